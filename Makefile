@@ -1,0 +1,74 @@
+# `make help` lists the targets. Each file in config/make adds those of one topic.
+
+VERSION := 0.1.0
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# SANITIZE=address or SANITIZE=thread builds into a folder of its own.
+SANITIZE ?=
+BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
+JOBS ?= $(shell nproc)
+PKG_CONFIG ?= pkg-config
+# Debian's own interpreter is the one that sees Debian's Python packages.
+PYTHON ?= /usr/bin/python3
+
+CORE_LIBRARIES := lapacke openblas
+SERVER_LIBRARIES := libmicrohttpd libcjson sqlite3 nettle libutf8proc uuid inih
+EMBEDDED := $(wildcard schema/*.yaml schema/*/*.sql)
+
+CFLAGS ?= $(if $(SANITIZE),-O1,-O3) -g1
+sanitize_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitize_thread := -fsanitize=thread
+hardening := -fstack-protector-strong $(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+# Dependencies' headers count as system headers, so that only our own code is warned about.
+library_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $1))
+PREPROCESS = -std=gnu11 -D_GNU_SOURCE -DFACED_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS) \
+	$(FEATURE_FLAGS) $(CPPFLAGS)
+COMPILE = $(CC) $(PREPROCESS) -Wall -Wextra -Werror -Wshadow -Wvla -pthread -fno-math-errno \
+	$(hardening) $(sanitize_$(SANITIZE)) $(CFLAGS)
+LINK = $(CC) -pthread $(sanitize_$(SANITIZE)) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+CORE_LINK = $(shell $(PKG_CONFIG) --libs $(CORE_LIBRARIES)) $(CORE_LINK_EXTRA) -lm
+SERVER_LINK = $(shell $(PKG_CONFIG) --libs $(SERVER_LIBRARIES)) $(CORE_LINK)
+
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$1)
+CORE_SOURCES := $(wildcard core/*/*.c core/*/*/*.c)
+SERVER_SOURCES := $(wildcard server/*/*.c server/*/*/*.c)
+
+include $(sort $(wildcard config/make/*.mk))
+LIBRARY_FLAGS := $(call library_flags,$(CORE_LIBRARIES) $(SERVER_LIBRARIES))
+
+.PHONY: all run clean help
+all: $(BUILD)/faced ## build the program
+
+run: ## install what is missing, build and serve; ARGS passes flags
+	@config/setup.sh build
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(BUILD)/faced serve $(ARGS)
+
+clean: ## remove everything that was built
+	rm -rf build
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile config/make/*.mk | expand -t 20
+
+$(BUILD)/faced: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/libfaced.a
+	$(LINK) -o $@ $^ $(SERVER_LINK)
+
+$(BUILD)/libfaced.a: $(call objects,$(CORE_SOURCES))
+$(BUILD)/libserver.a: $(call objects,$(SERVER_SOURCES)) $(BUILD)/embedded.o
+$(BUILD)/%.a:
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "compiling $<"
+	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/embedded.o: config/embed.sh $(EMBEDDED)
+	@mkdir -p $(@D)
+	@config/embed.sh $(sort $(EMBEDDED)) >$(BUILD)/embedded.c
+	@$(COMPILE) -c -o $@ $(BUILD)/embedded.c
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

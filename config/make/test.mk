@@ -1,0 +1,28 @@
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(call objects,$(wildcard tests/unit/support/*.c))
+# Public face sets and decoder files. Tests that need them skip, and say so, where they are absent.
+export FACED_TEST_DATA ?= $(abspath ../shared)
+
+.PHONY: test test-unit test-api demo
+test: ## install what is missing, build, and run the unit and API tests
+	@config/setup.sh build test
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory test-unit test-api
+
+test-unit: $(UNIT_TESTS)
+	@printf '%s\n' $^ | OPENBLAS_NUM_THREADS=1 xargs -P$(JOBS) -I{} \
+		sh -c '{} >{}.log 2>&1; status=$$?; cat {}.log; exit $$status'
+
+test-api: $(BUILD)/faced
+	FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -n $(JOBS) tests/api $(PYTEST_ARGS)
+
+demo: ## enrol, train and identify drawn faces against a real daemon
+	@config/setup.sh build test
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@FACED_BINARY=$(abspath $(BUILD)/faced) $(PYTHON) tests/demo.py
+
+$(BUILD)/libsupport.a: $(UNIT_SUPPORT)
+$(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libserver.a \
+		$(BUILD)/libfaced.a
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ -lcmocka $(SERVER_LINK)

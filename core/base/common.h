@@ -1,0 +1,32 @@
+// Small definitions that every stage uses.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define FACED_COUNT(array) (sizeof(array) / sizeof *(array))
+#define FACED_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define FACED_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// Compiles a function's plain loops for AVX2 too; the loader picks the version that fits. Its
+// resolver would run before ThreadSanitizer has started.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define FACED_VECTORISED __attribute__((target_clones("default", "avx2")))
+#else
+#define FACED_VECTORISED
+#endif
+
+typedef struct {
+    int rows, columns;
+} FacedShape;
+
+static inline size_t faced_shape_size(FacedShape shape) {
+    return (size_t)shape.rows * (size_t)shape.columns;
+}
+
+// Long calls report how far they are, from 0 to 1, on the calling thread. When `report` returns
+// false they stop and fail with the code "cancelled". A NULL FacedProgress is always allowed.
+typedef struct {
+    bool (*report)(void *context, double fraction);
+    void *context;
+} FacedProgress;

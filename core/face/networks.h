@@ -1,0 +1,27 @@
+// The face detector and the recognition networks of one models folder.
+#pragma once
+
+#include "core/base/error.h"
+
+// Safe on any thread. A network is loaded when it is first asked for, and lives as long as this.
+typedef struct FacedNetworks FacedNetworks;
+typedef struct FacedNetwork FacedNetwork;
+
+enum { FACED_NETWORK_NAME_SIZE = 64, FACED_FINGERPRINT_SIZE = 65 };
+
+typedef struct {
+    char name[FACED_NETWORK_NAME_SIZE];
+    // Changes with the weights or the preprocessing. Outputs are comparable only if it is equal.
+    char fingerprint[FACED_FINGERPRINT_SIZE];
+    int outputs;
+} FacedNetworkInfo;
+
+// Reads nothing yet, so it succeeds without the folder and in a build without photo support.
+FacedNetworks *faced_networks_new(const char *folder, int threads, FacedError *error);
+void faced_networks_free(FacedNetworks *networks);
+
+// The network called `name`, or the default one for NULL, with the detector loaded too. Where
+// files or the runtime are missing, the code is "photos_unavailable".
+const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name,
+                                       FacedError *error);
+const FacedNetworkInfo *faced_network_info(const FacedNetwork *network);

@@ -1,0 +1,45 @@
+// Decoding, resizing and encoding of images. Every call is safe on any thread.
+#pragma once
+
+#include "core/base/bytes.h"
+
+// Rows from the top, without padding. Owns `pixels`; all zeros is an empty image.
+typedef struct {
+    int width, height;
+    int channels; // 1 for grey, 3 for RGB
+    uint8_t *pixels;
+} FacedImage;
+
+typedef struct {
+    const char *format; // static, such as "JPEG"
+    int width, height;  // once upright
+} FacedImageInfo;
+
+typedef struct {
+    int channels;
+    int64_t max_pixels; // a larger source is refused before it is decoded
+    // Lets a decoder shrink the image as it loads, but not below this upright size.
+    // Zeros ask for the full size.
+    int min_width, min_height;
+} FacedDecodeOptions;
+
+// Recognises the format by content and reads the size, without decoding.
+bool faced_image_probe(FacedBytes file, FacedImageInfo *info, FacedError *error);
+// Gives the upright image. `info`, which may be NULL, receives the size of the source.
+bool faced_image_decode(FacedBytes file, const FacedDecodeOptions *options, FacedImage *image,
+                        FacedImageInfo *info, FacedError *error);
+
+// The pixels are not initialised.
+bool faced_image_allocate(FacedImage *image, int width, int height, int channels,
+                          FacedError *error);
+void faced_image_free(FacedImage *image);
+
+// Anti-aliased when it shrinks, and an exact copy at the same size.
+bool faced_image_resize(const FacedImage *source, int width, int height, FacedImage *resized,
+                        FacedError *error);
+bool faced_image_to_grey(const FacedImage *source, FacedImage *grey, FacedError *error);
+
+// Both append to `file`.
+bool faced_image_encode_png(const FacedImage *image, FacedBuffer *file, FacedError *error);
+bool faced_image_encode_jpeg(const FacedImage *image, int quality, FacedBuffer *file,
+                             FacedError *error);

@@ -1,0 +1,69 @@
+// From a client's file to the matrix X: decode, find, align, describe. Safe on any thread.
+#pragma once
+
+#include "core/base/bytes.h"
+#include "core/describe/recipe.h"
+
+enum { FACED_LANDMARKS = 5 };
+
+// In pixels of the upright image, and inside it.
+typedef struct {
+    int x, y, width, height;
+} FacedBox;
+
+typedef struct {
+    float x, y;
+} FacedPoint;
+
+// One face in an image. A crop is one face that fills it, without landmarks.
+typedef struct {
+    FacedBox box;
+    float confidence;
+    FacedPoint landmarks[FACED_LANDMARKS]; // eyes, nose tip, mouth corners; image-left first
+    float *matrix;                         // X; NULL if not asked for or too small to name
+} FacedSighting;
+
+// Largest first. Owns the faces and their matrices.
+typedef struct {
+    FacedSighting *faces;
+    size_t count;
+} FacedSightings;
+
+typedef enum { FACED_PICK_ONLY = -1, FACED_PICK_CENTRAL = -2 } FacedPick;
+
+typedef struct {
+    int64_t max_pixels;
+    float min_confidence; // 0 for the default
+    size_t max_faces;     // 0 for the default
+    bool boxes_only;      // find the faces without describing them
+    bool whole_image;     // take a photo as one face, without looking for it
+    int pick;             // for faced_capture(): a FacedPick, or a position in largest-first order
+} FacedLookOptions;
+
+// Finds and describes every face of a `photo` or `crop` file.
+bool faced_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
+                FacedSightings *sightings, FacedError *error);
+void faced_sightings_free(FacedSightings *sightings);
+
+// What is kept of an enrolled face, so that any later recipe of the same input can describe it.
+// Owns its buffers; all zeros is empty.
+typedef struct {
+    FacedBuffer crop;      // `crop`: grey bytes at the recipe's size; `photo`: a JPEG
+    FacedBuffer landmarks; // `photo`: FACED_LANDMARKS points in the crop
+    FacedBuffer values;    // floats: a network's output, or the client's matrix
+    char fingerprint[FACED_FINGERPRINT_SIZE]; // of the network that gave `values`, else empty
+} FacedSample;
+
+// Makes the sample of one face. For `matrix` input, `file` holds the floats. A photo fails with
+// "no_face", "multiple_faces" or "face_too_small".
+bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
+                   FacedSample *sample, FacedError *error);
+// True if the recipe needs a network's output that the sample does not hold.
+bool faced_sample_is_stale(const FacedRecipe *recipe, const FacedSample *sample);
+// Writes X, of faced_recipe_shape(). A stale sample gets the network's output first.
+bool faced_sample_describe(const FacedRecipe *recipe, FacedSample *sample, float *matrix,
+                           FacedError *error);
+// Appends the crop as a file that browsers show, and gives its static media type.
+bool faced_sample_picture(const FacedRecipe *recipe, const FacedSample *sample, FacedBuffer *file,
+                          const char **media_type, FacedError *error);
+void faced_sample_free(FacedSample *sample);

@@ -1,0 +1,56 @@
+// Exact nearest-neighbour search by Euclidean distance: the same answers as a plain float scan,
+// with ties broken by face id. Any number of threads may use the const calls at once; a change
+// needs the index to itself.
+#pragma once
+
+#include "core/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct FacedIndex FacedIndex;
+
+// Ordered as by memcmp.
+typedef struct {
+    uint8_t bytes[16];
+} FacedFaceId;
+
+typedef struct {
+    FacedFaceId face;
+    int64_t person;
+    float distance;
+} FacedNeighbour;
+
+typedef struct {
+    const char *kernel; // "avx512", "avx2" or "portable"; NULL for the best that the CPU runs
+    int threads;        // the most that one search of a large index may use; 0 means 1
+} FacedIndexOptions;
+
+// `options` may be NULL. A kernel that is unknown, or that this CPU cannot run, is refused.
+FacedIndex *faced_index_new(size_t dimensions, const FacedIndexOptions *options, FacedError *error);
+void faced_index_free(FacedIndex *index);
+const char *faced_index_kernel(const FacedIndex *index);
+
+// Copies the features, which must be finite. A failure leaves the index as it was.
+bool faced_index_add(FacedIndex *index, FacedFaceId face, int64_t person, const float *features,
+                     FacedError *error);
+// Removing what is absent does nothing.
+void faced_index_remove_face(FacedIndex *index, FacedFaceId face, int64_t person);
+void faced_index_remove_person(FacedIndex *index, int64_t person);
+// Gives all the faces of one person to another, who need have none yet.
+bool faced_index_merge(FacedIndex *index, int64_t from, int64_t into, FacedError *error);
+
+size_t faced_index_faces(const FacedIndex *index);
+// Counts those with at least one face.
+size_t faced_index_people(const FacedIndex *index);
+// Copies the features at `position`, below faced_index_faces(), and returns their person.
+int64_t faced_index_read(const FacedIndex *index, size_t position, float *features);
+
+// The `wanted` nearest people, best first, each by their nearest face.
+bool faced_index_search(const FacedIndex *index, const float *query, size_t wanted,
+                        FacedNeighbour *neighbours, size_t *found, FacedError *error);
+// False if the person has no faces.
+bool faced_index_nearest_of(const FacedIndex *index, const float *query, int64_t person,
+                            FacedNeighbour *neighbour);
+// The distance exactly as a search computes it.
+float faced_distance(const float *a, const float *b, size_t dimensions);

@@ -1,0 +1,30 @@
+// Process-wide counters and histograms in Prometheus's text format. Safe on any thread.
+#pragma once
+
+#include "core/base/bytes.h"
+
+typedef enum {
+    METRIC_STAGE_QUEUE,
+    METRIC_STAGE_DESCRIBE,
+    METRIC_STAGE_PROJECT,
+    METRIC_STAGE_SEARCH,
+    METRIC_STAGE_STORE,
+    METRIC_STAGE_TRAIN,
+} MetricStage;
+
+typedef enum {
+    METRIC_MATCHES,
+    METRIC_UNKNOWNS,
+    METRIC_TRAININGS_DONE,
+    METRIC_TRAININGS_FAILED,
+} MetricCounter;
+
+void metrics_count(MetricCounter counter);
+// Records the time since `started`, on clock_seconds(), and returns the time now.
+double metrics_stage(MetricStage stage, double started);
+
+bool metrics_write(FacedBuffer *text, FacedError *error);
+// For what others measure: announces a gauge, whose values follow. `label` may be NULL.
+bool metrics_write_gauge(FacedBuffer *text, const char *name, const char *help, FacedError *error);
+bool metrics_write_value(FacedBuffer *text, const char *name, const char *label,
+                         const char *label_value, double value, FacedError *error);

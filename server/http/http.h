@@ -1,0 +1,74 @@
+// The HTTP transport. Each connection has a thread of its own, so a handler may block without
+// stalling anyone else. A request and its response belong to that thread.
+#pragma once
+
+#include "core/base/bytes.h"
+
+typedef struct HttpServer HttpServer;
+typedef struct HttpExchange HttpExchange;
+
+enum { HTTP_MAX_SEGMENTS = 8, HTTP_MAX_HEADERS = 8 };
+
+typedef struct {
+    const char *name, *value; // decoded, valid UTF-8 without NUL
+} HttpParameter;
+
+// Everything in it lives until the response is sent.
+typedef struct {
+    const char *method;
+    const char *segments[HTTP_MAX_SEGMENTS]; // of the path, each decoded by itself, valid UTF-8
+    size_t segment_count;                    // a trailing slash adds none
+    const HttpParameter *query;
+    size_t query_count;
+    FacedBytes body; // empty until `handle`
+    const char *id;  // for the log and the X-Request-Id header
+    const char *client;
+    double deadline; // on clock_seconds(): when waiting for a turn stops being worthwhile
+    void *state;     // zeroed room of HttpHandler.state_size, for the handler
+    HttpExchange *exchange;
+} HttpRequest;
+
+// NULL if absent.
+const char *http_header(const HttpRequest *request, const char *name);
+
+// Starts as all zeros. The transport frees `body` and closes `file`.
+typedef struct {
+    int status;
+    const char *content_type; // static
+    FacedBuffer body;
+    FacedBytes constant; // sent in place of `body`, and never freed
+    int file;            // if above 0, an open file that is sent whole in place of `body`
+    HttpParameter headers[HTTP_MAX_HEADERS]; // must live as long as the request
+    size_t header_count;
+    const char *route; // static label for the log and the metrics, which never see the path
+} HttpResponse;
+
+void http_add_header(HttpResponse *response, const char *name, const char *value);
+int http_status_of(const FacedError *error);
+// Answers {"error": {"code", "message"}} with the fitting status. Cannot fail.
+void http_reply_error(HttpResponse *response, const FacedError *error);
+
+typedef struct {
+    // Sees the headers. To refuse, it fills the response and returns false; no body is then kept.
+    bool (*admit)(void *context, HttpRequest *request, HttpResponse *response);
+    void (*handle)(void *context, HttpRequest *request, HttpResponse *response);
+    void *context;
+    size_t state_size;
+} HttpHandler;
+
+typedef struct {
+    const char *listen;                    // HOST:PORT; port 0 takes a free one
+    const char *tls_certificate, *tls_key; // paths, or NULL
+    const char *allowed_origins;           // comma-separated, or NULL
+    size_t max_body, max_buffered;         // bytes in one body, and in all at once
+    int max_connections;
+    int request_seconds; // for a request to arrive and get its turn
+    int idle_seconds;
+} HttpOptions;
+
+// The strings and the handler's context must outlive the server.
+HttpServer *http_start(const HttpOptions *options, const HttpHandler *handler, FacedError *error);
+// Such as "http://127.0.0.1:8080".
+const char *http_url(const HttpServer *server);
+// Refuses new requests, lets running ones send their replies, and frees the server.
+void http_stop(HttpServer *server);

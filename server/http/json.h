@@ -1,0 +1,39 @@
+// Builds a JSON document from the top down. Running out of memory is sticky and shows only at the
+// end. A writer starts as all zeros and belongs to one thread.
+//
+// `key` names a member of the open object, and is NULL inside an array and for the root.
+// Keys must outlive the writer; values are copied.
+#pragma once
+
+#include "server/http/http.h"
+
+#include <cjson/cJSON.h>
+
+enum { JSON_MAX_DEPTH = 12 };
+
+typedef struct {
+    cJSON *root, *open[JSON_MAX_DEPTH];
+    int depth;
+    bool failed;
+} Json;
+
+void json_object(Json *json, const char *key);
+void json_array(Json *json, const char *key);
+// Closes the innermost object or array. Finishing closes all that are still open.
+void json_end(Json *json);
+
+// NULL writes null.
+void json_text(Json *json, const char *key, const char *value);
+void json_flag(Json *json, const char *key, bool value);
+void json_integer(Json *json, const char *key, int64_t value);
+// With the precision of a float. What is not finite writes null.
+void json_number(Json *json, const char *key, double value);
+// Text that is JSON already. NULL writes null.
+void json_raw(Json *json, const char *key, const char *value);
+// {"code", "message"}
+void json_error(Json *json, const char *key, const FacedError *error);
+
+// Each of the three leaves the writer empty.
+bool json_finish(Json *json, FacedBuffer *text, FacedError *error);
+bool json_reply(Json *json, int status, HttpResponse *response, FacedError *error);
+void json_discard(Json *json);
