@@ -1,0 +1,176 @@
+#include "core/pipeline/sample.h"
+
+#include "core/describe/describe.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_flat(const FacedImage *grey) {
+    const size_t size = (size_t)grey->width * (size_t)grey->height;
+    return memcmp(grey->pixels, grey->pixels + 1, size - 1) == 0;
+}
+
+// Gives the grey crop at the recipe's size.
+static bool decode_crop(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
+                        FacedImage *crop, FacedImageInfo *info, FacedError *error) {
+    const int width = recipe->size.columns, height = recipe->size.rows;
+    const FacedDecodeOptions decoding = {
+        .channels = 1, .max_pixels = options->max_pixels, .min_width = width, .min_height = height};
+    if (!faced_image_decode(file, &decoding, crop, info, error))
+        return false;
+    if (crop->width == width && crop->height == height)
+        return true;
+    FacedImage decoded = *crop;
+    *crop = (FacedImage){0};
+    const bool resized = faced_image_resize(&decoded, width, height, crop, error);
+    faced_image_free(&decoded);
+    return resized;
+}
+
+static bool sight_crop(const FacedRecipe *recipe, const FacedImage *crop,
+                       const FacedImageInfo *info, bool boxes_only, FacedSightings *sightings,
+                       FacedError *error) {
+    FacedSighting *face = sightings->faces = malloc(sizeof *face);
+    if (!face)
+        return faced_out_of_memory(error);
+    sightings->count = 1;
+    *face = (FacedSighting){.box = {0, 0, info->width, info->height}, .confidence = 1};
+    if (boxes_only)
+        return true;
+    face->matrix = malloc(faced_shape_size(faced_recipe_shape(recipe)) * sizeof(float));
+    return face->matrix ? faced_describe_grey(recipe, crop, face->matrix, error)
+                        : faced_out_of_memory(error);
+}
+
+static bool look_at_crop(const FacedRecipe *recipe, FacedBytes file,
+                         const FacedLookOptions *options, FacedSightings *sightings,
+                         FacedError *error) {
+    FacedImage crop = {0};
+    FacedImageInfo info;
+    const bool done =
+        decode_crop(recipe, file, options, &crop, &info, error) &&
+        (is_flat(&crop) || sight_crop(recipe, &crop, &info, options->boxes_only, sightings, error));
+    faced_image_free(&crop);
+    return done;
+}
+
+bool faced_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
+                FacedSightings *sightings, FacedError *error) {
+    *sightings = (FacedSightings){0};
+    if (look_at_crop(recipe, file, options, sightings, error))
+        return true;
+    faced_sightings_free(sightings);
+    return false;
+}
+
+void faced_sightings_free(FacedSightings *sightings) {
+    if (!sightings)
+        return;
+    for (size_t i = 0; i < sightings->count; i++)
+        free(sightings->faces[i].matrix);
+    free(sightings->faces);
+    *sightings = (FacedSightings){0};
+}
+
+static bool capture_crop(const FacedRecipe *recipe, FacedBytes file,
+                         const FacedLookOptions *options, FacedSample *sample, FacedError *error) {
+    FacedImage crop = {0};
+    bool done = decode_crop(recipe, file, options, &crop, NULL, error);
+    if (done && is_flat(&crop))
+        done = faced_fail(error, FACED_UNUSABLE, "no_face",
+                          "The crop is one flat colour. Send an image of a face.");
+    done = done &&
+           faced_buffer_append(&sample->crop, crop.pixels, faced_shape_size(recipe->size), error);
+    faced_image_free(&crop);
+    return done;
+}
+
+static bool capture_matrix(const FacedRecipe *recipe, FacedBytes floats, FacedSample *sample,
+                           FacedError *error) {
+    const size_t count = faced_shape_size(recipe->size);
+    if (floats.size != count * sizeof(float))
+        return faced_fail(error, FACED_INVALID, "invalid_matrix",
+                          "The matrix has %zu bytes. Send %d x %d float32 values, in %zu bytes.",
+                          floats.size, recipe->size.rows, recipe->size.columns,
+                          count * sizeof(float));
+    if (!faced_buffer_append(&sample->values, floats.data, floats.size, error))
+        return false;
+    const float *values = (const float *)sample->values.data;
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return faced_fail(error, FACED_INVALID, "invalid_matrix",
+                              "Value %zu of the matrix is not finite. Send finite numbers.", i);
+    return true;
+}
+
+bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
+                   FacedSample *sample, FacedError *error) {
+    *sample = (FacedSample){0};
+    const bool captured = recipe->input == FACED_INPUT_MATRIX
+                              ? capture_matrix(recipe, file, sample, error)
+                              : capture_crop(recipe, file, options, sample, error);
+    if (!captured)
+        faced_sample_free(sample);
+    return captured;
+}
+
+bool faced_sample_is_stale(const FacedRecipe *recipe, const FacedSample *sample) {
+    return recipe->descriptor == FACED_DESCRIPTOR_NETWORK &&
+           strcmp(sample->fingerprint, faced_network_info(recipe->network)->fingerprint) != 0;
+}
+
+static bool check_size(const FacedBuffer *stored, size_t expected, FacedError *error) {
+    return stored->size == expected ||
+           faced_fail(error, FACED_INTERNAL, "corrupt_sample",
+                      "A stored face has %zu bytes instead of %zu. Delete it and enrol it again.",
+                      stored->size, expected);
+}
+
+// The image borrows the sample's pixels.
+static bool view_crop(const FacedRecipe *recipe, const FacedSample *sample, FacedImage *crop,
+                      FacedError *error) {
+    *crop = (FacedImage){recipe->size.columns, recipe->size.rows, 1, sample->crop.data};
+    return check_size(&sample->crop, faced_shape_size(recipe->size), error);
+}
+
+static bool copy_values(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
+                        FacedError *error) {
+    const size_t size = faced_shape_size(faced_recipe_shape(recipe)) * sizeof *matrix;
+    if (!check_size(&sample->values, size, error))
+        return false;
+    memcpy(matrix, sample->values.data, size);
+    return true;
+}
+
+bool faced_sample_describe(const FacedRecipe *recipe, FacedSample *sample, float *matrix,
+                           FacedError *error) {
+    if (recipe->input == FACED_INPUT_MATRIX)
+        return copy_values(recipe, sample, matrix, error);
+    FacedImage crop;
+    return view_crop(recipe, sample, &crop, error) &&
+           faced_describe_grey(recipe, &crop, matrix, error);
+}
+
+bool faced_sample_picture(const FacedRecipe *recipe, const FacedSample *sample, FacedBuffer *file,
+                          const char **media_type, FacedError *error) {
+    if (recipe->input == FACED_INPUT_MATRIX)
+        return faced_fail(error, FACED_NOT_FOUND, "no_image",
+                          "This face was enrolled as a matrix, so it has no image.");
+    if (recipe->input == FACED_INPUT_PHOTO) {
+        *media_type = "image/jpeg";
+        return faced_buffer_append(file, sample->crop.data, sample->crop.size, error);
+    }
+    *media_type = "image/png";
+    FacedImage crop;
+    return view_crop(recipe, sample, &crop, error) && faced_image_encode_png(&crop, file, error);
+}
+
+void faced_sample_free(FacedSample *sample) {
+    if (!sample)
+        return;
+    faced_buffer_free(&sample->crop);
+    faced_buffer_free(&sample->landmarks);
+    faced_buffer_free(&sample->values);
+    *sample = (FacedSample){0};
+}
