@@ -1,0 +1,195 @@
+// Keeps track of whose faces are where. Each person's faces form a ring, and a table leads from
+// the person into it, so a removal or a merge touches no one else's faces but the gallery's last.
+#include "core/search/index.h"
+
+#include "core/search/distance.h"
+#include "core/search/gallery.h"
+#include "core/search/people.h"
+#include "core/search/ranking.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// The rounding margins of the bounds are proven up to this many dimensions.
+enum { MOST_DIMENSIONS = 1 << 20, MOST_FACES = INT32_MAX };
+
+struct FacedIndex {
+    FacedGallery gallery;
+    FacedPeople people;
+};
+
+FacedIndex *faced_index_new(size_t dimensions, const FacedIndexOptions *options,
+                            FacedError *error) {
+    (void)options;
+    if (dimensions < 1 || dimensions > MOST_DIMENSIONS) {
+        faced_error_set(error, FACED_INVALID, "invalid_dimensions",
+                        "Features of %zu numbers cannot be searched. Use 1 to %d.", dimensions,
+                        MOST_DIMENSIONS);
+        return NULL;
+    }
+    FacedIndex *index = calloc(1, sizeof *index);
+    if (!index) {
+        (void)faced_out_of_memory(error);
+        return NULL;
+    }
+    index->gallery.dimensions = dimensions;
+    return index;
+}
+
+void faced_index_free(FacedIndex *index) {
+    if (!index)
+        return;
+    faced_gallery_free(&index->gallery);
+    faced_people_free(&index->people);
+    free(index);
+}
+
+const char *faced_index_kernel(const FacedIndex *index) {
+    (void)index;
+    return "portable";
+}
+
+static FacedRecord *record_at(const FacedIndex *index, size_t position) {
+    return faced_gallery_record(&index->gallery, position);
+}
+
+static void link_faces(FacedIndex *index, uint32_t first, uint32_t second) {
+    record_at(index, first)->next = second;
+    record_at(index, second)->previous = first;
+}
+
+// Gives the person a ring of faces. Room for the person has been reserved.
+static void attach_ring(FacedIndex *index, int64_t person, uint32_t ring) {
+    const FacedPersonEntry *entry = faced_people_find(&index->people, person);
+    if (!entry) {
+        faced_people_add(&index->people, person, ring);
+        return;
+    }
+    uint32_t ring_end = record_at(index, ring)->previous;
+    link_faces(index, record_at(index, entry->position)->previous, ring);
+    link_faces(index, ring_end, entry->position);
+}
+
+bool faced_index_add(FacedIndex *index, FacedFaceId face, int64_t person, const float *features,
+                     FacedError *error) {
+    uint32_t position = (uint32_t)index->gallery.count;
+    if (position == MOST_FACES)
+        return faced_fail(error, FACED_TOO_LARGE, "collection_full",
+                          "A collection holds at most %d faces. Use another.", MOST_FACES);
+    if (!faced_people_reserve(&index->people, person, error) ||
+        !faced_gallery_push(&index->gallery, features, error))
+        return false;
+    *record_at(index, position) = (FacedRecord){face, person, position, position};
+    attach_ring(index, person, position);
+    return true;
+}
+
+static void detach_face(FacedIndex *index, uint32_t position) {
+    const FacedRecord *record = record_at(index, position);
+    if (record->next == position) {
+        faced_people_remove(&index->people, record->person);
+        return;
+    }
+    faced_people_find(&index->people, record->person)->position = record->next;
+    link_faces(index, record->previous, record->next);
+}
+
+// Repoints everything that leads to a face which is about to move.
+static void redirect(FacedIndex *index, uint32_t from, uint32_t to) {
+    FacedRecord *record = record_at(index, from);
+    uint32_t previous = record->previous, next = record->next;
+    record_at(index, previous)->next = to;
+    record_at(index, next)->previous = to;
+    faced_people_find(&index->people, record->person)->position = to;
+}
+
+static void remove_at(FacedIndex *index, uint32_t position) {
+    uint32_t last = (uint32_t)index->gallery.count - 1;
+    detach_face(index, position);
+    if (position != last)
+        redirect(index, last, position);
+    faced_gallery_remove(&index->gallery, position);
+}
+
+void faced_index_remove_face(FacedIndex *index, FacedFaceId face, int64_t person) {
+    const FacedPersonEntry *entry = faced_people_find(&index->people, person);
+    if (!entry)
+        return;
+    uint32_t position = entry->position;
+    do {
+        const FacedRecord *record = record_at(index, position);
+        if (memcmp(&record->face, &face, sizeof face) == 0) {
+            remove_at(index, position);
+            return;
+        }
+        position = record->next;
+    } while (position != entry->position);
+}
+
+void faced_index_remove_person(FacedIndex *index, int64_t person) {
+    const FacedPersonEntry *entry;
+    while ((entry = faced_people_find(&index->people, person)))
+        remove_at(index, entry->position);
+}
+
+bool faced_index_merge(FacedIndex *index, int64_t from, int64_t into, FacedError *error) {
+    const FacedPersonEntry *entry = faced_people_find(&index->people, from);
+    if (!entry || from == into)
+        return true;
+    uint32_t ring = entry->position;
+    if (!faced_people_reserve(&index->people, into, error))
+        return false;
+    for (FacedRecord *record = record_at(index, ring); record->person == from;
+         record = record_at(index, record->next))
+        record->person = into;
+    faced_people_remove(&index->people, from);
+    attach_ring(index, into, ring);
+    return true;
+}
+
+size_t faced_index_faces(const FacedIndex *index) {
+    return index->gallery.count;
+}
+
+size_t faced_index_people(const FacedIndex *index) {
+    return index->people.count;
+}
+
+int64_t faced_index_read(const FacedIndex *index, size_t position, float *features) {
+    memcpy(features, faced_gallery_features(&index->gallery, position),
+           index->gallery.dimensions * sizeof *features);
+    return record_at(index, position)->person;
+}
+
+bool faced_index_search(const FacedIndex *index, const float *query, size_t wanted,
+                        FacedNeighbour *neighbours, size_t *found, FacedError *error) {
+    (void)error;
+    FacedRanking ranking = FACED_RANKING(neighbours, wanted);
+    for (size_t i = 0; wanted && i < index->gallery.count; i++) {
+        const FacedRecord *record = record_at(index, i);
+        float distance = faced_distance(query, faced_gallery_features(&index->gallery, i),
+                                        index->gallery.dimensions);
+        if (distance <= faced_ranking_radius(&ranking))
+            faced_ranking_offer(&ranking,
+                                &(FacedNeighbour){record->face, record->person, distance});
+    }
+    *found = ranking.found;
+    return true;
+}
+
+bool faced_index_nearest_of(const FacedIndex *index, const float *query, int64_t person,
+                            FacedNeighbour *neighbour) {
+    const FacedPersonEntry *entry = faced_people_find(&index->people, person);
+    if (!entry)
+        return false;
+    FacedRanking ranking = FACED_RANKING(neighbour, 1);
+    uint32_t position = entry->position;
+    do {
+        const FacedRecord *record = record_at(index, position);
+        float distance = faced_distance(query, faced_gallery_features(&index->gallery, position),
+                                        index->gallery.dimensions);
+        faced_ranking_offer(&ranking, &(FacedNeighbour){record->face, person, distance});
+        position = record->next;
+    } while (position != entry->position);
+    return true;
+}
