@@ -1,0 +1,3 @@
+CORE_LIBRARIES += libjpeg libpng libwebpdemux libwebp libtiff-4 libheif libexif lept
+# giflib has no pkg-config file of its own.
+CORE_LINK_EXTRA += -lgif

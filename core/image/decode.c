@@ -1,0 +1,43 @@
+// From a file's bytes to upright pixels: recognise, read, settle the channels, turn.
+#include "core/image/formats/formats.h"
+
+#define READABLE_FORMATS "JPEG, PNG, WebP, HEIC, GIF, BMP, TIFF or PGM/PPM"
+
+static bool read_file(FacedReading *reading) {
+    if (reading->file.size == 0)
+        return faced_fail(reading->error, FACED_UNUSABLE, "bad_image",
+                          "The image is empty. Send the contents of an image file.");
+    const FacedFormat *format = faced_format_of(reading->file);
+    if (!format)
+        return faced_fail(reading->error, FACED_UNSUPPORTED, "unsupported_format",
+                          "These %zu bytes are not an image in any known format. "
+                          "Send " READABLE_FORMATS ".",
+                          reading->file.size);
+    if (!format->read)
+        return faced_fail(reading->error, FACED_UNSUPPORTED, "unsupported_format",
+                          "%s is not supported. Send " READABLE_FORMATS ".", format->name);
+    reading->info.format = format->name;
+    return format->read(reading);
+}
+
+bool faced_image_probe(FacedBytes file, FacedImageInfo *info, FacedError *error) {
+    FacedReading reading = {.file = file, .error = error};
+    if (!read_file(&reading))
+        return false;
+    *info = reading.info;
+    return true;
+}
+
+bool faced_image_decode(FacedBytes file, const FacedDecodeOptions *options, FacedImage *image,
+                        FacedImageInfo *info, FacedError *error) {
+    FacedReading reading = {.file = file, .options = options, .error = error};
+    bool ok = read_file(&reading) &&
+              faced_image_set_channels(&reading.image, options->channels, error) &&
+              faced_image_turn_upright(&reading.image, reading.orientation, error);
+    if (!ok)
+        faced_image_free(&reading.image);
+    *image = reading.image;
+    if (info)
+        *info = reading.info;
+    return ok;
+}

@@ -1,0 +1,68 @@
+// What decode.c and the readers of each format share. Private to core/image.
+#pragma once
+
+#include "core/base/common.h"
+#include "core/image/image.h"
+
+// One file on its way to pixels.
+typedef struct {
+    FacedBytes file;
+    const FacedDecodeOptions *options; // NULL when only the size is wanted
+    FacedError *error;
+    FacedImageInfo info;
+    int orientation;  // as EXIF numbers it; anything but 2 to 8 is upright
+    FacedImage image; // as stored, so perhaps on its side; 2 or 4 channels end with alpha
+} FacedReading;
+
+// A reader sets `orientation`, calls faced_reading_measure and, unless `options` is NULL, fills
+// `image`. The caller frees `image`, also after a failure.
+bool faced_read_bmp(FacedReading *reading);
+bool faced_read_gif(FacedReading *reading);
+bool faced_read_heic(FacedReading *reading);
+bool faced_read_jpeg(FacedReading *reading);
+bool faced_read_png(FacedReading *reading);
+bool faced_read_pnm(FacedReading *reading);
+bool faced_read_tiff(FacedReading *reading);
+bool faced_read_webp(FacedReading *reading);
+
+typedef struct {
+    const char *name;
+    bool (*read)(FacedReading *reading); // NULL for a format that we can only name
+} FacedFormat;
+
+// By content. NULL for none that we know.
+const FacedFormat *faced_format_of(FacedBytes file);
+
+// Records the stored size, and refuses one that is empty or past the limits.
+bool faced_reading_measure(FacedReading *reading, int64_t width, int64_t height);
+// Takes the orientation from an EXIF block, with or without its "Exif" prefix.
+bool faced_reading_take_exif(FacedReading *reading, FacedBytes exif);
+// Allocates `image` with alpha, wholly transparent.
+bool faced_reading_allocate_canvas(FacedReading *reading, int width, int height);
+
+// Both are false, like faced_fail.
+#define faced_reading_damaged(reading, cause)                                                      \
+    faced_fail((reading)->error, FACED_UNUSABLE, "bad_image",                                      \
+               "The %s file is damaged or cut short (%.200s). Send a complete copy.",              \
+               (reading)->info.format, cause)
+#define faced_reading_rare_variant(reading, variant)                                               \
+    faced_fail((reading)->error, FACED_UNSUPPORTED, "unsupported_format",                          \
+               "This kind of %s is not supported (%.200s). Save it as an ordinary JPEG or PNG.",   \
+               (reading)->info.format, variant)
+
+// Both change `image` in place, and leave it whole if they fail.
+// From 1 to 4 channels to 1 or 3, over a white background.
+bool faced_image_set_channels(FacedImage *image, int channels, FacedError *error);
+bool faced_image_turn_upright(FacedImage *image, int orientation, FacedError *error);
+
+static inline bool faced_orientation_swaps_sides(int orientation) {
+    return orientation >= 5 && orientation <= 8;
+}
+
+static inline size_t faced_image_row_size(const FacedImage *image) {
+    return (size_t)image->width * (size_t)image->channels;
+}
+
+static inline uint8_t *faced_image_row(const FacedImage *image, int y) {
+    return image->pixels + (size_t)y * faced_image_row_size(image);
+}

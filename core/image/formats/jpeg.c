@@ -1,0 +1,215 @@
+// JPEG, on libjpeg-turbo. Its libjpeg interface is used because that reports every warning, which
+// tells a file with a few stray bytes from one that has lost part of its picture.
+#include "core/image/formats/formats.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+// Each scan of a progressive file is a pass over the whole image. Encoders write about ten.
+enum { MAX_SCANS = 100 };
+enum { ROWS_AT_ONCE = 16 };
+
+// libjpeg's errors must not return, so they jump to `escape`.
+typedef struct {
+    struct jpeg_error_mgr manager;
+    jmp_buf escape;
+} Errors;
+
+static void on_error(j_common_ptr codec) {
+    longjmp(((Errors *)codec->err)->escape, 1);
+}
+
+// After these warnings libjpeg would make up the missing pixels.
+static void on_message(j_common_ptr codec, int level) {
+    int code = codec->err->msg_code;
+    if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER ||
+                      code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC))
+        on_error(codec);
+}
+
+static struct jpeg_error_mgr *catch_errors(Errors *errors) {
+    jpeg_std_error(&errors->manager);
+    errors->manager.error_exit = on_error;
+    errors->manager.emit_message = on_message;
+    return &errors->manager;
+}
+
+static bool too_many_scans(const struct jpeg_decompress_struct *codec) {
+    return codec->input_scan_number > MAX_SCANS;
+}
+
+static void on_progress(j_common_ptr codec) {
+    if (too_many_scans((j_decompress_ptr)codec))
+        on_error(codec);
+}
+
+static bool explain_failure(FacedReading *reading, j_decompress_ptr codec) {
+    if (too_many_scans(codec))
+        return faced_reading_rare_variant(reading, "more than 100 progressive scans");
+    char cause[JMSG_LENGTH_MAX];
+    switch (codec->err->msg_code) {
+    case JERR_OUT_OF_MEMORY:
+        return faced_out_of_memory(reading->error);
+    case JERR_BAD_PRECISION:
+        return faced_reading_rare_variant(reading, "12-bit or 16-bit samples");
+    case JERR_SOF_UNSUPPORTED:
+        return faced_reading_rare_variant(reading, "lossless or hierarchical coding");
+    case JERR_FRACT_SAMPLE_NOTIMPL:
+    case JERR_CONVERSION_NOTIMPL:
+        return faced_reading_rare_variant(reading, "an unusual layout of colours");
+    default:
+        codec->err->format_message((j_common_ptr)codec, cause);
+        return faced_reading_damaged(reading, cause);
+    }
+}
+
+static bool take_exif(FacedReading *reading, const struct jpeg_decompress_struct *codec) {
+    for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next)
+        if (marker->data_length > 4 && memcmp(marker->data, "Exif", 4) == 0)
+            return faced_reading_take_exif(reading,
+                                           (FacedBytes){marker->data, marker->data_length});
+    return true;
+}
+
+// Halves, quarters and eighths are the scales that libjpeg-turbo has fast code for.
+static unsigned shrink_factor(const FacedReading *reading) {
+    int min_width = reading->options->min_width, min_height = reading->options->min_height;
+    if (min_width == 0 && min_height == 0)
+        return 1;
+    int factor = 8;
+    while (factor > 1 &&
+           (reading->info.width / factor < min_width || reading->info.height / factor < min_height))
+        factor /= 2;
+    return (unsigned)factor;
+}
+
+// In place. JPEG stores the inks inverted, so 255 is bare paper.
+static void inks_to_rgb(FacedImage *image) {
+    size_t count = (size_t)image->width * (size_t)image->height;
+    for (size_t i = 0; i < count; i++) {
+        unsigned black = image->pixels[4 * i + 3];
+        for (int c = 0; c < 3; c++)
+            image->pixels[3 * i + c] = (uint8_t)((image->pixels[4 * i + c] * black + 127) / 255);
+    }
+    image->channels = 3;
+}
+
+static bool read_pixels(FacedReading *reading, j_decompress_ptr codec) {
+    FacedImage *image = &reading->image;
+    if (codec->out_color_space != JCS_CMYK)
+        codec->out_color_space = reading->options->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    codec->scale_denom = shrink_factor(reading);
+    jpeg_start_decompress(codec);
+    if (!faced_image_allocate(image, (int)codec->output_width, (int)codec->output_height,
+                              codec->output_components, reading->error))
+        return false;
+    while (codec->output_scanline < codec->output_height) {
+        JSAMPROW rows[ROWS_AT_ONCE];
+        int top = (int)codec->output_scanline;
+        int count = FACED_MIN(ROWS_AT_ONCE, image->height - top);
+        for (int i = 0; i < count; i++)
+            rows[i] = faced_image_row(image, top + i);
+        jpeg_read_scanlines(codec, rows, (JDIMENSION)count);
+    }
+    if (codec->out_color_space == JCS_CMYK)
+        inks_to_rgb(image);
+    return true;
+}
+
+static bool decompress(FacedReading *reading, j_decompress_ptr codec) {
+    struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
+    jpeg_create_decompress(codec);
+    codec->progress = &progress;
+    jpeg_mem_src(codec, reading->file.data, reading->file.size);
+    jpeg_save_markers(codec, JPEG_APP0 + 1, 0xffff);
+    jpeg_read_header(codec, TRUE);
+    bool ok = take_exif(reading, codec) &&
+              faced_reading_measure(reading, codec->image_width, codec->image_height) &&
+              (!reading->options || read_pixels(reading, codec));
+    codec->progress = NULL;
+    return ok;
+}
+
+static bool try_decompress(FacedReading *reading, j_decompress_ptr codec) {
+    if (setjmp(((Errors *)codec->err)->escape))
+        return explain_failure(reading, codec);
+    return decompress(reading, codec);
+}
+
+bool faced_read_jpeg(FacedReading *reading) {
+    Errors errors;
+    struct jpeg_decompress_struct codec = {.err = catch_errors(&errors)};
+    bool ok = try_decompress(reading, &codec);
+    jpeg_destroy_decompress(&codec);
+    return ok;
+}
+
+// Lets libjpeg write straight into the spare room of a buffer.
+typedef struct {
+    struct jpeg_destination_mgr manager;
+    FacedBuffer *file;
+    FacedError *error;
+} Destination;
+
+static void make_room(j_compress_ptr codec) {
+    Destination *destination = (Destination *)codec->dest;
+    FacedBuffer *file = destination->file;
+    if (!faced_buffer_reserve(file, 16384, destination->error))
+        ERREXIT1(codec, JERR_OUT_OF_MEMORY, 0);
+    codec->dest->next_output_byte = file->data + file->size;
+    codec->dest->free_in_buffer = file->capacity - file->size;
+}
+
+static boolean on_full(j_compress_ptr codec) {
+    FacedBuffer *file = ((Destination *)codec->dest)->file;
+    file->size = file->capacity;
+    make_room(codec);
+    return TRUE;
+}
+
+static void on_finish(j_compress_ptr codec) {
+    FacedBuffer *file = ((Destination *)codec->dest)->file;
+    file->size = file->capacity - codec->dest->free_in_buffer;
+}
+
+static bool try_compress(const FacedImage *image, int quality, j_compress_ptr codec,
+                         Destination *destination) {
+    if (setjmp(((Errors *)codec->err)->escape))
+        return faced_out_of_memory(destination->error);
+    jpeg_create_compress(codec);
+    codec->dest = &destination->manager;
+    codec->image_width = (JDIMENSION)image->width;
+    codec->image_height = (JDIMENSION)image->height;
+    codec->input_components = image->channels;
+    codec->in_color_space = image->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(codec);
+    jpeg_set_quality(codec, quality, TRUE);
+    jpeg_start_compress(codec, TRUE);
+    while (codec->next_scanline < codec->image_height)
+        jpeg_write_scanlines(codec, &(JSAMPROW){faced_image_row(image, (int)codec->next_scanline)},
+                             1);
+    jpeg_finish_compress(codec);
+    return true;
+}
+
+bool faced_image_encode_jpeg(const FacedImage *image, int quality, FacedBuffer *file,
+                             FacedError *error) {
+    Errors errors;
+    struct jpeg_compress_struct codec = {.err = catch_errors(&errors)};
+    Destination destination = {.file = file, .error = error};
+    destination.manager.init_destination = make_room;
+    destination.manager.empty_output_buffer = on_full;
+    destination.manager.term_destination = on_finish;
+    size_t size_before = file->size;
+    bool ok = try_compress(image, quality, &codec, &destination);
+    jpeg_destroy_compress(&codec);
+    if (!ok)
+        file->size = size_before;
+    return ok;
+}

@@ -1,0 +1,110 @@
+// PNG, on libpng. Samples are taken as stored: gamma and colour profiles are left aside.
+#include "core/image/formats/formats.h"
+
+#include <png.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    FacedReading *reading;
+    FacedBytes unread;
+    bool out_of_memory;
+} Source;
+
+static void on_error(png_structp png, const char *cause) {
+    Source *source = png_get_error_ptr(png);
+    (void)(source->out_of_memory ? faced_out_of_memory(source->reading->error)
+                                 : faced_reading_damaged(source->reading, cause));
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, const char *cause) {
+    (void)png, (void)cause;
+}
+
+// Notes a failure, which libpng would report like any damage to the file.
+static void *on_allocate(png_structp png, png_alloc_size_t size) {
+    void *memory = malloc(size);
+    if (!memory)
+        ((Source *)png_get_mem_ptr(png))->out_of_memory = true;
+    return memory;
+}
+
+static void on_read(png_structp png, png_bytep destination, size_t size) {
+    Source *source = png_get_io_ptr(png);
+    if (!faced_bytes_take(&source->unread, destination, size))
+        png_error(png, "it ends early");
+}
+
+// The EXIF chunk may follow the pixels, where libpng would find it only after decoding them.
+static bool take_exif(FacedReading *reading) {
+    enum { SIGNATURE = 8, FRAMING = 12 };
+    FacedBytes file = reading->file;
+    for (size_t at = SIGNATURE; at + FRAMING <= file.size;) {
+        const uint8_t *chunk = file.data + at;
+        size_t size = png_get_uint_32(chunk);
+        if (size > file.size - at - FRAMING)
+            break;
+        if (memcmp(chunk + 4, "eXIf", 4) == 0)
+            return faced_reading_take_exif(reading, (FacedBytes){chunk + 8, size});
+        at += FRAMING + size;
+    }
+    return true;
+}
+
+static bool read_pixels(FacedReading *reading, png_structp png, png_infop header) {
+    png_set_expand(png);
+    png_set_scale_16(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, header);
+    FacedImage *image = &reading->image;
+    if (!faced_image_allocate(image, (int)png_get_image_width(png, header),
+                              (int)png_get_image_height(png, header), png_get_channels(png, header),
+                              reading->error))
+        return false;
+    for (int pass = 0; pass < passes; pass++)
+        for (int y = 0; y < image->height; y++)
+            png_read_row(png, faced_image_row(image, y), NULL);
+    png_read_end(png, NULL);
+    return true;
+}
+
+static bool try_read(Source *source, png_structp png, png_infop header) {
+    if (setjmp(png_jmpbuf(png)))
+        return false;
+    png_set_read_fn(png, source, on_read);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); // ours give a better message
+    // Skips text and profiles, which are compressed and so could be of any size.
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_read_info(png, header);
+    FacedReading *reading = source->reading;
+    return take_exif(reading) &&
+           faced_reading_measure(reading, png_get_image_width(png, header),
+                                 png_get_image_height(png, header)) &&
+           (!reading->options || read_pixels(reading, png, header));
+}
+
+bool faced_read_png(FacedReading *reading) {
+    Source source = {.reading = reading, .unread = reading->file};
+    png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &source, on_error, on_warning,
+                                               &source, on_allocate, NULL);
+    png_infop header = png_create_info_struct(png);
+    bool ok = header ? try_read(&source, png, header) : faced_out_of_memory(reading->error);
+    png_destroy_read_struct(&png, &header, NULL);
+    return ok;
+}
+
+bool faced_image_encode_png(const FacedImage *image, FacedBuffer *file, FacedError *error) {
+    png_image png = {.version = PNG_IMAGE_VERSION,
+                     .width = (png_uint_32)image->width,
+                     .height = (png_uint_32)image->height,
+                     .format = image->channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB,
+                     .flags = PNG_IMAGE_FLAG_FAST};
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+    if (!faced_buffer_reserve(file, size, error))
+        return false;
+    if (!png_image_write_to_memory(&png, file->data + file->size, &size, 0, image->pixels, 0, NULL))
+        return faced_out_of_memory(error);
+    file->size += size;
+    return true;
+}

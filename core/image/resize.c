@@ -1,0 +1,135 @@
+// Resizing with a triangle filter that widens as the image shrinks, so that no pixel is skipped:
+//
+//   out[i] = sum_j w_ij in[j] / sum_j w_ij,   w_ij = max(0, 1 - |j + 1/2 - (i + 1/2) s| / max(s,
+//   1))
+//
+// along each axis, where s is the source's length over the result's. This is Pillow's BILINEAR,
+// but nothing is rounded between the axes. Rows are blended first, as that pass vectorises fully.
+#include "core/image/formats/formats.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LANES = 4 };
+typedef float Lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
+
+// The source pixels that one output pixel draws on.
+typedef struct {
+    int first, count;
+} Span;
+
+typedef struct {
+    Span *spans;
+    float *weights; // `stride` for each span, padded with zeros
+    size_t stride;  // a multiple of LANES
+} Filter;
+
+static Span weigh(double centre, double radius, int length, float *weights) {
+    int first = FACED_MAX((int)(centre - radius + 0.5), 0);
+    int count = FACED_MIN((int)(centre + radius + 0.5), length) - first;
+    float total = 0;
+    for (int j = 0; j < count; j++)
+        total += weights[j] = (float)(radius - fabs(first + j + 0.5 - centre));
+    for (int j = 0; j < count; j++)
+        weights[j] /= total;
+    return (Span){first, count};
+}
+
+static bool make_filter(Filter *filter, int from, int to, FacedError *error) {
+    double scale = (double)from / to, radius = fmax(scale, 1);
+    filter->stride = ((size_t)(2 * radius) / LANES + 1) * LANES;
+    filter->spans = calloc((size_t)to, sizeof *filter->spans);
+    filter->weights = calloc((size_t)to * filter->stride, sizeof *filter->weights);
+    if (!filter->spans || !filter->weights)
+        return faced_out_of_memory(error);
+    for (int i = 0; i < to; i++)
+        filter->spans[i] =
+            weigh((i + 0.5) * scale, radius, from, filter->weights + i * filter->stride);
+    return true;
+}
+
+static void free_filter(Filter *filter) {
+    free(filter->spans);
+    free(filter->weights);
+}
+
+// Takes two rows at a time, to halve the traffic to `line`. An odd last row pairs with padding.
+FACED_VECTORISED static void blend_rows(const FacedImage *source, Span span, const float *weights,
+                                        float *restrict line) {
+    size_t size = faced_image_row_size(source);
+    memset(line, 0, size * sizeof *line);
+    for (int j = 0; j < span.count; j += 2) {
+        const uint8_t *upper = faced_image_row(source, span.first + j);
+        const uint8_t *lower = j + 1 < span.count ? upper + size : upper;
+        float upper_weight = weights[j], lower_weight = weights[j + 1];
+        for (size_t x = 0; x < size; x++)
+            line[x] += upper_weight * upper[x] + lower_weight * lower[x];
+    }
+}
+
+// The lanes hold neighbouring pixels.
+FACED_VECTORISED static void blend_grey(const float *line, Filter filter, int width,
+                                        float *restrict blended) {
+    for (int x = 0; x < width; x++, filter.weights += filter.stride) {
+        const float *pixels = line + filter.spans[x].first;
+        Lanes sum = {0};
+        for (size_t j = 0; j < filter.stride; j += LANES)
+            sum += *(const Lanes *)(pixels + j) * *(const Lanes *)(filter.weights + j);
+        blended[x] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
+    }
+}
+
+// The lanes hold red, green, blue and a spare that the next pixel overwrites.
+FACED_VECTORISED static void blend_rgb(const float *line, Filter filter, int width,
+                                       float *restrict blended) {
+    for (int x = 0; x < width; x++, filter.weights += filter.stride) {
+        const float *pixel = line + 3 * filter.spans[x].first;
+        Lanes sum = {0};
+        for (int j = 0; j < filter.spans[x].count; j += 2, pixel += 6)
+            sum += *(const Lanes *)pixel * filter.weights[j] +
+                   *(const Lanes *)(pixel + 3) * filter.weights[j + 1];
+        *(Lanes *)(blended + 3 * x) = sum;
+    }
+}
+
+FACED_VECTORISED static void round_row(const float *blended, size_t size, uint8_t *restrict row) {
+    for (size_t x = 0; x < size; x++)
+        row[x] = (uint8_t)(int)(blended[x] + 0.5f);
+}
+
+static bool apply(const FacedImage *source, Filter across, Filter down, FacedImage *resized,
+                  FacedError *error) {
+    // Both lines end in padding, which whole lanes may read or write.
+    size_t line_size = faced_image_row_size(source) + across.stride + LANES;
+    float *line = calloc(line_size + faced_image_row_size(resized) + LANES, sizeof *line);
+    if (!line)
+        return faced_out_of_memory(error);
+    float *blended = line + line_size;
+    for (int y = 0; y < resized->height; y++) {
+        blend_rows(source, down.spans[y], down.weights + y * down.stride, line);
+        (source->channels == 1 ? blend_grey : blend_rgb)(line, across, resized->width, blended);
+        round_row(blended, faced_image_row_size(resized), faced_image_row(resized, y));
+    }
+    free(line);
+    return true;
+}
+
+bool faced_image_resize(const FacedImage *source, int width, int height, FacedImage *resized,
+                        FacedError *error) {
+    if (!faced_image_allocate(resized, width, height, source->channels, error))
+        return false;
+    if (width == source->width && height == source->height) {
+        memcpy(resized->pixels, source->pixels, faced_image_row_size(source) * (size_t)height);
+        return true;
+    }
+    Filter across = {0}, down = {0};
+    bool ok = make_filter(&across, source->width, width, error) &&
+              make_filter(&down, source->height, height, error) &&
+              apply(source, across, down, resized, error);
+    free_filter(&across);
+    free_filter(&down);
+    if (!ok)
+        faced_image_free(resized);
+    return ok;
+}
