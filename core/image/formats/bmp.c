@@ -1,74 +1,106 @@
-// BMP, on Leptonica. That learns a BMP's size only by decoding it, so the header is read here.
+// BMP without compression: a header, a palette or colour masks, then rows padded to four bytes.
+// No small library will do: Leptonica 1.82 gives wrong colours for ordinary 32-bit files.
 #include "core/image/formats/formats.h"
 
-#include <endian.h>
-#include <leptonica/allheaders.h>
-#include <pthread.h>
 #include <stdlib.h>
 
-// Little-endian.
-typedef struct __attribute__((packed)) {
-    uint8_t file_header[14];
-    uint32_t header_size, width, height; // a negative height puts the top row first
-    uint16_t planes, depth;
-    uint32_t compression;
-} Header;
-
-enum { WINDOWS_HEADER_SIZE = 40 };
+// Where the fields lie in the file.
+enum {
+    PIXELS_START = 10,
+    HEADER_SIZE = 14,
+    WIDTH = 18,
+    HEIGHT = 22,
+    DEPTH = 28,
+    COMPRESSION = 30,
+    MASKS = 54,
+};
+enum { SMALLEST_HEADER = 40, SMALLEST_HEADER_WITH_ALPHA = 56 };
 enum { UNCOMPRESSED, RUN_LENGTH_8, RUN_LENGTH_4, BIT_FIELDS };
 
-static void silence_leptonica(void) {
-    setMsgSeverity(L_SEVERITY_NONE);
+typedef struct {
+    int depth;         // bits a pixel
+    size_t palette;    // where it starts, for a depth up to 8
+    uint32_t masks[4]; // of red, green, blue and alpha, for a greater depth
+} Layout;
+
+// Little-endian, and zero past the end of the file.
+static uint32_t number_at(FacedBytes file, size_t offset, int size) {
+    uint32_t number = 0;
+    if (offset + (size_t)size <= file.size)
+        for (int i = 0; i < size; i++)
+            number |= (uint32_t)file.data[offset + i] << 8 * i;
+    return number;
 }
 
-static const char *rare_variant(const Header *header) {
-    uint32_t compression = le32toh(header->compression);
-    if (le32toh(header->header_size) < WINDOWS_HEADER_SIZE)
+static const char *rare_variant(FacedBytes file) {
+    uint32_t compression = number_at(file, COMPRESSION, 4), depth = number_at(file, DEPTH, 2);
+    if (number_at(file, HEADER_SIZE, 4) < SMALLEST_HEADER)
         return "an OS/2 header";
     if (compression == RUN_LENGTH_8 || compression == RUN_LENGTH_4)
         return "run-length compression";
-    if (le16toh(header->depth) == 16)
-        return "16 bits a pixel";
-    if (compression == BIT_FIELDS)
-        return "bit fields";
-    return compression == UNCOMPRESSED ? NULL : "an embedded JPEG or PNG";
+    if (compression != UNCOMPRESSED && compression != BIT_FIELDS)
+        return "an unusual compression";
+    bool usual = depth == 1 || depth == 4 || (depth % 8 == 0 && depth >= 8 && depth <= 32);
+    return usual ? NULL : "an unusual number of bits a pixel";
 }
 
-static void copy_pixels(PIX *colours, FacedImage *image) {
-    const l_uint32 *words = pixGetData(colours);
-    for (size_t i = 0; i < (size_t)image->width * (size_t)image->height; i++) {
-        image->pixels[3 * i] = (uint8_t)(words[i] >> L_RED_SHIFT);
-        image->pixels[3 * i + 1] = (uint8_t)(words[i] >> L_GREEN_SHIFT);
-        image->pixels[3 * i + 2] = (uint8_t)(words[i] >> L_BLUE_SHIFT);
+static Layout layout_of(FacedBytes file) {
+    size_t header_size = number_at(file, HEADER_SIZE, 4);
+    int depth = (int)number_at(file, DEPTH, 2);
+    Layout layout = depth == 16 ? (Layout){.masks = {0x7c00, 0x3e0, 0x1f}}
+                                : (Layout){.masks = {0xff0000, 0xff00, 0xff}};
+    layout.depth = depth;
+    layout.palette = HEADER_SIZE + header_size;
+    if (number_at(file, COMPRESSION, 4) == BIT_FIELDS)
+        for (int c = 0; c < (header_size >= SMALLEST_HEADER_WITH_ALPHA ? 4 : 3); c++)
+            layout.masks[c] = number_at(file, MASKS + 4 * c, 4);
+    return layout;
+}
+
+static uint32_t colour_at(FacedBytes file, const Layout *layout, size_t row, int x) {
+    int bit = x * layout->depth;
+    if (layout->depth > 8)
+        return number_at(file, row + bit / 8, layout->depth / 8);
+    size_t index = (uint8_t)(file.data[row + bit / 8] << bit % 8) >> (8 - layout->depth);
+    return number_at(file, layout->palette + 4 * index, 3);
+}
+
+static void read_row(FacedBytes file, const Layout *layout, size_t row, FacedImage line) {
+    float scales[4];
+    for (int c = 0; c < 4; c++)
+        scales[c] = layout->masks[c] ? 255.0f / (float)layout->masks[c] : 0;
+    for (int x = 0; x < line.width; x++) {
+        uint32_t colour = colour_at(file, layout, row, x);
+        for (int c = 0; c < line.channels; c++)
+            *line.pixels++ = (uint8_t)((float)(colour & layout->masks[c]) * scales[c] + 0.5f);
     }
 }
 
-static bool read_pixels(FacedReading *reading) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, silence_leptonica);
-    PIX *stored = pixReadMemBmp(reading->file.data, reading->file.size);
-    if (!stored)
-        return faced_reading_damaged(reading, "its pixels do not fit its header");
-    PIX *colours = pixGetDepth(stored) == 32 ? pixClone(stored) : pixConvertTo32(stored);
-    pixDestroy(&stored);
-    bool ok = colours ? faced_image_allocate(&reading->image, pixGetWidth(colours),
-                                             pixGetHeight(colours), 3, reading->error)
-                      : faced_out_of_memory(reading->error);
-    if (ok)
-        copy_pixels(colours, &reading->image);
-    pixDestroy(&colours);
-    return ok;
+static bool read_pixels(FacedReading *reading, bool top_first) {
+    FacedBytes file = reading->file;
+    Layout layout = layout_of(file);
+    int width = reading->info.width, height = reading->info.height;
+    size_t start = number_at(file, PIXELS_START, 4);
+    size_t stride = (size_t)(width * layout.depth + 31) / 32 * 4;
+    if (start + stride * (size_t)height > file.size)
+        return faced_reading_damaged(reading, "it ends early");
+    int channels = layout.masks[3] ? 4 : 3;
+    if (!faced_image_allocate(&reading->image, width, height, channels, reading->error))
+        return false;
+    for (int y = 0; y < height; y++)
+        read_row(file, &layout, start + stride * (size_t)(top_first ? y : height - 1 - y),
+                 (FacedImage){width, 1, channels, faced_image_row(&reading->image, y)});
+    return true;
 }
 
 bool faced_read_bmp(FacedReading *reading) {
-    Header header;
-    if (!faced_bytes_take(&(FacedBytes){reading->file.data, reading->file.size}, &header,
-                          sizeof header))
+    FacedBytes file = reading->file;
+    if (file.size < HEADER_SIZE + SMALLEST_HEADER)
         return faced_reading_damaged(reading, "it ends early");
-    const char *variant = rare_variant(&header);
+    const char *variant = rare_variant(file);
     if (variant)
         return faced_reading_rare_variant(reading, variant);
-    return faced_reading_measure(reading, (int32_t)le32toh(header.width),
-                                 llabs((int32_t)le32toh(header.height))) &&
-           (!reading->options || read_pixels(reading));
+    int32_t height = (int32_t)number_at(file, HEIGHT, 4); // negative when the top row is first
+    return faced_reading_measure(reading, (int32_t)number_at(file, WIDTH, 4), llabs(height)) &&
+           (!reading->options || read_pixels(reading, height < 0));
 }
