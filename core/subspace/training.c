@@ -1,0 +1,49 @@
+#include "core/subspace/training.h"
+
+#include <stdlib.h>
+
+struct FacedAllocation {
+    FacedAllocation *older;
+    max_align_t memory[];
+};
+
+void *faced_training_allocate(FacedTraining *training, size_t count, size_t size) {
+    FacedAllocation *allocation =
+        count <= SIZE_MAX / 2 / size ? calloc(1, sizeof *allocation + count * size) : NULL;
+    if (!allocation) {
+        (void)faced_out_of_memory(training->error);
+        return NULL;
+    }
+    allocation->older = training->allocations;
+    training->allocations = allocation;
+    return allocation->memory;
+}
+
+void faced_training_release(FacedTraining *training, const FacedAllocation *mark) {
+    while (training->allocations != mark) {
+        FacedAllocation *newest = training->allocations;
+        training->allocations = newest->older;
+        free(newest);
+    }
+}
+
+void faced_training_stage(FacedTraining *training, double share) {
+    training->from = training->until;
+    training->until += (1 - training->until) * share;
+}
+
+bool faced_training_step(FacedTraining *training, size_t done, size_t total) {
+    double now = training->from + (training->until - training->from) * done / total;
+    training->reported = FACED_MIN(FACED_MAX(training->reported, now), 1);
+    const FacedProgress *progress = training->progress;
+    return !progress || progress->report(progress->context, training->reported) ||
+           faced_fail(training->error, FACED_UNAVAILABLE, "cancelled", "Training was cancelled.");
+}
+
+bool faced_training_too_many(FacedTraining *training, int asked, int most, const char *reason) {
+    return faced_fail(training->error, FACED_UNUSABLE, "too_many_dims",
+                      "`%s` was asked for %d dimensions, but %zu faces of %zu people support at "
+                      "most %d: %s. Ask for fewer, leave the number out, or enrol more.",
+                      training->options->method, asked, training->stack->count,
+                      training->stack->people, most, reason);
+}
