@@ -12,7 +12,7 @@
 #endif
 #define TILE static inline __attribute__((always_inline))
 
-enum { LANES = 8, TALL = 3, WIDE = 4 };
+enum { LANES = 8, TALL = 3, WIDE = 4, BAND = 4 * TALL };
 typedef float Lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
 typedef float Quad __attribute__((vector_size(4 * sizeof(float))));
 
@@ -82,7 +82,10 @@ static float strided_dot(const float *a, const float *b, size_t b_step, size_t l
 void faced_dot_products(FacedVectors a, FacedVectors b, size_t length, float *out,
                         size_t out_stride) {
     if (length >= LANES) {
-        long_dot_products(a, b, length, out, out_stride);
+        for (size_t i = 0; i < a.count; i += BAND) {
+            FacedVectors band = {a.values + i * a.stride, FACED_MIN(BAND, a.count - i), a.stride};
+            long_dot_products(band, b, length, out + i * out_stride, out_stride);
+        }
         return;
     }
     for (size_t i = 0; i < a.count; i++)
@@ -95,11 +98,14 @@ void faced_dot_products(FacedVectors a, FacedVectors b, size_t length, float *ou
 TILE void mix_tile(const float *left, const size_t rows[WIDE], const float *matrix,
                    FacedShape shape, const size_t runs[2], float *out) {
     Lanes sums[WIDE][2] = {0};
-    for (size_t k = 0; k < (size_t)shape.rows; k++)
+    for (size_t k = 0; k < (size_t)shape.rows; k++) {
+        const float *row = matrix + k * shape.columns;
+        __builtin_prefetch(row + runs[1] + 3 * LANES, 0,
+                           2); // the processor does not foresee this order
         for (int i = 0; i < WIDE; i++)
             for (int j = 0; j < 2; j++)
-                sums[i][j] += left[rows[i] * shape.rows + k] *
-                              *(const Lanes *)(matrix + k * shape.columns + runs[j]);
+                sums[i][j] += left[rows[i] * shape.rows + k] * *(const Lanes *)(row + runs[j]);
+    }
     for (int i = 0; i < WIDE; i++)
         for (int j = 0; j < 2; j++)
             *(Lanes *)(out + rows[i] * shape.columns + runs[j]) = sums[i][j];

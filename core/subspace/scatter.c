@@ -55,14 +55,18 @@ FACED_VECTORISED static void sum_flush(Sum *sum) {
     sum->used = 0;
 }
 
+static float *sum_next(const Sum *sum) {
+    return sum->upright ? sum->deviation : sum->block + sum->used * sum->order;
+}
+
+// `matrix` may already lie at sum_next().
 static void sum_add(Sum *sum, const float *matrix) {
     if (sum->upright)
         for (size_t i = 0; i < sum->order; i++)
             memcpy(sum->block + i * sum->capacity + sum->used, matrix + i * sum->depth,
                    sum->depth * sizeof *matrix);
-    else
-        memcpy(sum->block + sum->used * sum->order, matrix,
-               sum->depth * sum->order * sizeof *matrix);
+    else if (matrix != sum_next(sum))
+        memcpy(sum_next(sum), matrix, sum->depth * sum->order * sizeof *matrix);
     sum->used += sum->depth;
     if (sum->used == sum->capacity)
         sum_flush(sum);
@@ -76,7 +80,7 @@ FACED_VECTORISED static void sum_join(Sum *sum, const float *restrict matrix, si
         return;
     }
     float share = (float)weight / (float)sum->joined, scale = sqrtf((float)before * share);
-    float *restrict mean = sum->mean, *restrict deviation = sum->deviation;
+    float *restrict mean = sum->mean, *restrict deviation = sum_next(sum);
     for (size_t i = 0; i < size; i++) {
         float difference = matrix[i] - mean[i];
         mean[i] += share * difference;
