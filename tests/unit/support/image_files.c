@@ -1,0 +1,136 @@
+#include "tests/unit/support/image_files.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+#include <gif_lib.h>
+#include <tiffio.h>
+#include <webp/encode.h>
+
+static size_t sample_count(const FacedImage *image) {
+    return (size_t)image->width * image->height * image->channels;
+}
+
+static FacedImage new_image(int width, int height, int channels) {
+    FacedImage image;
+    assert_true(faced_image_allocate(&image, width, height, channels, &(FacedError){0}));
+    return image;
+}
+
+FacedImage noise_image(FacedRandom *random, int max_side, int channels, int levels) {
+    int width = 1 + (int)faced_random_below(random, max_side);
+    FacedImage image = new_image(width, 1 + (int)faced_random_below(random, max_side), channels);
+    for (size_t i = 0; i < sample_count(&image); i++)
+        image.pixels[i] = faced_random_below(random, levels) * 255 / (levels - 1);
+    return image;
+}
+
+FacedImage smooth_image(int width, int height, int channels) {
+    FacedImage image = new_image(width, height, channels);
+    uint8_t *sample = image.pixels;
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++)
+            for (int c = 0; c < channels; c++)
+                *sample++ = 20 + 30 * c + 100 * x / width + (60 - 20 * c) * y / height;
+    return image;
+}
+
+int image_difference(const FacedImage *a, const FacedImage *b) {
+    assert_int_equal(a->width, b->width);
+    assert_int_equal(a->height, b->height);
+    assert_int_equal(a->channels, b->channels);
+    int largest = 0;
+    for (size_t i = 0; i < sample_count(a); i++)
+        if (abs(a->pixels[i] - b->pixels[i]) > largest)
+            largest = abs(a->pixels[i] - b->pixels[i]);
+    return largest;
+}
+
+static void append(FacedBuffer *file, const void *data, size_t size) {
+    assert_true(faced_buffer_append(file, data, size, &(FacedError){0}));
+}
+
+static void write_jpeg(const FacedImage *image, FacedBuffer *file) {
+    assert_true(faced_image_encode_jpeg(image, 95, file, &(FacedError){0}));
+}
+
+static void write_png(const FacedImage *image, FacedBuffer *file) {
+    assert_true(faced_image_encode_png(image, file, &(FacedError){0}));
+}
+
+static void write_ppm(const FacedImage *image, FacedBuffer *file) {
+    char header[40];
+    append(file, header,
+           snprintf(header, sizeof header, "P6\n%d %d\n255\n", image->width, image->height));
+    append(file, image->pixels, sample_count(image));
+}
+
+static void write_bmp(const FacedImage *image, FacedBuffer *file) {
+    uint32_t header[13] = {0, 0, 54, 40, image->width, image->height, 1 | 24 << 16};
+    append(file, "BM", 2);
+    append(file, header, sizeof header);
+    for (int y = image->height - 1; y >= 0; y--) {
+        const uint8_t *pixel = image->pixels + 3 * y * image->width;
+        for (int x = 0; x < image->width; x++, pixel += 3)
+            append(file, (uint8_t[]){pixel[2], pixel[1], pixel[0]}, 3);
+        append(file, "\0\0\0", image->width % 4);
+    }
+}
+
+static void write_webp(const FacedImage *image, FacedBuffer *file) {
+    uint8_t *data;
+    size_t size =
+        WebPEncodeLosslessRGB(image->pixels, image->width, image->height, 3 * image->width, &data);
+    append(file, data, size);
+    WebPFree(data);
+}
+
+static int on_gif_write(GifFileType *gif, const GifByteType *data, int size) {
+    append(gif->UserData, data, size);
+    return size;
+}
+
+// With two bits for each of red, green and blue.
+static void write_gif(const FacedImage *image, FacedBuffer *file) {
+    GifColorType colours[64];
+    for (int i = 0; i < 64; i++)
+        colours[i] = (GifColorType){i / 16 * 85, i / 4 % 4 * 85, i % 4 * 85};
+    ColorMapObject palette = {.ColorCount = 64, .BitsPerPixel = 6, .Colors = colours};
+    int code;
+    GifFileType *gif = EGifOpen(file, on_gif_write, &code);
+    assert_true(EGifPutScreenDesc(gif, image->width, image->height, 6, 0, &palette));
+    assert_true(EGifPutImageDesc(gif, 0, 0, image->width, image->height, false, NULL));
+    for (const uint8_t *rgb = image->pixels; rgb < image->pixels + sample_count(image); rgb += 3)
+        assert_true(EGifPutPixel(gif, rgb[0] / 85 * 16 + rgb[1] / 85 * 4 + rgb[2] / 85));
+    assert_true(EGifCloseFile(gif, &code));
+}
+
+static void write_tiff(const FacedImage *image, FacedBuffer *file) {
+    int memory = memfd_create("tiff", 0);
+    TIFF *tiff = TIFFFdOpen(dup(memory), "", "w");
+    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, image->width);
+    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, image->height);
+    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 3);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8);
+    TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB);
+    TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_LZW);
+    assert_true(TIFFWriteEncodedStrip(tiff, 0, image->pixels, sample_count(image)) > 0);
+    TIFFClose(tiff);
+    char block[4096];
+    lseek(memory, 0, SEEK_SET);
+    for (ssize_t size; (size = read(memory, block, sizeof block)) > 0;)
+        append(file, block, size);
+    close(memory);
+}
+
+const ImageWriter image_writers[IMAGE_WRITER_COUNT] = {
+    {"JPEG", false, write_jpeg}, {"PNG", true, write_png},   {"PPM", true, write_ppm},
+    {"BMP", true, write_bmp},    {"WebP", true, write_webp}, {"GIF", true, write_gif},
+    {"TIFF", true, write_tiff},
+};

@@ -1,0 +1,23 @@
+// Images, and files of them in every format that we read. A failure fails the running test.
+#pragma once
+
+#include "core/base/random.h"
+#include "core/image/image.h"
+
+typedef struct {
+    const char *name; // as faced_image_probe gives it for an RGB image
+    bool lossless;
+    // Appends an RGB image to `file`. GIF is exact only for noise_image's few levels.
+    void (*write)(const FacedImage *image, FacedBuffer *file);
+} ImageWriter;
+
+enum { IMAGE_WRITER_COUNT = 7 };
+extern const ImageWriter image_writers[IMAGE_WRITER_COUNT];
+
+// Of a random size up to `max_side`, each sample one of `levels` evenly spaced values.
+FacedImage noise_image(FacedRandom *random, int max_side, int channels, int levels);
+// Gentle slopes of colour, which survive lossy coding.
+FacedImage smooth_image(int width, int height, int channels);
+
+// The largest difference between two images, which must have one shape.
+int image_difference(const FacedImage *a, const FacedImage *b);
