@@ -3,8 +3,6 @@
 #include "core/base/common.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 
 // As powers of two: the faces in the first segment, and the most in any.
 enum { FIRST_BITS = 8, MOST_BITS = 15, MOST_FLOAT_BITS = 22 };
@@ -38,23 +36,16 @@ static bool add_segment(FacedGallery *gallery, FacedError *error) {
     gallery->segments = segments;
     size_t capacity =
         FACED_MIN(FACED_MAX(gallery->count, 1U << FIRST_BITS), 1U << cap_bits(gallery->dimensions));
-    size_t bytes = capacity * (sizeof(FacedRecord) + gallery->dimensions * sizeof(float));
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return faced_out_of_memory(error);
-    segments[gallery->segment_count++] = (FacedSegment){gallery->dimensions,
-                                                        0,
-                                                        capacity,
-                                                        (float *)((FacedRecord *)memory + capacity),
-                                                        memory,
-                                                        memory,
-                                                        bytes};
+    FacedSegment *added = &segments[gallery->segment_count];
+    const FacedSegment *earlier = gallery->segment_count ? added - 1 : NULL;
+    if (!faced_segment_open(added, gallery->dimensions, capacity, earlier, error))
+        return false;
+    gallery->segment_count++;
     return true;
 }
 
 static void drop_segment(FacedGallery *gallery) {
-    FacedSegment *last = &gallery->segments[--gallery->segment_count];
-    munmap(last->memory, last->bytes);
+    faced_segment_close(&gallery->segments[--gallery->segment_count]);
 }
 
 void faced_gallery_free(FacedGallery *gallery) {
@@ -68,21 +59,23 @@ bool faced_gallery_push(FacedGallery *gallery, const float *features, FacedError
     if (end.segment == gallery->segment_count && !add_segment(gallery, error))
         return false;
     FacedSegment *segment = &gallery->segments[end.segment];
-    memcpy(segment->features + end.slot * gallery->dimensions, features,
-           gallery->dimensions * sizeof(float));
-    segment->count++;
+    faced_segment_write(segment, segment->count++, features);
     gallery->count++;
     return true;
 }
 
 void faced_gallery_remove(FacedGallery *gallery, size_t position) {
-    size_t last = --gallery->count, bytes = gallery->dimensions * sizeof(float);
-    memmove((float *)faced_gallery_features(gallery, position),
-            faced_gallery_features(gallery, last), bytes);
-    *faced_gallery_record(gallery, position) = *faced_gallery_record(gallery, last);
-    memset((float *)faced_gallery_features(gallery, last), 0, bytes);
-    *faced_gallery_record(gallery, last) = (FacedRecord){0};
-    gallery->segments[locate(gallery, last).segment].count--;
+    Place hole = locate(gallery, position), end = locate(gallery, --gallery->count);
+    FacedSegment *target = &gallery->segments[hole.segment],
+                 *last = &gallery->segments[end.segment];
+    if (position != gallery->count) {
+        faced_segment_write(target, hole.slot, faced_segment_features(last, end.slot));
+        target->records[hole.slot] = last->records[end.slot];
+    }
+    faced_segment_wipe(last, --last->count);
+    // An empty segment stays for a while, lest one face come and go at its edge.
+    if (end.segment + 1 < gallery->segment_count && last->count < last->capacity / 2)
+        drop_segment(gallery);
 }
 
 FacedRecord *faced_gallery_record(const FacedGallery *gallery, size_t position) {
@@ -92,5 +85,5 @@ FacedRecord *faced_gallery_record(const FacedGallery *gallery, size_t position) 
 
 const float *faced_gallery_features(const FacedGallery *gallery, size_t position) {
     Place place = locate(gallery, position);
-    return gallery->segments[place.segment].features + place.slot * gallery->dimensions;
+    return faced_segment_features(&gallery->segments[place.segment], place.slot);
 }

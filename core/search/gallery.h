@@ -2,21 +2,7 @@
 // Segments double in size up to a cap, so a small gallery is small and growing copies nothing.
 #pragma once
 
-#include "core/search/index.h"
-
-typedef struct {
-    FacedFaceId face;
-    int64_t person;
-    uint32_t previous, next; // positions in the ring of this person's faces
-} FacedRecord;
-
-typedef struct {
-    size_t dimensions, count, capacity;
-    float *features;
-    FacedRecord *records;
-    void *memory;
-    size_t bytes;
-} FacedSegment;
+#include "core/search/segment.h"
 
 // All zeros but for `dimensions` is an empty gallery.
 typedef struct {

@@ -2,10 +2,8 @@
 // the person into it, so a removal or a merge touches no one else's faces but the gallery's last.
 #include "core/search/index.h"
 
-#include "core/search/distance.h"
-#include "core/search/gallery.h"
 #include "core/search/people.h"
-#include "core/search/ranking.h"
+#include "core/search/sweep.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,37 +14,44 @@ enum { MOST_DIMENSIONS = 1 << 20, MOST_FACES = INT32_MAX };
 struct FacedIndex {
     FacedGallery gallery;
     FacedPeople people;
+    const FacedKernel *kernel;
+    FacedSweep *sweep;
 };
 
 FacedIndex *faced_index_new(size_t dimensions, const FacedIndexOptions *options,
                             FacedError *error) {
-    (void)options;
     if (dimensions < 1 || dimensions > MOST_DIMENSIONS) {
         faced_error_set(error, FACED_INVALID, "invalid_dimensions",
                         "Features of %zu numbers cannot be searched. Use 1 to %d.", dimensions,
                         MOST_DIMENSIONS);
         return NULL;
     }
-    FacedIndex *index = calloc(1, sizeof *index);
-    if (!index) {
-        (void)faced_out_of_memory(error);
+    const FacedKernel *kernel = faced_kernel_choose(options ? options->kernel : NULL, error);
+    if (!kernel)
         return NULL;
+    FacedIndex *index = malloc(sizeof *index);
+    if (index) {
+        *index = (FacedIndex){.gallery.dimensions = dimensions, .kernel = kernel};
+        index->sweep = faced_sweep_new(&index->gallery, options ? options->threads : 0);
+        if (index->sweep)
+            return index;
     }
-    index->gallery.dimensions = dimensions;
-    return index;
+    free(index);
+    (void)faced_out_of_memory(error);
+    return NULL;
 }
 
 void faced_index_free(FacedIndex *index) {
     if (!index)
         return;
+    faced_sweep_free(index->sweep);
     faced_gallery_free(&index->gallery);
     faced_people_free(&index->people);
     free(index);
 }
 
 const char *faced_index_kernel(const FacedIndex *index) {
-    (void)index;
-    return "portable";
+    return index->kernel->name;
 }
 
 static FacedRecord *record_at(const FacedIndex *index, size_t position) {
@@ -164,16 +169,10 @@ int64_t faced_index_read(const FacedIndex *index, size_t position, float *featur
 bool faced_index_search(const FacedIndex *index, const float *query, size_t wanted,
                         FacedNeighbour *neighbours, size_t *found, FacedError *error) {
     (void)error;
-    FacedRanking ranking = FACED_RANKING(neighbours, wanted);
-    for (size_t i = 0; wanted && i < index->gallery.count; i++) {
-        const FacedRecord *record = record_at(index, i);
-        float distance = faced_distance(query, faced_gallery_features(&index->gallery, i),
-                                        index->gallery.dimensions);
-        if (distance <= faced_ranking_radius(&ranking))
-            faced_ranking_offer(&ranking,
-                                &(FacedNeighbour){record->face, record->person, distance});
-    }
-    *found = ranking.found;
+    FacedSearch search = {index->kernel, query, FACED_RANKING(neighbours, wanted)};
+    if (wanted)
+        faced_sweep_search(index->sweep, &search);
+    *found = search.ranking.found;
     return true;
 }
 

@@ -1,0 +1,54 @@
+// Faces at four bits a dimension, and queries at eight. codes.c proves what they rule out, and
+// defines the letters used here.
+#pragma once
+
+#include "core/search/frame.h"
+
+#include <string.h>
+
+enum { FACED_BLOCK = 16, FACED_ROWS = FACED_STAGE / 8 };
+
+// The upper half of a float.
+typedef uint16_t FacedHalf;
+
+// One stage of sixteen faces. Byte b of row r holds k[4r + b], and k[32 + 4r + b] above it.
+typedef struct __attribute__((aligned(64))) {
+    FacedHalf scale[FACED_BLOCK];  // s
+    FacedHalf norm[FACED_BLOCK];   // N
+    FacedHalf length[FACED_BLOCK]; // K
+    FacedHalf error[FACED_BLOCK];  // E
+    uint8_t codes[FACED_ROWS][FACED_BLOCK][4];
+} FacedBlock;
+
+// One stage of a query.
+typedef struct {
+    int8_t codes[FACED_STAGE]; // m
+    float offset;              // 7.5 sum(m)
+    float step;                // 2t
+    float norm;                // P
+    float error;               // 2D
+} FacedProbe;
+
+// Codes a face into one lane of its blocks, which lie `stride` apart from stage to stage.
+void faced_codes_write(FacedBlock *blocks, size_t stride, size_t lane, const FacedFrame *frame,
+                       size_t stages, const float *features);
+void faced_codes_wipe(FacedBlock *blocks, size_t stride, size_t lane, size_t stages);
+void faced_codes_probe(FacedProbe *probe, const FacedFrame *stage, const float *query);
+
+static inline float faced_half_value(FacedHalf half) {
+    uint32_t bits = (uint32_t)half << 16;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+// R, for a search that wants nothing beyond `radius`.
+static inline float faced_codes_reach(float radius) {
+    return radius * (1 + 0x1p-8F);
+}
+
+// Whether a face can still be within reach, given its sum of L up to this block's stage.
+static inline bool faced_codes_allow(const FacedBlock *block, size_t lane, float sum, float reach) {
+    float limit = reach + faced_half_value(block->error[lane]);
+    return sum <= limit * limit;
+}

@@ -1,0 +1,73 @@
+// The codes of a tile are sifted stage by stage, and the faces that remain are measured in float.
+#include "core/search/scan.h"
+
+#include "core/base/common.h"
+#include "core/search/distance.h"
+
+// A survivor's floats are fetched while this many before it are measured.
+enum { QUEUE = 8, PREFETCH_BYTES = 512 };
+
+static void measure(const FacedSegment *segment, size_t slot, FacedSearch *search) {
+    float radius = faced_ranking_radius(&search->ranking);
+    float distance = faced_distance_within(search->query, faced_segment_features(segment, slot),
+                                           segment->dimensions, radius);
+    if (distance > radius)
+        return;
+    const FacedRecord *record = &segment->records[slot];
+    faced_ranking_offer(&search->ranking,
+                        &(FacedNeighbour){record->face, record->person, distance});
+}
+
+static float reach_of(const FacedSearch *search) {
+    return faced_codes_reach(faced_ranking_radius(&search->ranking));
+}
+
+// The radius shrinks on the way, so each face is checked against it once more.
+static void measure_survivors(const FacedSegment *segment, size_t first, const FacedTile *tile,
+                              FacedSearch *search) {
+    const FacedBlock *last_stage =
+        segment->blocks + (segment->stages - 1) * faced_segment_stride(segment) + first;
+    size_t queue[QUEUE], queued = 0;
+    for (size_t i = 0; i < tile->count; i++)
+        for (unsigned lanes = tile->lanes[i]; lanes; lanes &= lanes - 1) {
+            size_t block = tile->live[i], lane = __builtin_ctz(lanes);
+            size_t slot = (first + block) * FACED_BLOCK + lane;
+            if (slot >= segment->count ||
+                !faced_codes_allow(&last_stage[block], lane, tile->sums[block][lane],
+                                   reach_of(search)))
+                continue;
+            faced_prefetch(faced_segment_features(segment, slot), PREFETCH_BYTES);
+            if (queued >= QUEUE)
+                measure(segment, queue[queued % QUEUE], search);
+            queue[queued++ % QUEUE] = slot;
+        }
+    for (size_t i = 0; i < FACED_MIN(queued, QUEUE); i++)
+        measure(segment, queue[i], search);
+}
+
+static void scan_tile(const FacedSegment *segment, size_t first, size_t blocks,
+                      FacedSearch *search) {
+    FacedTile tile;
+    tile.count = blocks;
+    memset(tile.sums, 0, blocks * sizeof *tile.sums);
+    for (size_t i = 0; i < blocks; i++)
+        tile.live[i] = (uint16_t)i;
+    for (size_t stage = 0; stage < segment->stages && tile.count; stage++) {
+        FacedProbe probe;
+        faced_codes_probe(&probe, &segment->frame[stage], search->query);
+        search->kernel->sift(&tile, segment->blocks + stage * faced_segment_stride(segment) + first,
+                             &probe, reach_of(search));
+    }
+    measure_survivors(segment, first, &tile, search);
+}
+
+void faced_scan(const FacedSegment *segment, FacedSearch *search) {
+    if (!segment->stages) {
+        for (size_t slot = 0; slot < segment->count; slot++)
+            measure(segment, slot, search);
+        return;
+    }
+    size_t blocks = (segment->count + FACED_BLOCK - 1) / FACED_BLOCK;
+    for (size_t first = 0; first < blocks; first += FACED_TILE_BLOCKS)
+        scan_tile(segment, first, FACED_MIN(FACED_TILE_BLOCKS, blocks - first), search);
+}

@@ -1,0 +1,15 @@
+// Shares the passes over a large gallery between searches, and between cores. Thread-safe, while
+// the gallery does not change under a search.
+#pragma once
+
+#include "core/search/gallery.h"
+#include "core/search/scan.h"
+
+typedef struct FacedSweep FacedSweep;
+
+// Helper threads start while fewer than `threads` are searching. NULL if memory ran out.
+FacedSweep *faced_sweep_new(const FacedGallery *gallery, int threads);
+// Waits for the helper threads. No search may be running.
+void faced_sweep_free(FacedSweep *sweep);
+// Returns once every segment has been scanned for this search.
+void faced_sweep_search(FacedSweep *sweep, FacedSearch *search);
