@@ -3,11 +3,7 @@
 #include "core/search/kernel.h"
 
 #ifdef __x86_64__
-#ifdef SIMDE_ENABLE_NATIVE_ALIASES
-#include <simde/x86/avx512.h>
-#define AVX512
-#define SUPPORTS(feature) true
-#else
+#ifndef AVX512
 #include <immintrin.h>
 #define AVX512 __attribute__((target("avx512f,avx512vnni")))
 #define SUPPORTS(feature) __builtin_cpu_supports(feature)

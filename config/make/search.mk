@@ -1,0 +1,24 @@
+# What the search needs to be built alone, with no library.
+SEARCH_SOURCES := $(wildcard core/search/*.c) core/base/error.c core/base/random.c
+SEARCH_HEADERS := $(wildcard core/search/*.h core/base/*.h)
+CPU_CHECK := tests/cpus/search.c tests/unit/support/plain_gallery.c $(SEARCH_SOURCES)
+
+.PHONY: test-cpus
+test-cpus: $(BUILD)/cpus/x86-64 $(BUILD)/cpus/arm64 ## on x86-64: check the search here, and on emulated older and ARM64 CPUs
+	$(BUILD)/cpus/x86-64
+	qemu-x86_64 -cpu qemu64 $(BUILD)/cpus/x86-64 portable
+	qemu-aarch64 $(BUILD)/cpus/arm64 portable
+
+$(BUILD)/cpus/arm64: override CC = aarch64-linux-gnu-gcc -static
+$(BUILD)/cpus/x86-64 $(BUILD)/cpus/arm64: $(CPU_CHECK) $(SEARCH_HEADERS)
+	@config/setup.sh cpus
+	@mkdir -p $(@D)
+	@$(COMPILE) -o $@ $(CPU_CHECK) -lm
+
+# Linked ahead of the library, this object stands in for the real AVX-512 kernel.
+$(BUILD)/tests/test_search_codes: LINK += $(BUILD)/emulated_avx512.o
+$(BUILD)/tests/test_search_codes: | $(BUILD)/emulated_avx512.o
+$(BUILD)/emulated_avx512.o: core/search/kernel_avx512.c tests/unit/support/emulated_avx512.h \
+		$(SEARCH_HEADERS)
+	@mkdir -p $(@D)
+	@$(COMPILE) -Wno-psabi -include tests/unit/support/emulated_avx512.h -c -o $@ $<

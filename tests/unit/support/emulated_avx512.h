@@ -1,0 +1,17 @@
+// Included ahead of the AVX-512 kernel, this turns its intrinsics into plain C.
+#pragma once
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+
+#define AVX512
+#define SUPPORTS(feature) true
+
+// The two conversions that Debian 12's SIMDe lacks.
+typedef uint16_t SixteenHalves __attribute__((vector_size(32)));
+typedef int32_t SixteenIntegers __attribute__((vector_size(64)));
+#undef _mm512_cvtepu16_epi32
+#undef _mm512_cvtepi32_ps
+#define _mm512_cvtepu16_epi32(a)                                                                   \
+    (__m512i) __builtin_convertvector((SixteenHalves)(a), SixteenIntegers)
+#define _mm512_cvtepi32_ps(a) __builtin_convertvector((SixteenIntegers)(a), __m512)

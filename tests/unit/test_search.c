@@ -1,0 +1,184 @@
+// The index, through its interface.
+#include "core/base/common.h"
+#include "tests/unit/support/plain_gallery.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static void kernel_is_exact(const char *kernel, uint64_t first_seed) {
+    FacedError error;
+    FacedIndex *index = faced_index_new(1, &(FacedIndexOptions){.kernel = kernel}, &error);
+    if (!index) {
+        print_message("%s\n", error.message);
+        skip();
+    }
+    assert_string_equal(faced_index_kernel(index), kernel);
+    faced_index_free(index);
+    assert_true(kernel_agrees_with_plain_scan(kernel, first_seed, 66));
+}
+
+static void portable_kernel_is_exact(void **state) {
+    (void)state;
+    kernel_is_exact("portable", 0);
+}
+
+static void avx2_kernel_is_exact(void **state) {
+    (void)state;
+    kernel_is_exact("avx2", 66);
+}
+
+static PlainGallery filled(size_t faces, size_t dimensions, FeatureKind kind, int threads) {
+    PlainGallery gallery =
+        plain_gallery_new(dimensions, kind, faces, (FacedIndexOptions){.threads = threads}, faces);
+    while (gallery.count < faces)
+        plain_gallery_add(&gallery);
+    return gallery;
+}
+
+static void assert_agrees(PlainGallery *gallery, size_t queries) {
+    for (size_t i = 0; i < queries; i++) {
+        float *query = plain_gallery_query(gallery);
+        assert_true(plain_gallery_agrees(gallery, query, i % 2 ? 10 : 1));
+        free(query);
+    }
+}
+
+static void wide_features_are_exact(void **state) {
+    (void)state;
+    static const size_t widths[] = {896, 16001};
+    for (size_t i = 0; i < FACED_COUNT(widths); i++) {
+        PlainGallery gallery = filled(600, widths[i], FEATURES_DECAYING, 1);
+        for (int change = 0; change < 50; change++)
+            plain_gallery_change(&gallery);
+        assert_agrees(&gallery, 12);
+        plain_gallery_free(&gallery);
+    }
+}
+
+static void a_drained_index_fills_again(void **state) {
+    (void)state;
+    PlainGallery gallery = filled(3000, 20, FEATURES_NORMAL, 1);
+    while (gallery.count)
+        plain_gallery_change(&gallery);
+    assert_int_equal(faced_index_people(gallery.index), 0);
+    assert_agrees(&gallery, 2);
+    gallery.kind = FEATURES_FAR;
+    while (gallery.count < 1500)
+        plain_gallery_add(&gallery);
+    assert_agrees(&gallery, 10);
+    plain_gallery_free(&gallery);
+}
+
+static void reading_visits_every_face_once(void **state) {
+    (void)state;
+    PlainGallery gallery = filled(700, 3, FEATURES_NORMAL, 1);
+    for (int change = 0; change < 100; change++)
+        plain_gallery_change(&gallery);
+    bool seen[700] = {0};
+    for (size_t position = 0; position < gallery.count; position++) {
+        float features[3];
+        int64_t person = faced_index_read(gallery.index, position, features);
+        size_t i = 0;
+        while (i < gallery.count && (seen[i] || gallery.faces[i].person != person ||
+                                     faced_distance(features, gallery.faces[i].features, 3) > 0))
+            i++;
+        assert_true(i < gallery.count);
+        seen[i] = true;
+    }
+    plain_gallery_free(&gallery);
+}
+
+enum { SEARCHERS = 100, SHARED_WANTED = 5 };
+
+typedef struct {
+    const FacedIndex *index;
+    const float *query;
+    pthread_barrier_t *start;
+    pthread_t thread;
+    FacedNeighbour best[SHARED_WANTED];
+    size_t found;
+} Searcher;
+
+static void *search(void *context) {
+    Searcher *searcher = context;
+    FacedError error;
+    if (searcher->start)
+        pthread_barrier_wait(searcher->start);
+    faced_index_search(searcher->index, searcher->query, SHARED_WANTED, searcher->best,
+                       &searcher->found, &error);
+    return NULL;
+}
+
+static void assert_same_answer_alone(const Searcher *crowded) {
+    Searcher alone = {.index = crowded->index, .query = crowded->query};
+    search(&alone);
+    assert_int_equal(crowded->found, SHARED_WANTED);
+    for (size_t i = 0; i < SHARED_WANTED; i++)
+        assert_memory_equal(&crowded->best[i].face, &alone.best[i].face, sizeof(FacedFaceId));
+}
+
+// The gallery is large enough for shared passes and helper threads.
+static void concurrent_searches_are_exact(void **state) {
+    (void)state;
+    PlainGallery gallery = filled(270000, 6, FEATURES_NORMAL, 4);
+    assert_agrees(&gallery, 2);
+    pthread_barrier_t start;
+    pthread_barrier_init(&start, NULL, SEARCHERS);
+    Searcher searchers[SEARCHERS];
+    for (size_t i = 0; i < SEARCHERS; i++) {
+        searchers[i] = (Searcher){
+            .index = gallery.index, .query = plain_gallery_query(&gallery), .start = &start};
+        assert_int_equal(pthread_create(&searchers[i].thread, NULL, search, &searchers[i]), 0);
+    }
+    for (size_t i = 0; i < SEARCHERS; i++) {
+        pthread_join(searchers[i].thread, NULL);
+        assert_same_answer_alone(&searchers[i]);
+        free((void *)searchers[i].query);
+    }
+    pthread_barrier_destroy(&start);
+    plain_gallery_free(&gallery);
+}
+
+static void distance_matches_double_precision(void **state) {
+    (void)state;
+    FacedRandom random = {1};
+    float a[300], b[300];
+    for (size_t dimensions = 1; dimensions <= FACED_COUNT(a); dimensions++) {
+        draw_features(&random, FEATURES_NORMAL, a, dimensions);
+        draw_features(&random, FEATURES_NORMAL, b, dimensions);
+        double sum = 0;
+        for (size_t i = 0; i < dimensions; i++)
+            sum += pow((double)a[i] - b[i], 2);
+        assert_true(fabs(faced_distance(a, b, dimensions) - sqrt(sum)) <= 1e-6 * sqrt(sum));
+    }
+}
+
+static void bad_options_are_refused(void **state) {
+    (void)state;
+    FacedError error;
+    assert_null(faced_index_new(8, &(FacedIndexOptions){.kernel = "mmx"}, &error));
+    assert_non_null(strstr(error.message, "mmx"));
+    assert_null(faced_index_new(0, NULL, &error));
+    assert_null(faced_index_new((1 << 20) + 1, NULL, &error));
+    assert_string_equal(error.code, "invalid_dimensions");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(portable_kernel_is_exact),
+        cmocka_unit_test(avx2_kernel_is_exact),
+        cmocka_unit_test(wide_features_are_exact),
+        cmocka_unit_test(a_drained_index_fills_again),
+        cmocka_unit_test(reading_visits_every_face_once),
+        cmocka_unit_test(concurrent_searches_are_exact),
+        cmocka_unit_test(distance_matches_double_precision),
+        cmocka_unit_test(bad_options_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,133 @@
+// The bound behind the index, face by face. On x86-64 this program's AVX-512 kernel is built over
+// SIMDe, which checks its logic on any CPU; `make test-cpus` runs the real one where it can.
+#include "core/base/common.h"
+#include "core/search/gallery.h"
+#include "core/search/kernel.h"
+#include "tests/unit/support/plain_gallery.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { FACES = 256, WIDEST = 200 };
+
+static const char *const kernel_names[] = {"avx512", "avx2", "portable"};
+
+// Returns the second segment, which is the first with codes.
+static const FacedSegment *fill(FacedGallery *gallery, FacedRandom *random, FeatureKind kind) {
+    float features[WIDEST];
+    FacedError error;
+    while (gallery->count < 2 * FACES) {
+        draw_features(random, kind, features, gallery->dimensions);
+        assert_true(faced_gallery_push(gallery, features, &error));
+    }
+    return &gallery->segments[1];
+}
+
+static bool survives(const FacedKernel *kernel, const FacedSegment *segment, size_t slot,
+                     const float *query, float radius) {
+    static FacedTile tile;
+    tile.count = 1;
+    tile.live[0] = 0;
+    memset(tile.sums[0], 0, sizeof tile.sums[0]);
+    for (size_t stage = 0; stage < segment->stages; stage++) {
+        FacedProbe probe;
+        faced_codes_probe(&probe, &segment->frame[stage], query);
+        const FacedBlock *blocks = segment->blocks + stage * faced_segment_stride(segment);
+        kernel->sift(&tile, blocks + slot / FACED_BLOCK, &probe, faced_codes_reach(radius));
+        if (!tile.count || !(tile.lanes[0] >> slot % FACED_BLOCK & 1))
+            return false;
+    }
+    return true;
+}
+
+// Of the faces, how many outlast a radius of `share` times their own distance from a query.
+static size_t survivors(const FacedKernel *kernel, size_t dimensions, FeatureKind kind, float share,
+                        bool near) {
+    FacedRandom random = {dimensions * FEATURE_KINDS + kind};
+    FacedGallery gallery = {.dimensions = dimensions};
+    const FacedSegment *segment = fill(&gallery, &random, kind);
+    size_t count = 0;
+    for (size_t slot = 0; slot < FACES; slot++) {
+        const float *face = faced_segment_features(segment, slot);
+        float query[WIDEST], away = near ? 1 / (float)(1U << slot % 32) : 1;
+        draw_features(&random, kind, query, dimensions);
+        for (size_t i = 0; i < dimensions; i++)
+            query[i] = (1 - away) * face[i] + away * query[i];
+        float radius = share * faced_distance(query, face, dimensions);
+        count += survives(kernel, segment, slot, query, radius);
+    }
+    faced_gallery_free(&gallery);
+    return count;
+}
+
+// In one dimension the triangle inequality is often an equality, which leaves only the margins.
+static void a_face_at_the_radius_is_never_dropped(void **state) {
+    (void)state;
+    static const size_t widths[] = {1, 2, 5, 64, 65, WIDEST};
+    FacedError error;
+    for (size_t k = 0; k < FACED_COUNT(kernel_names); k++) {
+        const FacedKernel *kernel = faced_kernel_choose(kernel_names[k], &error);
+        for (size_t i = 0; kernel && i < FACED_COUNT(widths); i++)
+            for (FeatureKind kind = 0; kind < FEATURE_KINDS; kind++) {
+                assert_int_equal(survivors(kernel, widths[i], kind, 1, false), FACES);
+                assert_int_equal(survivors(kernel, widths[i], kind, 1, true), FACES);
+            }
+    }
+}
+
+static void faces_well_beyond_the_radius_are_dropped(void **state) {
+    (void)state;
+    static const FeatureKind kinds[] = {FEATURES_NORMAL, FEATURES_TINY, FEATURES_HUGE,
+                                        FEATURES_FAR};
+    FacedError error;
+    for (size_t k = 0; k < FACED_COUNT(kernel_names); k++) {
+        const FacedKernel *kernel = faced_kernel_choose(kernel_names[k], &error);
+        for (size_t i = 0; kernel && i < FACED_COUNT(kinds); i++)
+            assert_int_equal(survivors(kernel, 128, kinds[i], 0.85F, false), 0);
+    }
+}
+
+static void emulated_avx512_kernel_is_exact(void **state) {
+    (void)state;
+#ifndef __x86_64__
+    skip();
+#endif
+    assert_true(kernel_agrees_with_plain_scan("avx512", 132, 22));
+}
+
+static size_t nonzero_bytes(const void *memory, size_t size) {
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += ((const uint8_t *)memory)[i] != 0;
+    return count;
+}
+
+static void removed_faces_leave_no_trace(void **state) {
+    (void)state;
+    FacedGallery gallery = {.dimensions = 70};
+    FacedRandom random = {1};
+    const FacedSegment *segment = fill(&gallery, &random, FEATURES_NORMAL);
+    size_t frame_bytes = nonzero_bytes(segment->frame, segment->stages * sizeof *segment->frame);
+    for (size_t position = 0; position < gallery.count; position++)
+        faced_gallery_record(&gallery, position)->person = 1;
+    while (gallery.count > FACES)
+        faced_gallery_remove(&gallery, faced_random_below(&random, gallery.count));
+    assert_int_equal(nonzero_bytes(segment->blocks, segment->bytes), frame_bytes);
+    while (gallery.count)
+        faced_gallery_remove(&gallery, 0);
+    assert_int_equal(gallery.segment_count, 1);
+    assert_int_equal(nonzero_bytes(gallery.segments->blocks, gallery.segments->bytes), 0);
+    faced_gallery_free(&gallery);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_face_at_the_radius_is_never_dropped),
+        cmocka_unit_test(faces_well_beyond_the_radius_are_dropped),
+        cmocka_unit_test(emulated_avx512_kernel_is_exact),
+        cmocka_unit_test(removed_faces_leave_no_trace),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
