@@ -1,9 +1,10 @@
 // HEIC, on libheif. The container's own rotation and mirroring say which way is up, and libheif
-// applies them. The EXIF orientation only repeats them, so it must not be applied again.
+// applies them. The EXIF orientation only repeats them, so it counts only in a file without them.
 #include "core/image/formats/formats.h"
 
 #include <libheif/heif.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 // Coded pictures and tiles are padded, so they may be larger than the image by this much.
@@ -25,6 +26,30 @@ static bool check(FacedReading *reading, struct heif_error result) {
     if (result.code == heif_error_Unsupported_feature)
         return faced_reading_rare_variant(reading, result.message);
     return faced_reading_damaged(reading, result.message);
+}
+
+// libheif 1.15 cannot list these boxes, but each has a fixed header.
+static bool container_turns_image(FacedBytes file) {
+    return memmem(file.data, file.size, "\0\0\0\x09irot", 8) ||
+           memmem(file.data, file.size, "\0\0\0\x09imir", 8);
+}
+
+static bool take_exif(FacedReading *reading, const struct heif_image_handle *handle) {
+    enum { LEAD = 4 }; // a HEIC's EXIF opens with the length of its prefix
+    heif_item_id id;
+    if (container_turns_image(reading->file) ||
+        heif_image_handle_get_list_of_metadata_block_IDs(handle, "Exif", &id, 1) < 1)
+        return true;
+    size_t size = heif_image_handle_get_metadata_size(handle, id);
+    if (size <= LEAD)
+        return true;
+    uint8_t *block = malloc(size);
+    if (!block)
+        return faced_out_of_memory(reading->error);
+    bool ok = check(reading, heif_image_handle_get_metadata(handle, id, block)) &&
+              faced_reading_take_exif(reading, (FacedBytes){block + LEAD, size - LEAD});
+    free(block);
+    return ok;
 }
 
 static bool copy_pixels(FacedReading *reading, const struct heif_image *decoded, int channels) {
@@ -70,6 +95,7 @@ bool faced_read_heic(FacedReading *reading) {
     bool ok = check(reading, heif_context_read_from_memory_without_copy(
                                  file, reading->file.data, reading->file.size, NULL)) &&
               check(reading, heif_context_get_primary_image_handle(file, &handle)) &&
+              take_exif(reading, handle) &&
               faced_reading_measure(reading, heif_image_handle_get_width(handle),
                                     heif_image_handle_get_height(handle)) &&
               (!reading->options || read_pixels(reading, file, handle));
