@@ -17,9 +17,17 @@ typedef enum {
     METRIC_UNKNOWNS,
     METRIC_TRAININGS_DONE,
     METRIC_TRAININGS_FAILED,
+    METRIC_CONNECTIONS_EVICTED,
+    METRIC_CONNECTIONS_EXPIRED,
+    METRIC_LOG_LINES_DROPPED,
 } MetricCounter;
 
+typedef enum { METRIC_CONNECTIONS, METRIC_BUFFERED_BYTES } MetricLevel;
+
 void metrics_count(MetricCounter counter);
+void metrics_adjust(MetricLevel level, int64_t change);
+// `route` is static.
+void metrics_request(const char *route, int status, double seconds);
 // Records the time since `started`, on clock_seconds(), and returns the time now.
 double metrics_stage(MetricStage stage, double started);
 

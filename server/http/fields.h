@@ -1,5 +1,6 @@
 // The named inputs of a request, wherever the client put them: in a JSON object, a multipart or
-// URL-encoded form, the query, or a raw body, which is the field "image". Belongs to one thread.
+// URL-encoded form, the query, or a raw body, which is the field "image" or "matrix".
+// Belongs to one thread.
 //
 // Failure is sticky. The first one goes into the FacedError given to fields_open(), later reads
 // do nothing, and fields_done() reports it. Each reader returns whether it stored a value, so an
@@ -13,7 +14,8 @@
 
 typedef struct Fields Fields;
 
-// NULL for a malformed body. `error` must outlive the fields.
+// NULL for a malformed body. `error` must outlive the fields. They borrow the request's body, so
+// close them before opening it again.
 Fields *fields_open(const HttpRequest *request, FacedError *error);
 // The members of one object of another Fields' JSON, with failures of its own.
 Fields *fields_open_object(const cJSON *object, FacedError *error);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "server/http/budget.h"
 
 typedef struct HttpServer HttpServer;
 typedef struct HttpExchange HttpExchange;
@@ -15,7 +16,7 @@ typedef struct {
 
 // Everything in it lives until the response is sent.
 typedef struct {
-    const char *method;
+    const char *method; // HEAD reads as GET; the transport leaves the reply's body out
     const char *segments[HTTP_MAX_SEGMENTS]; // of the path, each decoded by itself, valid UTF-8
     size_t segment_count;                    // a trailing slash adds none
     const HttpParameter *query;
@@ -23,8 +24,10 @@ typedef struct {
     FacedBytes body; // empty until `handle`
     const char *id;  // for the log and the X-Request-Id header
     const char *client;
-    double deadline; // on clock_seconds(): when waiting for a turn stops being worthwhile
-    void *state;     // zeroed room of HttpHandler.state_size, for the handler
+    double deadline;          // on clock_seconds(): when waiting for a turn stops being worthwhile
+    void *state;              // zeroed room of HttpHandler.state_size, for the handler
+    const char *content_type; // NULL if absent
+    BudgetShare *memory;      // what the body and all that is parsed from it are charged to
     HttpExchange *exchange;
 } HttpRequest;
 
@@ -65,6 +68,11 @@ typedef struct {
     int request_seconds; // for a request to arrive and get its turn
     int idle_seconds;
 } HttpOptions;
+
+// Connections that were closed to make room keep their sockets until their threads have ended.
+static inline int http_max_sockets(const HttpOptions *options) {
+    return options->max_connections + 1024;
+}
 
 // The strings and the handler's context must outlive the server.
 HttpServer *http_start(const HttpOptions *options, const HttpHandler *handler, FacedError *error);

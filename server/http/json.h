@@ -2,7 +2,7 @@
 // end. A writer starts as all zeros and belongs to one thread.
 //
 // `key` names a member of the open object, and is NULL inside an array and for the root.
-// Keys must outlive the writer; values are copied.
+// Keys and values are written out at once.
 #pragma once
 
 #include "server/http/http.h"
@@ -12,7 +12,8 @@
 enum { JSON_MAX_DEPTH = 12 };
 
 typedef struct {
-    cJSON *root, *open[JSON_MAX_DEPTH];
+    FacedBuffer text;
+    char closers[JSON_MAX_DEPTH];
     int depth;
     bool failed;
 } Json;
@@ -30,10 +31,13 @@ void json_integer(Json *json, const char *key, int64_t value);
 void json_number(Json *json, const char *key, double value);
 // Text that is JSON already. NULL writes null.
 void json_raw(Json *json, const char *key, const char *value);
+// Part of a parsed document. NULL writes null.
+void json_value(Json *json, const char *key, const cJSON *value);
 // {"code", "message"}
 void json_error(Json *json, const char *key, const FacedError *error);
 
-// Each of the three leaves the writer empty.
+// Each of the three leaves the writer empty. json_finish() appends to `text`, and puts a NUL after
+// it that its size does not count.
 bool json_finish(Json *json, FacedBuffer *text, FacedError *error);
 bool json_reply(Json *json, int status, HttpResponse *response, FacedError *error);
 void json_discard(Json *json);
