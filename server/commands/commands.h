@@ -1,7 +1,15 @@
 // The program's commands. Each takes its own name as argv[0] and returns an exit status.
 #pragma once
 
-enum { EXIT_USAGE = 2 };
+#include "server/config/flags.h"
+
+typedef struct {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv);
+} Command;
+
+// In the order of the help, and ended by an entry without a name.
+extern const Command commands[];
 
 int command_serve(int argc, char **argv);
 int command_eval(int argc, char **argv);

@@ -161,14 +161,13 @@ static bool build_tree(Document *document, const Scan *scan, BudgetShare *memory
     const char *end = skeleton;
     errno = 0;
     document->root = cJSON_ParseWithLengthOpts(skeleton, size + 1, &end, true);
-    bool exhausted = errno == ENOMEM;
-    size_t offset = (size_t)(end - skeleton);
+    if (!document->root && errno == ENOMEM)
+        faced_out_of_memory(scan->error);
+    else if (!document->root)
+        malformed(scan->error, *end ? "a syntax error" : "an early end",
+                  offset_in_text(document, scan->text, (size_t)(end - skeleton)));
     free(skeleton);
-    if (document->root)
-        return true;
-    return exhausted ? faced_out_of_memory(scan->error)
-                     : malformed(scan->error, offset == size ? "an early end" : "a syntax error",
-                                 offset_in_text(document, scan->text, offset));
+    return document->root != NULL;
 }
 
 static int compare_keys(const void *a, const void *b) {

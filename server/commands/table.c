@@ -1,0 +1,5 @@
+#include "server/commands/commands.h"
+
+const Command commands[] = {
+    {0},
+};
