@@ -26,7 +26,7 @@ enum {
 
 // A connection, with room for one request at a time.
 typedef struct {
-    RosterMember member;
+    WatchMember member;
     bool has_room;
     char address[INET6_ADDRSTRLEN];
     HttpExchange exchange; // in use while it has a connection
@@ -45,8 +45,8 @@ static Client *open_client(HttpServer *server, struct MHD_Connection *connection
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
         sizeof(struct sockaddr_in6), client->address, sizeof client->address, NULL, 0,
         NI_NUMERICHOST);
-    client->has_room = roster_join(server->roster, &client->member, socket,
-                                   clock_seconds() + server->options.request_seconds);
+    client->has_room = watch_join(server->watch, &client->member, socket,
+                                  clock_seconds() + server->options.request_seconds);
     return client;
 }
 
@@ -69,7 +69,7 @@ void exchange_on_connection(void *context, struct MHD_Connection *connection, vo
         *client = open_client(server, connection);
     } else if (*client) {
         Client *closed = *client;
-        roster_leave(server->roster, &closed->member);
+        watch_leave(server->watch, &closed->member);
         clear_exchange(&closed->exchange);
         free(closed);
     }
@@ -102,7 +102,7 @@ void *exchange_on_target(void *context, const char *target, struct MHD_Connectio
                       .state = memset(client->state, 0, server->handler.state_size),
                       .memory = &exchange->memory,
                       .exchange = exchange};
-    roster_move(&client->member, PHASE_WAITING, exchange->started, exchange->request.deadline);
+    watch_move(&client->member, PHASE_WAITING, exchange->started, exchange->request.deadline);
     return client;
 }
 
@@ -112,8 +112,8 @@ static bool reply(HttpServer *server, Client *client) {
     if (!response_send(exchange))
         return false;
     double now = clock_seconds(), seconds = (double)exchange->sent / MIN_REPLY_BYTES_PER_SECOND;
-    return roster_move(&client->member, PHASE_TRANSFERRING, now,
-                       now + server->options.request_seconds + seconds);
+    return watch_move(&client->member, PHASE_TRANSFERRING, now,
+                      now + server->options.request_seconds + seconds);
 }
 
 static const char *known_method(const char *method) {
@@ -130,8 +130,8 @@ static bool on_headers(HttpServer *server, Client *client, const char *method) {
     request->method = strcmp(method, "HEAD") == 0 ? "GET" : exchange->method;
     admission_decide(server, exchange, client->has_room, client->query);
     if (!exchange->response.status)
-        return roster_move(&client->member, PHASE_TRANSFERRING, exchange->started,
-                           request->deadline);
+        return watch_move(&client->member, PHASE_TRANSFERRING, exchange->started,
+                          request->deadline);
     exchange->replied_early = exchange->closing || exchange->chunked ||
                               exchange->declared > MAX_SKIPPED_BODY ||
                               http_header(request, "Expect");
@@ -160,7 +160,7 @@ static bool on_piece(HttpServer *server, HttpExchange *exchange, FacedBytes piec
 static bool on_whole_request(HttpServer *server, Client *client) {
     HttpExchange *exchange = &client->exchange;
     if (!exchange->response.status) {
-        if (!roster_move(&client->member, PHASE_WORKING, exchange->started, INFINITY))
+        if (!watch_move(&client->member, PHASE_WORKING, exchange->started, INFINITY))
             return false;
         exchange->request.body = faced_buffer_bytes(&exchange->body);
         server->handler.handle(server->handler.context, &exchange->request, &exchange->response);
@@ -197,7 +197,7 @@ static void record(const HttpExchange *exchange, double now) {
 }
 
 // Closing a socket with unread bytes resets it, and a client that sends all before it reads would
-// lose the reply. This ends when the client closes, or when the roster does.
+// lose the reply. This ends when the client closes, or when the watch does.
 static void discard_input(int socket, size_t limit) {
     struct pollfd readable = {.fd = socket, .events = POLLIN};
     char bytes[16 << 10];
@@ -222,7 +222,7 @@ void exchange_on_end(void *context, struct MHD_Connection *connection, void **cl
     double deadline = linger ? exchange->request.deadline : now + server->options.idle_seconds;
     record(exchange, now);
     clear_exchange(exchange);
-    if (roster_move(&current->member, PHASE_WAITING, now, deadline) && linger) {
+    if (watch_move(&current->member, PHASE_WAITING, now, deadline) && linger) {
         shutdown(current->member.socket, SHUT_WR);
         discard_input(current->member.socket, server->options.max_body + MAX_DISCARDED);
     }

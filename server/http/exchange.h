@@ -7,8 +7,8 @@
 #pragma once
 
 #include "server/http/http.h"
-#include "server/http/roster.h"
 #include "server/http/url.h"
+#include "server/http/watch.h"
 
 #include <microhttpd.h>
 #include <netdb.h>
@@ -18,7 +18,7 @@ struct HttpServer {
     HttpOptions options;
     HttpHandler handler;
     struct MHD_Daemon *daemon;
-    Roster *roster;
+    Watch *watch;
     Budget budget;
     atomic_bool stopping;
     atomic_uint_least64_t next_id;

@@ -71,7 +71,7 @@ typedef struct {
 
 // Connections that were closed to make room keep their sockets until their threads have ended.
 static inline int http_max_sockets(const HttpOptions *options) {
-    return options->max_connections + 1024;
+    return 2 * options->max_connections + 64;
 }
 
 // The strings and the handler's context must outlive the server.

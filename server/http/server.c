@@ -142,8 +142,8 @@ static bool start(HttpServer *server, FacedError *error) {
     server->next_id = seed;
     if (!origin_check_list(server->options.allowed_origins, error) || !load_tls(server, error))
         return false;
-    server->roster = roster_new(server->options.max_connections, error);
-    int listener = server->roster ? open_listener(server->options.listen, error) : -1;
+    server->watch = watch_new(server->options.max_connections, error);
+    int listener = server->watch ? open_listener(server->options.listen, error) : -1;
     if (listener < 0)
         return false;
     write_url(server, listener);
@@ -176,11 +176,11 @@ void http_stop(HttpServer *server) {
         // Once shut down, the socket refuses new clients, who would otherwise hang in its backlog.
         int listener = MHD_quiesce_daemon(server->daemon);
         shutdown(listener, SHUT_RDWR);
-        roster_drain(server->roster, STOP_SECONDS);
+        watch_drain(server->watch, STOP_SECONDS);
         MHD_stop_daemon(server->daemon);
         close(listener);
     }
-    roster_free(server->roster);
+    watch_free(server->watch);
     free(server->certificate);
     free(server->key);
     free(server);

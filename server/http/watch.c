@@ -1,4 +1,4 @@
-#include "server/http/roster.h"
+#include "server/http/watch.h"
 
 #include "server/base/clock.h"
 #include "server/base/metrics.h"
@@ -14,22 +14,22 @@ static const double SWEEP_SECONDS = 0.25;
 static const double GRACE_SECONDS = 1;
 enum { DRAIN_POLL_MICROSECONDS = 2000 };
 
-struct Roster {
+struct Watch {
     pthread_mutex_t mutex;
     pthread_cond_t stopped;
     pthread_t sweeper;
     bool running;
-    LIST_HEAD(, RosterMember) members;
+    LIST_HEAD(, WatchMember) members;
     int capacity, open; // `open` leaves out the closed members, whose threads are ending
 };
 
 // Shutting the socket down wakes the connection's thread, which then ends in the usual way.
-static bool close_if_due(Roster *roster, RosterMember *member, double now) {
+static bool close_if_due(Watch *watch, WatchMember *member, double now) {
     pthread_mutex_lock(&member->mutex);
     bool due = member->phase < PHASE_WORKING && member->deadline <= now;
     if (due) {
         member->phase = PHASE_CLOSED;
-        roster->open--;
+        watch->open--;
         shutdown(member->socket, SHUT_RDWR);
     }
     pthread_mutex_unlock(&member->mutex);
@@ -37,52 +37,52 @@ static bool close_if_due(Roster *roster, RosterMember *member, double now) {
 }
 
 static void *sweep(void *context) {
-    Roster *roster = context;
-    pthread_mutex_lock(&roster->mutex);
-    while (roster->running) {
+    Watch *watch = context;
+    pthread_mutex_lock(&watch->mutex);
+    while (watch->running) {
         double now = clock_seconds();
-        for (RosterMember *member = LIST_FIRST(&roster->members); member;
+        for (WatchMember *member = LIST_FIRST(&watch->members); member;
              member = LIST_NEXT(member, link))
-            if (close_if_due(roster, member, now))
+            if (close_if_due(watch, member, now))
                 metrics_count(METRIC_CONNECTIONS_EXPIRED);
-        clock_wait(&roster->stopped, &roster->mutex, now + SWEEP_SECONDS);
+        clock_wait(&watch->stopped, &watch->mutex, now + SWEEP_SECONDS);
     }
-    pthread_mutex_unlock(&roster->mutex);
+    pthread_mutex_unlock(&watch->mutex);
     return NULL;
 }
 
-Roster *roster_new(int capacity, FacedError *error) {
-    Roster *roster = malloc(sizeof *roster);
-    if (!roster) {
+Watch *watch_new(int capacity, FacedError *error) {
+    Watch *watch = malloc(sizeof *watch);
+    if (!watch) {
         faced_out_of_memory(error);
         return NULL;
     }
-    *roster = (Roster){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                       .stopped = PTHREAD_COND_INITIALIZER,
-                       .running = true,
-                       .capacity = capacity};
-    int status = pthread_create(&roster->sweeper, NULL, sweep, roster);
+    *watch = (Watch){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                     .stopped = PTHREAD_COND_INITIALIZER,
+                     .running = true,
+                     .capacity = capacity};
+    int status = pthread_create(&watch->sweeper, NULL, sweep, watch);
     if (status == 0)
-        return roster;
-    free(roster);
+        return watch;
+    free(watch);
     faced_error_set(error, FACED_UNAVAILABLE, "no_thread", "Cannot start a thread: %s.",
                     strerror(status));
     return NULL;
 }
 
-void roster_free(Roster *roster) {
-    if (!roster)
+void watch_free(Watch *watch) {
+    if (!watch)
         return;
-    pthread_mutex_lock(&roster->mutex);
-    roster->running = false;
-    pthread_cond_signal(&roster->stopped);
-    pthread_mutex_unlock(&roster->mutex);
-    pthread_join(roster->sweeper, NULL);
-    free(roster);
+    pthread_mutex_lock(&watch->mutex);
+    watch->running = false;
+    pthread_cond_signal(&watch->stopped);
+    pthread_mutex_unlock(&watch->mutex);
+    pthread_join(watch->sweeper, NULL);
+    free(watch);
 }
 
 // The highest goes first, and 0 never. Those that have shown no key go before any upload.
-static double eviction_rank(RosterMember *member, double now) {
+static double eviction_rank(WatchMember *member, double now) {
     pthread_mutex_lock(&member->mutex);
     double age = fmax(now - member->since, 1e-9);
     Phase phase = member->phase;
@@ -92,10 +92,10 @@ static double eviction_rank(RosterMember *member, double now) {
     return phase == PHASE_WAITING && age > GRACE_SECONDS ? 1e6 + age : age;
 }
 
-static bool evict(Roster *roster, double now) {
-    RosterMember *chosen = NULL;
+static bool evict(Watch *watch, double now) {
+    WatchMember *chosen = NULL;
     double highest = 0;
-    for (RosterMember *member = LIST_FIRST(&roster->members); member;
+    for (WatchMember *member = LIST_FIRST(&watch->members); member;
          member = LIST_NEXT(member, link)) {
         double rank = eviction_rank(member, now);
         if (rank > highest) {
@@ -103,36 +103,36 @@ static bool evict(Roster *roster, double now) {
             chosen = member;
         }
     }
-    if (chosen && close_if_due(roster, chosen, INFINITY))
+    if (chosen && close_if_due(watch, chosen, INFINITY))
         metrics_count(METRIC_CONNECTIONS_EVICTED);
     return chosen != NULL;
 }
 
-bool roster_join(Roster *roster, RosterMember *member, int socket, double deadline) {
+bool watch_join(Watch *watch, WatchMember *member, int socket, double deadline) {
     double now = clock_seconds();
-    *member = (RosterMember){
+    *member = (WatchMember){
         .mutex = PTHREAD_MUTEX_INITIALIZER, .socket = socket, .since = now, .deadline = deadline};
-    pthread_mutex_lock(&roster->mutex);
+    pthread_mutex_lock(&watch->mutex);
     bool room = true;
-    while (room && roster->open >= roster->capacity)
-        room = evict(roster, now);
-    LIST_INSERT_HEAD(&roster->members, member, link);
-    roster->open++;
-    pthread_mutex_unlock(&roster->mutex);
+    while (room && watch->open >= watch->capacity)
+        room = evict(watch, now);
+    LIST_INSERT_HEAD(&watch->members, member, link);
+    watch->open++;
+    pthread_mutex_unlock(&watch->mutex);
     metrics_adjust(METRIC_CONNECTIONS, 1);
     return room;
 }
 
-void roster_leave(Roster *roster, RosterMember *member) {
-    pthread_mutex_lock(&roster->mutex);
+void watch_leave(Watch *watch, WatchMember *member) {
+    pthread_mutex_lock(&watch->mutex);
     LIST_REMOVE(member, link);
-    roster->open -= member->phase != PHASE_CLOSED;
-    pthread_mutex_unlock(&roster->mutex);
+    watch->open -= member->phase != PHASE_CLOSED;
+    pthread_mutex_unlock(&watch->mutex);
     pthread_mutex_destroy(&member->mutex);
     metrics_adjust(METRIC_CONNECTIONS, -1);
 }
 
-bool roster_move(RosterMember *member, Phase phase, double now, double deadline) {
+bool watch_move(WatchMember *member, Phase phase, double now, double deadline) {
     pthread_mutex_lock(&member->mutex);
     bool open = member->phase != PHASE_CLOSED;
     if (open) {
@@ -144,11 +144,11 @@ bool roster_move(RosterMember *member, Phase phase, double now, double deadline)
     return open;
 }
 
-static bool is_busy(Roster *roster, double seconds, double *deadline) {
+static bool is_busy(Watch *watch, double seconds, double *deadline) {
     double now = clock_seconds();
     bool busy = false;
-    pthread_mutex_lock(&roster->mutex);
-    for (RosterMember *member = LIST_FIRST(&roster->members); member;
+    pthread_mutex_lock(&watch->mutex);
+    for (WatchMember *member = LIST_FIRST(&watch->members); member;
          member = LIST_NEXT(member, link)) {
         pthread_mutex_lock(&member->mutex);
         if (member->phase == PHASE_WORKING)
@@ -156,11 +156,11 @@ static bool is_busy(Roster *roster, double seconds, double *deadline) {
         busy |= member->phase == PHASE_WORKING || member->phase == PHASE_TRANSFERRING;
         pthread_mutex_unlock(&member->mutex);
     }
-    pthread_mutex_unlock(&roster->mutex);
+    pthread_mutex_unlock(&watch->mutex);
     return busy && now < *deadline;
 }
 
-void roster_drain(Roster *roster, double seconds) {
-    for (double deadline = clock_seconds() + seconds; is_busy(roster, seconds, &deadline);)
+void watch_drain(Watch *watch, double seconds) {
+    for (double deadline = clock_seconds() + seconds; is_busy(watch, seconds, &deadline);)
         usleep(DRAIN_POLL_MICROSECONDS);
 }
