@@ -1,40 +1,119 @@
-#include "core/face/networks.h"
+#include "core/face/network.h"
 
+#include <limits.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
-struct FacedNetwork {
-    FacedNetworkInfo info;
-};
+enum { MAX_NETWORKS = 32 };
+static const char default_network[] = "sface", detector_file[] = "yunet_n_dynamic.onnx";
 
 struct FacedNetworks {
+    char *folder;
     int threads;
+    pthread_mutex_t loading; // guards the rest, but `count` networks may be read without it
+    FacedRuntime *runtime;
+    FacedSession *detector;
+    FacedNetwork *loaded[MAX_NETWORKS];
+    _Atomic size_t count;
 };
 
 FacedNetworks *faced_networks_new(const char *folder, int threads, FacedError *error) {
-    (void)folder;
     FacedNetworks *networks = calloc(1, sizeof *networks);
-    if (!networks) {
+    if (!networks || !(networks->folder = strdup(folder))) {
+        free(networks);
         faced_out_of_memory(error);
         return NULL;
     }
     networks->threads = threads;
+    pthread_mutex_init(&networks->loading, NULL);
     return networks;
 }
 
 void faced_networks_free(FacedNetworks *networks) {
+    if (!networks)
+        return;
+    for (size_t i = 0; i < networks->count; i++)
+        faced_network_free(networks->loaded[i]);
+    faced_session_free(networks->detector);
+    faced_runtime_free(networks->runtime);
+    pthread_mutex_destroy(&networks->loading);
+    free(networks->folder);
     free(networks);
+}
+
+// A name becomes part of a path, and must not lead out of the folder.
+static bool check_name(const char *name, FacedError *error) {
+    const size_t length =
+        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    return (length > 0 && length < FACED_NETWORK_NAME_SIZE && !name[length]) ||
+           faced_fail(error, FACED_INVALID, "invalid_network",
+                      "A network's name has 1 to %d letters, digits, hyphens or underscores. Give "
+                      "the name of its manifest, without \".ini\".",
+                      FACED_NETWORK_NAME_SIZE - 1);
+}
+
+static const FacedNetwork *find_loaded(const FacedNetworks *networks, const char *name) {
+    for (size_t i = 0; i < networks->count; i++)
+        if (strcmp(faced_network_info(networks->loaded[i])->name, name) == 0)
+            return networks->loaded[i];
+    return NULL;
+}
+
+// Looks for the file first, so that the runtime is not loaded in vain.
+static bool load_detector(FacedNetworks *networks, FacedError *error) {
+    char path[PATH_MAX];
+    if (!faced_model_path(networks->folder, detector_file, "", path, error))
+        return false;
+    if (!networks->runtime)
+        networks->runtime = faced_runtime_new(networks->threads, error);
+    if (networks->runtime)
+        networks->detector = faced_session_open(networks->runtime, path, error);
+    return networks->detector != NULL;
+}
+
+static const FacedNetwork *load(FacedNetworks *networks, const char *name, FacedError *error) {
+    if (networks->count == MAX_NETWORKS) {
+        faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
+                        "%d networks are loaded, which is the limit", MAX_NETWORKS);
+        return NULL;
+    }
+    if (!networks->detector && !load_detector(networks, error))
+        return NULL;
+    FacedNetwork *network =
+        faced_network_load(networks->runtime, networks->detector, networks->folder, name, error);
+    if (network) {
+        networks->loaded[networks->count] = network;
+        networks->count++;
+    }
+    // The runtime makes and frees several copies of the weights as it loads them.
+    malloc_trim(0);
+    return network;
+}
+
+static void add_remedies(FacedError *error) {
+    const FacedError cause = *error;
+    if (cause.kind != FACED_UNAVAILABLE)
+        faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
+                        "%.240s. Get the models with `make models` and name their folder in "
+                        "--models, or create the collection with \"input\": \"crop\", which needs "
+                        "none.",
+                        cause.message);
 }
 
 const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name,
                                        FacedError *error) {
-    (void)networks;
-    (void)name;
-    faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
-                    "This build has no photo support. Run `make models` and build again, or "
-                    "create the collection with \"input\": \"crop\".");
-    return NULL;
-}
-
-const FacedNetworkInfo *faced_network_info(const FacedNetwork *network) {
-    return &network->info;
+    name = name ? name : default_network;
+    const FacedNetwork *network = find_loaded(networks, name);
+    if (network || !check_name(name, error))
+        return network;
+    pthread_mutex_lock(&networks->loading);
+    network = find_loaded(networks, name);
+    if (!network)
+        network = load(networks, name, error);
+    pthread_mutex_unlock(&networks->loading);
+    if (!network)
+        add_remedies(error);
+    return network;
 }

@@ -25,3 +25,7 @@ void faced_networks_free(FacedNetworks *networks);
 const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name,
                                        FacedError *error);
 const FacedNetworkInfo *faced_network_info(const FacedNetwork *network);
+
+// The distance between centred outputs under which two different people fall with the chance
+// `pair_rate`. Extrapolates to any small rate. 0 if the manifest has no calibration.
+double faced_network_stranger_distance(const FacedNetwork *network, double pair_rate);

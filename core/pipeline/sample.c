@@ -1,6 +1,7 @@
 #include "core/pipeline/sample.h"
 
 #include "core/describe/describe.h"
+#include "core/pipeline/sample_photo.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -58,10 +59,12 @@ static bool look_at_crop(const FacedRecipe *recipe, FacedBytes file,
 bool faced_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
                 FacedSightings *sightings, FacedError *error) {
     *sightings = (FacedSightings){0};
-    if (look_at_crop(recipe, file, options, sightings, error))
-        return true;
-    faced_sightings_free(sightings);
-    return false;
+    const bool done = recipe->input == FACED_INPUT_PHOTO
+                          ? faced_photo_look(recipe, file, options, sightings, error)
+                          : look_at_crop(recipe, file, options, sightings, error);
+    if (!done)
+        faced_sightings_free(sightings);
+    return done;
 }
 
 void faced_sightings_free(FacedSightings *sightings) {
@@ -104,12 +107,46 @@ static bool capture_matrix(const FacedRecipe *recipe, FacedBytes floats, FacedSa
     return true;
 }
 
+static bool check_size(const FacedBuffer *stored, size_t expected, FacedError *error) {
+    return stored->size == expected ||
+           faced_fail(error, FACED_INTERNAL, "corrupt_sample",
+                      "A stored face has %zu bytes instead of %zu. Delete it and enrol it again.",
+                      stored->size, expected);
+}
+
+static bool describe_photo(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
+                           FacedError *error) {
+    return check_size(&sample->landmarks, FACED_LANDMARKS * sizeof(FacedPoint), error) &&
+           faced_photo_describe(recipe, sample, matrix, error);
+}
+
+// Runs the network on the stored crop, if the recipe needs that.
+static bool refresh(const FacedRecipe *recipe, FacedSample *sample, FacedError *error) {
+    if (!faced_sample_is_stale(recipe, sample))
+        return true;
+    const FacedNetworkInfo *network = faced_network_info(recipe->network);
+    const size_t size = (size_t)network->outputs * sizeof(float);
+    sample->values.size = 0;
+    sample->fingerprint[0] = '\0';
+    if (!faced_buffer_reserve(&sample->values, size, error) ||
+        !describe_photo(recipe, sample, (float *)sample->values.data, error))
+        return false;
+    sample->values.size = size;
+    memcpy(sample->fingerprint, network->fingerprint, sizeof sample->fingerprint);
+    return true;
+}
+
 bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
                    FacedSample *sample, FacedError *error) {
     *sample = (FacedSample){0};
-    const bool captured = recipe->input == FACED_INPUT_MATRIX
-                              ? capture_matrix(recipe, file, sample, error)
-                              : capture_crop(recipe, file, options, sample, error);
+    bool captured;
+    if (recipe->input == FACED_INPUT_PHOTO)
+        captured = faced_photo_capture(recipe, file, options, sample, error) &&
+                   refresh(recipe, sample, error);
+    else if (recipe->input == FACED_INPUT_CROP)
+        captured = capture_crop(recipe, file, options, sample, error);
+    else
+        captured = capture_matrix(recipe, file, sample, error);
     if (!captured)
         faced_sample_free(sample);
     return captured;
@@ -118,13 +155,6 @@ bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOp
 bool faced_sample_is_stale(const FacedRecipe *recipe, const FacedSample *sample) {
     return recipe->descriptor == FACED_DESCRIPTOR_NETWORK &&
            strcmp(sample->fingerprint, faced_network_info(recipe->network)->fingerprint) != 0;
-}
-
-static bool check_size(const FacedBuffer *stored, size_t expected, FacedError *error) {
-    return stored->size == expected ||
-           faced_fail(error, FACED_INTERNAL, "corrupt_sample",
-                      "A stored face has %zu bytes instead of %zu. Delete it and enrol it again.",
-                      stored->size, expected);
 }
 
 // The image borrows the sample's pixels.
@@ -145,8 +175,10 @@ static bool copy_values(const FacedRecipe *recipe, const FacedSample *sample, fl
 
 bool faced_sample_describe(const FacedRecipe *recipe, FacedSample *sample, float *matrix,
                            FacedError *error) {
-    if (recipe->input == FACED_INPUT_MATRIX)
-        return copy_values(recipe, sample, matrix, error);
+    if (recipe->input == FACED_INPUT_MATRIX || recipe->descriptor == FACED_DESCRIPTOR_NETWORK)
+        return refresh(recipe, sample, error) && copy_values(recipe, sample, matrix, error);
+    if (recipe->input == FACED_INPUT_PHOTO)
+        return describe_photo(recipe, sample, matrix, error);
     FacedImage crop;
     return view_crop(recipe, sample, &crop, error) &&
            faced_describe_grey(recipe, &crop, matrix, error);

@@ -3,17 +3,12 @@
 
 #include "core/base/bytes.h"
 #include "core/describe/recipe.h"
-
-enum { FACED_LANDMARKS = 5 };
+#include "core/face/align.h"
 
 // In pixels of the upright image, and inside it.
 typedef struct {
     int x, y, width, height;
 } FacedBox;
-
-typedef struct {
-    float x, y;
-} FacedPoint;
 
 // One face in an image. A crop is one face that fills it, without landmarks.
 typedef struct {

@@ -1,0 +1,65 @@
+# Photo support: ONNX Runtime, the model files, and their calibration.
+CORE_LIBRARIES += inih nettle
+MODELS ?= models
+# Shared by every build, as are the tests' models.
+RUNTIME := build/onnxruntime
+export FACED_TEST_MODELS ?= $(abspath build/test-models)
+
+ifeq ($(shell $(PKG_CONFIG) --exists libonnxruntime && echo found),found)
+runtime_flags := $(call library_flags,libonnxruntime)
+runtime_folder := $(shell $(PKG_CONFIG) --variable=libdir libonnxruntime)
+else ifneq ($(wildcard $(RUNTIME)/lib),)
+runtime_flags := -isystem $(RUNTIME)/include
+runtime_folder := $(abspath $(RUNTIME)/lib)
+# An old-style rpath holds for libraries' own dependencies too. conda-forge's runtime needs its
+# own libstdc++ to be the one that the image decoders load first. An installed program finds a
+# copy of the folder in ../lib/faced.
+CORE_LINK_EXTRA += -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/faced:$(runtime_folder)'
+endif
+
+ifdef runtime_folder
+runtime_name := $(shell objdump -p $(runtime_folder)/libonnxruntime.so | awk '/SONAME/ {print $$2}')
+FEATURE_FLAGS += $(runtime_flags) -DFACED_ONNX_RUNTIME='"$(runtime_name)"'
+CORE_SOURCES := $(filter-out core/face/runtime_absent.c,$(CORE_SOURCES))
+else
+NOT_COMPILED += core/face/runtime_onnx.c
+CORE_SOURCES := $(filter-out core/face/runtime_onnx.c,$(CORE_SOURCES))
+endif
+
+# Rewritten only when the runtime comes, goes or changes.
+$(call objects,$(wildcard core/face/runtime_*.c)): $(BUILD)/runtime-name
+$(BUILD)/runtime-name: runtime-changed
+	@mkdir -p $(@D)
+	@echo '$(runtime_name)' | cmp -s - $@ || echo '$(runtime_name)' >$@
+	@$(if $(runtime_name),,echo 'Photos are off: there is no ONNX Runtime. `make runtime` gets it.')
+
+.PHONY: runtime-changed runtime models test-models try-photos try-test-photos
+runtime: ## get ONNX Runtime, which photos need; the next build uses it
+	@config/setup.sh build
+	@config/models/runtime.sh $(RUNTIME)
+
+models: ## put the face models in MODELS (./models), from their makers or the folder FROM
+	@config/setup.sh build
+	@PYTHON=$(PYTHON) config/models/install.sh '$(MODELS)' '$(FROM)'
+
+test-models: ## gather the tests' face models in build/test-models
+	@config/setup.sh build test
+	@PYTHON=$(PYTHON) tests/photos/models.sh '$(FACED_TEST_MODELS)' '$(FACED_TEST_DATA)/models'
+
+# For targets that must succeed on a machine that can download nothing.
+try-photos:
+	@$(MAKE) --no-print-directory runtime models || \
+		echo 'Photos are off until `make runtime models` succeeds. Crops and matrices work.'
+
+try-test-photos:
+	@$(MAKE) --no-print-directory runtime test-models || \
+		echo 'Photos are off until `make runtime test-models` succeeds. Their tests are skipped.'
+
+.PHONY: calibrate
+calibrate: $(BUILD)/tests/describe ## fit the thresholds in MANIFEST to the labelled photos in FACES
+	$(if $(and $(MANIFEST),$(FACES)),,$(error Usage: make calibrate MANIFEST=file FACES=folder))
+	$(PYTHON) tests/photos/calibrate.py $< '$(MODELS)' '$(MANIFEST)' '$(FACES)'
+
+$(BUILD)/tests/describe: $(call objects,tests/photos/describe.c) $(BUILD)/libfaced.a
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ $(CORE_LINK)

@@ -1,0 +1,111 @@
+"""Usage: rewrite_sface.py MAKERS.onnx OUTPUT.onnx
+
+Rewrites SFace as the same function in a form that ONNX Runtime runs twice as fast.
+
+The makers' file lists its weights as inputs, which stops the runtime from folding them, and each
+of its 27 PReLUs forces the activations out of the runtime's blocked layout and back. So the
+weights are dequantised, the batch normalisations are folded in, and a PReLU of slope a becomes
+
+    prelu(y) = (1 - a) (relu(y) + y a / (1 - a))
+
+where the inner product is a 1x1 depthwise convolution and 1 - a moves into the next layer.
+"""
+
+import sys
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+SIDE, OUTPUTS = 112, 128
+
+
+class Original:
+    def __init__(self, path):
+        self.graph = onnx.load(path).graph
+        self.arrays = {array.name: numpy_helper.to_array(array) for array in self.graph.initializer}
+
+    def layers(self, kind):
+        return [node for node in self.graph.node if node.op_type == kind]
+
+    def array(self, name):
+        return self.arrays[name].astype(np.float64)
+
+    def weights(self, name):
+        codes, zeros, scales = (
+            self.array(f"{name}_{part}") for part in ("quantized", "zero_point", "scales")
+        )
+        blocks = (codes.reshape(zeros.size, -1) - zeros.reshape(-1, 1)) * scales.reshape(-1, 1)
+        return blocks.reshape(self.arrays[f"{name}_shape"])
+
+    def normalisation(self, name):
+        """The gain and offset of each channel."""
+        (node,) = (node for node in self.layers("BatchNormalization") if node.output[0] == name)
+        gamma, beta, mean, variance = map(self.array, node.input[1:])
+        gain = gamma / np.sqrt(variance + attributes(node)["epsilon"])
+        return gain, beta - gain * mean
+
+
+class Rewritten:
+    def __init__(self):
+        self.nodes, self.arrays = [], []
+
+    def add(self, kind, *inputs, **settings):
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        self.nodes.append(helper.make_node(kind, names, [f"value{len(self.nodes)}"], **settings))
+        return self.nodes[-1].output[0]
+
+    def constant(self, array):
+        name = f"weights{len(self.arrays)}"
+        self.arrays.append(numpy_helper.from_array(array.astype(np.float32), name))
+        return name
+
+    def save(self, path, output):
+        def floats(name, *shape):
+            return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
+
+        ends = floats("face", 1, 3, SIDE, SIDE), floats(output, 1, OUTPUTS)
+        graph = helper.make_graph(self.nodes, "sface", *ends, self.arrays)
+        operators = [helper.make_opsetid("", 13)]
+        onnx.save(helper.make_model(graph, ir_version=7, opset_imports=operators), path)
+
+
+def attributes(node):
+    return {item.name: helper.get_attribute_value(item) for item in node.attribute}
+
+
+def add_block(old, new, convolution, value, owed):
+    """Convolution, normalisation and PReLU. `owed` is the gain that each channel still lacks."""
+    name = convolution.output[0].removesuffix("_conv2d")
+    settings = attributes(convolution)
+    gain, offset = old.normalisation(f"{name}_batchnorm")
+    owed = owed.reshape((-1, 1, 1, 1) if settings["group"] > 1 else (1, -1, 1, 1))
+    weights = old.weights(f"{name}_conv2d_weight") * gain.reshape(-1, 1, 1, 1) * owed
+    value = new.add("Conv", value, weights, offset, **settings)
+    slope = old.array(f"{name}_relu_gamma").reshape(-1, 1, 1, 1)
+    leak = new.add("Conv", value, slope / (1 - slope), group=len(slope), kernel_shape=[1, 1])
+    return new.add("Add", leak, new.add("Relu", value)), 1 - slope.ravel()
+
+
+def add_head(old, new, value, owed):
+    """A dense layer between two normalisations."""
+    weights = old.weights("pre_fc1_weight").reshape(OUTPUTS, len(owed), -1)
+    gain, offset = old.normalisation("bn1")
+    bias = old.weights("pre_fc1_bias") + (weights.sum(axis=2) * offset).sum(axis=1)
+    weights = (weights * (gain * owed)[:, None]).reshape(OUTPUTS, -1)
+    gain, offset = old.normalisation("fc1")
+    flat = new.add("Flatten", value)
+    return new.add("Gemm", flat, weights * gain[:, None], bias * gain + offset, transB=1)
+
+
+def main(source, destination):
+    old, new = Original(source), Rewritten()
+    value = new.add("Sub", "face", old.array("scalar_op1"))
+    owed = old.array("scalar_op2")
+    for convolution in old.layers("Conv"):
+        value, owed = add_block(old, new, convolution, value, owed)
+    new.save(destination, add_head(old, new, value, owed))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

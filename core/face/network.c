@@ -1,0 +1,171 @@
+#include "core/face/network.h"
+
+#include "core/face/manifest.h"
+
+#include <limits.h>
+#include <math.h>
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// The rate at which a manifest states its distance.
+static const double stated_rate = 1e-3;
+
+struct FacedNetwork {
+    FacedNetworkInfo info;
+    FacedManifest manifest;
+    FacedSession *session;
+    const FacedSession *detector;
+};
+
+bool faced_model_path(const char *folder, const char *name, const char *suffix, char *path,
+                      FacedError *error) {
+    if (snprintf(path, PATH_MAX, "%s/%s%s", folder, name, suffix) >= PATH_MAX)
+        return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
+                          "The path of the models folder is too long");
+    return access(path, R_OK) == 0 ||
+           faced_fail(error, FACED_UNUSABLE, "photos_unavailable", "Cannot read %s: %m", path);
+}
+
+static bool hash_file(struct sha256_ctx *hash, const char *path, FacedError *error) {
+    FILE *file = fopen(path, "rbe");
+    uint8_t block[1 << 14];
+    for (size_t size; file && (size = fread(block, 1, sizeof block, file)) > 0;)
+        sha256_update(hash, size, block);
+    const bool read =
+        (file && !ferror(file)) ||
+        faced_fail(error, FACED_UNUSABLE, "photos_unavailable", "Cannot read %s: %m", path);
+    if (file)
+        fclose(file);
+    return read;
+}
+
+// Covers the weights and every number of the manifest that X depends on.
+static bool take_fingerprint(FacedNetwork *network, const char *path, FacedError *error) {
+    const FacedManifest *manifest = &network->manifest;
+    const FacedScaling *scaling = &manifest->scaling;
+    const int layout[] = {manifest->size, scaling->blue_first};
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    sha256_update(&hash, sizeof layout, (const uint8_t *)layout);
+    sha256_update(&hash, sizeof scaling->mean, (const uint8_t *)scaling->mean);
+    sha256_update(&hash, sizeof scaling->deviation, (const uint8_t *)scaling->deviation);
+    sha256_update(&hash, sizeof manifest->landmarks, (const uint8_t *)manifest->landmarks);
+    sha256_update(&hash, manifest->centre_count * sizeof(float), (const uint8_t *)manifest->centre);
+    if (!hash_file(&hash, path, error))
+        return false;
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    sha256_digest(&hash, sizeof digest, digest);
+    base16_encode_update(network->info.fingerprint, sizeof digest, digest);
+    return true;
+}
+
+static bool run_aligned(const FacedNetwork *network, const FacedImage *face, float *values,
+                        FacedError *error) {
+    const FacedOutput output = {NULL, values, (size_t)network->info.outputs};
+    FacedPlanes input;
+    const bool done = faced_planes_from_image(face, &network->manifest.scaling, 1, &input, error) &&
+                      faced_session_run(network->session, &input, &output, 1, error);
+    free(input.values);
+    return done;
+}
+
+// Runs the network once, so that one that does not fit its manifest fails now and not on a face.
+static bool check_fit(FacedNetwork *network, const char *path, FacedError *error) {
+    const FacedManifest *manifest = &network->manifest;
+    const size_t outputs = faced_session_output_count(network->session);
+    if (outputs < 2 || outputs > FACED_MAX_NETWORK_OUTPUTS)
+        return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
+                          "The first output of %s must be 2 to %d numbers for each face", path,
+                          FACED_MAX_NETWORK_OUTPUTS);
+    if (manifest->centre_count && manifest->centre_count != outputs)
+        return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
+                          "%s has %zu outputs, but the `centre` in its manifest has %zu", path,
+                          outputs, manifest->centre_count);
+    network->info.outputs = (int)outputs;
+    const int size = manifest->size;
+    FacedImage black = {size, size, 3, calloc((size_t)size * size, 3)};
+    float output[FACED_MAX_NETWORK_OUTPUTS];
+    const bool fits =
+        black.pixels ? run_aligned(network, &black, output, error) : faced_out_of_memory(error);
+    faced_image_free(&black);
+    return fits;
+}
+
+static bool load(FacedNetwork *network, const FacedRuntime *runtime, const char *folder,
+                 FacedError *error) {
+    char path[PATH_MAX];
+    if (!faced_model_path(folder, network->info.name, ".ini", path, error) ||
+        !faced_manifest_read(path, &network->manifest, error) ||
+        !faced_model_path(folder, network->manifest.file, "", path, error) ||
+        !take_fingerprint(network, path, error))
+        return false;
+    network->session = faced_session_open(runtime, path, error);
+    return network->session && check_fit(network, path, error);
+}
+
+FacedNetwork *faced_network_load(const FacedRuntime *runtime, const FacedSession *detector,
+                                 const char *folder, const char *name, FacedError *error) {
+    FacedNetwork *network = calloc(1, sizeof *network);
+    if (!network) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    network->detector = detector;
+    snprintf(network->info.name, sizeof network->info.name, "%s", name);
+    if (load(network, runtime, folder, error))
+        return network;
+    faced_network_free(network);
+    return NULL;
+}
+
+void faced_network_free(FacedNetwork *network) {
+    if (network)
+        faced_session_free(network->session);
+    free(network);
+}
+
+const FacedNetworkInfo *faced_network_info(const FacedNetwork *network) {
+    return &network->info;
+}
+
+const FacedSession *faced_network_detector(const FacedNetwork *network) {
+    return network->detector;
+}
+
+double faced_network_stranger_distance(const FacedNetwork *network, double pair_rate) {
+    const FacedManifest *manifest = &network->manifest;
+    if (manifest->distance == 0)
+        return 0;
+    return manifest->distance * pow(pair_rate / stated_rate, 1.0 / manifest->exponent);
+}
+
+static bool scale_to_unit_length(float *values, int count, FacedError *error) {
+    double squares = 0;
+    for (int i = 0; i < count; i++)
+        squares += (double)values[i] * values[i];
+    if (!isnormal(squares))
+        return faced_fail(error, FACED_INTERNAL, "network_failed",
+                          "The network's output is zero or not finite. Check its manifest.");
+    const double gain = 1 / sqrt(squares);
+    for (int i = 0; i < count; i++)
+        values[i] = (float)(values[i] * gain);
+    return true;
+}
+
+bool faced_network_run(const FacedNetwork *network, const FacedImage *image,
+                       const FacedPoint *landmarks, float *output, FacedError *error) {
+    const FacedManifest *manifest = &network->manifest;
+    FacedImage face = {0};
+    const bool ran = faced_align(image, landmarks, manifest->landmarks, manifest->size,
+                                 manifest->size, &face, error) &&
+                     run_aligned(network, &face, output, error);
+    faced_image_free(&face);
+    if (!ran || !scale_to_unit_length(output, network->info.outputs, error))
+        return false;
+    for (size_t i = 0; i < manifest->centre_count; i++)
+        output[i] -= manifest->centre[i];
+    return scale_to_unit_length(output, network->info.outputs, error);
+}

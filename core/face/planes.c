@@ -1,0 +1,40 @@
+#include "core/face/planes.h"
+
+#include "core/base/common.h"
+
+#include <stdlib.h>
+
+static int round_up(int value, int multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+FACED_VECTORISED
+static void split_row(const uint8_t *restrict pixels, int width, const float *restrict gain,
+                      const float *restrict offset, float *restrict red, float *restrict green,
+                      float *restrict blue) {
+    for (int x = 0; x < width; x++, pixels += 3) {
+        red[x] = pixels[0] * gain[0] + offset[0];
+        green[x] = pixels[1] * gain[1] + offset[1];
+        blue[x] = pixels[2] * gain[2] + offset[2];
+    }
+}
+
+bool faced_planes_from_image(const FacedImage *image, const FacedScaling *scaling, int multiple,
+                             FacedPlanes *planes, FacedError *error) {
+    const int width = round_up(image->width, multiple), height = round_up(image->height, multiple);
+    const size_t area = (size_t)width * (size_t)height;
+    *planes = (FacedPlanes){width, height, calloc(3 * area, sizeof(float))};
+    if (!planes->values)
+        return faced_out_of_memory(error);
+    float *colours[3], gain[3], offset[3];
+    for (int colour = 0; colour < 3; colour++) {
+        const int plane = scaling->blue_first ? 2 - colour : colour;
+        colours[colour] = planes->values + plane * area;
+        gain[colour] = 1 / scaling->deviation[plane];
+        offset[colour] = -scaling->mean[plane] * gain[colour];
+    }
+    for (size_t y = 0; y < (size_t)image->height; y++)
+        split_row(image->pixels + 3 * y * image->width, image->width, gain, offset,
+                  colours[0] + y * width, colours[1] + y * width, colours[2] + y * width);
+    return true;
+}

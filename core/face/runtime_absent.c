@@ -1,0 +1,35 @@
+// Takes the place of runtime_onnx.c in a build without ONNX Runtime, where no session can exist.
+#include "core/face/runtime.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static bool refuse(FacedError *error) {
+    return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
+                      "This program was built without ONNX Runtime; run `make runtime` and build "
+                      "it again");
+}
+
+FacedRuntime *faced_runtime_new(int threads, FacedError *error) {
+    refuse(error);
+    return NULL;
+}
+
+void faced_runtime_free(FacedRuntime *runtime) {
+}
+
+FacedSession *faced_session_open(const FacedRuntime *runtime, const char *path, FacedError *error) {
+    refuse(error);
+    return NULL;
+}
+
+void faced_session_free(FacedSession *session) {
+}
+
+size_t faced_session_output_count(const FacedSession *session) {
+    return 0;
+}
+
+bool faced_session_run(const FacedSession *session, const FacedPlanes *input,
+                       const FacedOutput *outputs, size_t output_count, FacedError *error) {
+    return refuse(error);
+}

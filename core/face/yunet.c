@@ -1,0 +1,128 @@
+// YuNet (Wu, Peng and Yu 2023) predicts one face for each cell of three grids. For the cell at
+// (column, row) of the grid with stride s:
+//     confidence = sqrt(class * object)
+//     centre     = s ((column, row) + box[0, 1])      size = s exp(box[2, 3])
+//     landmark i = s ((column, row) + points[2i, 2i + 1])
+#include "core/face/yunet.h"
+
+#include "core/base/common.h"
+#include "core/face/planes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { CLASS, OBJECT, BOX, POINTS, HEADS };
+enum { GRIDS = 3, FINEST_STRIDE = 8, COARSEST_STRIDE = 32 };
+static const size_t head_widths[HEADS] = {1, 1, 4, 2 * FACED_LANDMARKS};
+static const char *const head_names[GRIDS][HEADS] = {{"cls_8", "obj_8", "bbox_8", "kps_8"},
+                                                     {"cls_16", "obj_16", "bbox_16", "kps_16"},
+                                                     {"cls_32", "obj_32", "bbox_32", "kps_32"}};
+static const float same_face_overlap = 0.3f;
+
+// Sizes the outputs, in one allocation that the caller frees.
+static float *allocate_outputs(const FacedPlanes *input, FacedOutput *outputs) {
+    size_t total = 0;
+    for (int i = 0; i < GRIDS * HEADS; i++) {
+        const int grid = i / HEADS, head = i % HEADS, stride = FINEST_STRIDE << grid;
+        const size_t cells = (size_t)(input->width / stride) * (size_t)(input->height / stride);
+        outputs[i] = (FacedOutput){head_names[grid][head], NULL, cells * head_widths[head]};
+        total += outputs[i].count;
+    }
+    float *values = malloc(total * sizeof *values), *next = values;
+    for (int i = 0; values && i < GRIDS * HEADS; next += outputs[i++].count)
+        outputs[i].values = next;
+    return values;
+}
+
+static FacedDetection read_cell(const FacedOutput *heads, size_t cell, int columns, float stride) {
+    const int column = (int)cell % columns, row = (int)cell / columns;
+    const float *box = heads[BOX].values + cell * head_widths[BOX];
+    const float *point = heads[POINTS].values + cell * head_widths[POINTS];
+    FacedDetection face = {.centre = {stride * (column + box[0]), stride * (row + box[1])},
+                           .width = stride * expf(box[2]),
+                           .height = stride * expf(box[3])};
+    for (int i = 0; i < FACED_LANDMARKS; i++, point += 2)
+        face.landmarks[i] = (FacedPoint){stride * (column + point[0]), stride * (row + point[1])};
+    return face;
+}
+
+static bool read_grid(const FacedOutput *heads, int width, int stride, float min_confidence,
+                      FacedSimilarity to_photo, FacedDetections *found, FacedError *error) {
+    const size_t cells = heads[CLASS].count;
+    FacedDetection *faces = realloc(found->faces, (found->count + cells) * sizeof *faces);
+    if (!faces)
+        return faced_out_of_memory(error);
+    found->faces = faces;
+    for (size_t cell = 0; cell < cells; cell++) {
+        const float confidence = sqrtf(heads[CLASS].values[cell] * heads[OBJECT].values[cell]);
+        if (confidence >= min_confidence) {
+            FacedDetection face = read_cell(heads, cell, width / stride, stride);
+            face.confidence = confidence;
+            faces[found->count++] = faced_detection_moved(&face, to_photo);
+        }
+    }
+    return true;
+}
+
+bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, float min_confidence,
+                        FacedSimilarity to_photo, FacedDetections *found, FacedError *error) {
+    static const FacedScaling scaling = {.blue_first = true, .deviation = {1, 1, 1}};
+    FacedPlanes input;
+    if (!faced_planes_from_image(image, &scaling, COARSEST_STRIDE, &input, error))
+        return false;
+    FacedOutput outputs[GRIDS * HEADS];
+    float *values = allocate_outputs(&input, outputs);
+    bool done = values ? faced_session_run(yunet, &input, outputs, FACED_COUNT(outputs), error)
+                       : faced_out_of_memory(error);
+    for (int grid = 0; done && grid < GRIDS; grid++)
+        done = read_grid(outputs + grid * HEADS, input.width, FINEST_STRIDE << grid, min_confidence,
+                         to_photo, found, error);
+    free(values);
+    free(input.values);
+    return done;
+}
+
+static int most_confident_first(const void *first, const void *second) {
+    const FacedDetection *a = first, *b = second;
+    return (a->confidence < b->confidence) - (a->confidence > b->confidence);
+}
+
+void faced_detections_merge(FacedDetections *found) {
+    if (found->count < 2)
+        return;
+    FacedDetection *faces = found->faces;
+    qsort(faces, found->count, sizeof *faces, most_confident_first);
+    size_t kept = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        size_t rival = 0;
+        while (rival < kept &&
+               faced_detection_overlap(&faces[rival], &faces[i]) < same_face_overlap)
+            rival++;
+        if (rival == kept)
+            faces[kept++] = faces[i];
+    }
+    found->count = kept;
+}
+
+FacedDetection faced_detection_moved(const FacedDetection *face, FacedSimilarity similarity) {
+    const float scale = faced_similarity_scale(similarity);
+    FacedDetection moved = {.centre = faced_similarity_apply(similarity, face->centre),
+                            .width = scale * face->width,
+                            .height = scale * face->height,
+                            .confidence = face->confidence};
+    for (int i = 0; i < FACED_LANDMARKS; i++)
+        moved.landmarks[i] = faced_similarity_apply(similarity, face->landmarks[i]);
+    return moved;
+}
+
+// The length that two intervals share.
+static float common_length(float centres_apart, float first, float second) {
+    const float length = (first + second) / 2 - fabsf(centres_apart);
+    return FACED_MAX(0, FACED_MIN(length, FACED_MIN(first, second)));
+}
+
+float faced_detection_overlap(const FacedDetection *a, const FacedDetection *b) {
+    const float common = common_length(a->centre.x - b->centre.x, a->width, b->width) *
+                         common_length(a->centre.y - b->centre.y, a->height, b->height);
+    return common / (a->width * a->height + b->width * b->height - common);
+}

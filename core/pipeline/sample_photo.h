@@ -1,0 +1,13 @@
+// The `photo` side of sample.h. After a failure the caller frees what was filled so far.
+#pragma once
+
+#include "core/pipeline/sample.h"
+
+bool faced_photo_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
+                      FacedSightings *sightings, FacedError *error);
+// Fills the crop and the landmarks.
+bool faced_photo_capture(const FacedRecipe *recipe, FacedBytes file,
+                         const FacedLookOptions *options, FacedSample *sample, FacedError *error);
+// Computes X from the crop and the landmarks.
+bool faced_photo_describe(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
+                          FacedError *error);
