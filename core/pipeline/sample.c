@@ -29,19 +29,18 @@ static bool decode_crop(const FacedRecipe *recipe, FacedBytes file, const FacedL
     return resized;
 }
 
-static bool sight_crop(const FacedRecipe *recipe, const FacedImage *crop,
-                       const FacedImageInfo *info, bool boxes_only, FacedSightings *sightings,
-                       FacedError *error) {
+// Makes the only sighting, with room for its matrix if that is wanted.
+static bool sight_one(const FacedRecipe *recipe, FacedBox box, bool with_matrix,
+                      FacedSightings *sightings, FacedError *error) {
     FacedSighting *face = sightings->faces = malloc(sizeof *face);
     if (!face)
         return faced_out_of_memory(error);
     sightings->count = 1;
-    *face = (FacedSighting){.box = {0, 0, info->width, info->height}, .confidence = 1};
-    if (boxes_only)
+    *face = (FacedSighting){.box = box, .confidence = 1};
+    if (!with_matrix)
         return true;
     face->matrix = malloc(faced_shape_size(faced_recipe_shape(recipe)) * sizeof(float));
-    return face->matrix ? faced_describe_grey(recipe, crop, face->matrix, error)
-                        : faced_out_of_memory(error);
+    return face->matrix || faced_out_of_memory(error);
 }
 
 static bool look_at_crop(const FacedRecipe *recipe, FacedBytes file,
@@ -49,19 +48,53 @@ static bool look_at_crop(const FacedRecipe *recipe, FacedBytes file,
                          FacedError *error) {
     FacedImage crop = {0};
     FacedImageInfo info;
-    const bool done =
-        decode_crop(recipe, file, options, &crop, &info, error) &&
-        (is_flat(&crop) || sight_crop(recipe, &crop, &info, options->boxes_only, sightings, error));
+    bool done = decode_crop(recipe, file, options, &crop, &info, error);
+    if (done && !is_flat(&crop)) {
+        const FacedBox box = {0, 0, info.width, info.height};
+        done = sight_one(recipe, box, !options->boxes_only, sightings, error) &&
+               (options->boxes_only ||
+                faced_describe_grey(recipe, &crop, sightings->faces->matrix, error));
+    }
     faced_image_free(&crop);
     return done;
+}
+
+static bool check_matrix(const FacedRecipe *recipe, FacedBytes floats, FacedError *error) {
+    const size_t count = faced_shape_size(recipe->size);
+    if (floats.size != count * sizeof(float))
+        return faced_fail(error, FACED_INVALID, "invalid_matrix",
+                          "The matrix has %zu bytes. Send %d x %d float32 values, in %zu bytes.",
+                          floats.size, recipe->size.rows, recipe->size.columns,
+                          count * sizeof(float));
+    for (size_t i = 0; i < count; i++) {
+        float value;
+        memcpy(&value, floats.data + i * sizeof value, sizeof value);
+        if (!isfinite(value))
+            return faced_fail(error, FACED_INVALID, "invalid_matrix",
+                              "Value %zu of the matrix is not finite. Send finite numbers.", i);
+    }
+    return true;
+}
+
+static bool look_at_matrix(const FacedRecipe *recipe, FacedBytes floats, FacedSightings *sightings,
+                           FacedError *error) {
+    if (!check_matrix(recipe, floats, error) ||
+        !sight_one(recipe, (FacedBox){0}, true, sightings, error))
+        return false;
+    memcpy(sightings->faces->matrix, floats.data, floats.size);
+    return true;
 }
 
 bool faced_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
                 FacedSightings *sightings, FacedError *error) {
     *sightings = (FacedSightings){0};
-    const bool done = recipe->input == FACED_INPUT_PHOTO
-                          ? faced_photo_look(recipe, file, options, sightings, error)
-                          : look_at_crop(recipe, file, options, sightings, error);
+    bool done;
+    if (recipe->input == FACED_INPUT_PHOTO)
+        done = faced_photo_look(recipe, file, options, sightings, error);
+    else if (recipe->input == FACED_INPUT_CROP)
+        done = look_at_crop(recipe, file, options, sightings, error);
+    else
+        done = look_at_matrix(recipe, file, sightings, error);
     if (!done)
         faced_sightings_free(sightings);
     return done;
@@ -87,24 +120,6 @@ static bool capture_crop(const FacedRecipe *recipe, FacedBytes file,
            faced_buffer_append(&sample->crop, crop.pixels, faced_shape_size(recipe->size), error);
     faced_image_free(&crop);
     return done;
-}
-
-static bool capture_matrix(const FacedRecipe *recipe, FacedBytes floats, FacedSample *sample,
-                           FacedError *error) {
-    const size_t count = faced_shape_size(recipe->size);
-    if (floats.size != count * sizeof(float))
-        return faced_fail(error, FACED_INVALID, "invalid_matrix",
-                          "The matrix has %zu bytes. Send %d x %d float32 values, in %zu bytes.",
-                          floats.size, recipe->size.rows, recipe->size.columns,
-                          count * sizeof(float));
-    if (!faced_buffer_append(&sample->values, floats.data, floats.size, error))
-        return false;
-    const float *values = (const float *)sample->values.data;
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
-            return faced_fail(error, FACED_INVALID, "invalid_matrix",
-                              "Value %zu of the matrix is not finite. Send finite numbers.", i);
-    return true;
 }
 
 static bool check_size(const FacedBuffer *stored, size_t expected, FacedError *error) {
@@ -146,7 +161,8 @@ bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOp
     else if (recipe->input == FACED_INPUT_CROP)
         captured = capture_crop(recipe, file, options, sample, error);
     else
-        captured = capture_matrix(recipe, file, sample, error);
+        captured = check_matrix(recipe, file, error) &&
+                   faced_buffer_append(&sample->values, file.data, file.size, error);
     if (!captured)
         faced_sample_free(sample);
     return captured;

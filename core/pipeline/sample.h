@@ -35,7 +35,8 @@ typedef struct {
     int pick;             // for faced_capture(): a FacedPick, or a position in largest-first order
 } FacedLookOptions;
 
-// Finds and describes every face of a `photo` or `crop` file.
+// Finds and describes every face of a file. A crop of one flat colour has none. For `matrix` input,
+// `file` holds the floats, which give one face with an empty box.
 bool faced_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
                 FacedSightings *sightings, FacedError *error);
 void faced_sightings_free(FacedSightings *sightings);
