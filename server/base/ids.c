@@ -1,0 +1,34 @@
+#include "server/base/ids.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/random.h>
+#include <uuid/uuid.h>
+
+// libuuid's generator falls back to weak randomness without saying so, which keys cannot allow.
+bool id_generate(FacedFaceId *id, FacedError *error) {
+    if (getrandom(id->bytes, sizeof id->bytes, 0) != sizeof id->bytes)
+        return faced_fail(error, FACED_INTERNAL, "internal", "The system gave no random bytes: %s.",
+                          strerror(errno));
+    id->bytes[6] = (id->bytes[6] & 0x0f) | 0x40; // version 4
+    id->bytes[8] = (id->bytes[8] & 0x3f) | 0x80; // the standard variant
+    return true;
+}
+
+bool id_generate_text(IdText *text, FacedError *error) {
+    FacedFaceId id;
+    if (!id_generate(&id, error))
+        return false;
+    *text = id_format(id);
+    return true;
+}
+
+IdText id_format(FacedFaceId id) {
+    IdText formatted;
+    uuid_unparse_lower(id.bytes, formatted.text);
+    return formatted;
+}
+
+bool id_parse(const char *text, FacedFaceId *id) {
+    return uuid_parse(text, id->bytes) == 0;
+}

@@ -1,0 +1,15 @@
+// Random UUIDs, for faces and keys. Safe on any thread.
+#pragma once
+
+#include "core/search/index.h"
+
+enum { ID_TEXT_SIZE = 36 + 1 };
+
+typedef struct {
+    char text[ID_TEXT_SIZE];
+} IdText;
+
+bool id_generate(FacedFaceId *id, FacedError *error);
+bool id_generate_text(IdText *text, FacedError *error);
+IdText id_format(FacedFaceId id);
+bool id_parse(const char *text, FacedFaceId *id);

@@ -1,0 +1,31 @@
+// The log of deletions, renames and merges, which in-memory galleries replay. Additions need no
+// entry, since ids grow in the order of commits. See store.h for failure and lifetimes.
+#pragma once
+
+#include "core/search/index.h"
+#include "server/store/store.h"
+
+// The log covers this many writes. Whoever is further behind must load everything again.
+enum { CHANGES_KEPT = 1000000 };
+
+// Stored by number.
+typedef enum {
+    CHANGE_FACE_DELETED = 0,
+    CHANGE_PERSON_DELETED = 1,
+    CHANGE_RENAMED = 2,
+    CHANGE_MERGED = 3,
+} ChangeKind;
+
+typedef struct {
+    ChangeKind kind;
+    int64_t person;
+    int64_t other;    // whom the person was merged into
+    FacedFaceId face; // that was deleted
+    const char *name; // when read: the person's name now, or empty if they are gone
+} Change;
+
+void store_log_change(Db *db, int64_t collection, const Change *change);
+
+// Those of the writes after `sequence`, in order.
+void store_list_changes(Db *db, int64_t collection, int64_t sequence);
+bool store_next_change(Db *db, Change *change);

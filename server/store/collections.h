@@ -1,0 +1,65 @@
+// Collections and their models. See store.h for failure and lifetimes.
+#pragma once
+
+#include "core/describe/recipe.h"
+#include "core/subspace/model.h"
+#include "server/base/names.h"
+#include "server/store/store.h"
+
+// The settings that can change without new features.
+typedef struct {
+    double false_match_rate;
+    double threshold; // below zero if the calibration decides
+    bool auto_train;
+} Policy;
+
+// How a model is made.
+typedef struct {
+    FacedRecipe recipe;                    // its network is NULL; the next two name it
+    char network[FACED_NETWORK_NAME_SIZE]; // empty for the default, or for none
+    char fingerprint[FACED_FINGERPRINT_SIZE];
+    FacedTrainOptions options;
+} ModelSpec;
+
+typedef struct {
+    int64_t id;
+    int64_t sequence; // of the write that stored its recognizer
+    int64_t version, trained_at, dimensions;
+    int64_t faces, changes, erasures; // of the collection, when training began
+    ModelSpec spec;
+} ModelRecord;
+
+typedef struct {
+    int64_t id;
+    char name[COLLECTION_NAME_SIZE];
+    Policy policy;
+    ModelRecord model;
+    int64_t pending_model;
+    int64_t changes;   // faces ever added, moved or deleted
+    int64_t erasures;  // deletions of faces
+    int64_t erased_at; // Unix time of the first that the model predates, or 0
+} CollectionRecord;
+
+// Fails the transaction if there is no such collection.
+bool store_collection(Db *db, int64_t id, CollectionRecord *collection);
+// The id, or 0.
+int64_t store_find_collection(Db *db, const char *name);
+// Appends the int64_t ids of those written to after `sequence`, in rising order.
+void store_collections_since(Db *db, int64_t sequence, FacedBuffer *ids);
+
+// Sets the ids of the collection and its model.
+void store_add_collection(Db *db, CollectionRecord *collection, FacedBytes recognizer);
+void store_set_policy(Db *db, int64_t collection, const Policy *policy);
+// Announces a write to a collection's people or faces, and counts the faces that it affected.
+void store_touch_collection(Db *db, int64_t collection, int64_t faces, bool erased);
+void store_delete_collection(Db *db, int64_t collection);
+
+FacedBytes store_recognizer(Db *db, int64_t collection);
+// Adds a model beside the serving one and sets its id. An earlier pending model is abandoned.
+void store_begin_model(Db *db, int64_t collection, ModelRecord *model);
+// Makes the pending model serve, or replaces the serving one's record if it has that id.
+void store_serve_model(Db *db, int64_t collection, const ModelRecord *model, FacedBytes recognizer);
+// Deletes some features of the models that do not serve. False when none are left.
+bool store_sweep_models(Db *db, int64_t collection);
+// True if the collection has a model that does not serve.
+bool store_has_spare_models(Db *db, int64_t collection);

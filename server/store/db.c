@@ -1,0 +1,90 @@
+#include "server/store/db.h"
+
+#include "server/base/names.h"
+
+bool db_ok(const Db *db) {
+    return !db->failed;
+}
+
+bool db_check(Db *db, bool succeeded) {
+    db->failed |= !succeeded;
+    return !db->failed;
+}
+
+FacedError *db_error(Db *db) {
+    return db->error;
+}
+
+void db_query_values(Db *db, const char *sql, const SqlValue *parameters, size_t count) {
+    if (db_ok(db))
+        db_check(db, db->driver->query(db->connection, sql, parameters, count, db->error));
+}
+
+bool db_next(Db *db) {
+    SqlStep step = db_ok(db) ? db->driver->step(db->connection, db->error) : SQL_FAILED;
+    return db_check(db, step != SQL_FAILED) && step == SQL_ROW;
+}
+
+static SqlValue value_at(Db *db, int column) {
+    return db->driver->column(db->connection, column);
+}
+
+bool db_is_null(Db *db, int column) {
+    return value_at(db, column).type == SQL_NULL;
+}
+
+int64_t db_integer(Db *db, int column) {
+    SqlValue value = value_at(db, column);
+    return value.type == SQL_INTEGER ? value.integer : 0;
+}
+
+double db_real(Db *db, int column) {
+    SqlValue value = value_at(db, column);
+    return value.type == SQL_REAL ? value.real : 0;
+}
+
+const char *db_text(Db *db, int column) {
+    SqlValue value = value_at(db, column);
+    return value.type == SQL_TEXT ? (const char *)value.bytes.data : "";
+}
+
+FacedBytes db_blob(Db *db, int column) {
+    SqlValue value = value_at(db, column);
+    return value.type == SQL_BLOB ? value.bytes : (FacedBytes){0};
+}
+
+static void fail_as_damaged(Db *db) {
+    db_fail(db, FACED_INTERNAL, "database_damaged",
+            "The database is damaged (it holds a malformed value). Restore a backup into a new "
+            "data folder.");
+}
+
+void db_exact_blob(Db *db, int column, void *destination, size_t size) {
+    FacedBytes blob = db_blob(db, column);
+    if (blob.size != size || !faced_bytes_take(&blob, destination, size))
+        fail_as_damaged(db);
+}
+
+int db_choice(Db *db, int column, const char *const *names) {
+    int position = name_position(names, db_text(db, column));
+    if (position >= 0)
+        return position;
+    fail_as_damaged(db);
+    return 0;
+}
+
+int64_t db_new_id(Db *db) {
+    return db->next_id++;
+}
+
+void db_touch_catalogue(Db *db) {
+    db_run(db, "UPDATE state SET catalogue = ?1", sql_integer(db->sequence));
+}
+
+StoreState store_state(Db *db) {
+    db_query_values(db, "SELECT head, catalogue FROM state", NULL, 0);
+    if (db_next(db))
+        return (StoreState){db_integer(db, 0), db_integer(db, 1)};
+    fail_as_damaged(db);
+    return (StoreState){0};
+}

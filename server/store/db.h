@@ -1,0 +1,63 @@
+// How the query files of this folder run SQL, which must suit every driver. Private to the store.
+#pragma once
+
+#include "server/store/driver.h"
+#include "server/store/store.h"
+
+#include <string.h>
+
+struct Db {
+    Store *store;
+    const SqlDriver *driver;
+    SqlConnection *connection;
+    FacedError *error;
+    bool failed, busy;
+    int64_t sequence, next_id, now; // of a write
+};
+
+static inline SqlValue sql_integer(int64_t value) {
+    return (SqlValue){SQL_INTEGER, .integer = value};
+}
+
+static inline SqlValue sql_real(double value) {
+    return (SqlValue){SQL_REAL, .real = value};
+}
+
+static inline SqlValue sql_null(void) {
+    return (SqlValue){.type = SQL_NULL};
+}
+
+static inline SqlValue sql_text(const char *text) {
+    return text ? (SqlValue){SQL_TEXT, .bytes = {(const uint8_t *)text, strlen(text)}} : sql_null();
+}
+
+static inline SqlValue sql_blob(const void *data, size_t size) {
+    return (SqlValue){SQL_BLOB, .bytes = {data, size}};
+}
+
+// Opens a statement, whose rows db_next() steps through.
+#define db_query(db, sql, ...)                                                                     \
+    db_query_values(db, sql, (const SqlValue[]){__VA_ARGS__},                                      \
+                    sizeof((const SqlValue[]){__VA_ARGS__}) / sizeof(SqlValue))
+// Runs a statement up to its first row. True if there is one.
+#define db_run(db, ...) (db_query(db, __VA_ARGS__), db_next(db))
+
+void db_query_values(Db *db, const char *sql, const SqlValue *parameters, size_t count);
+bool db_next(Db *db);
+
+// The columns of the current row. NULL, and a value of another type, read as zero or empty.
+bool db_is_null(Db *db, int column);
+int64_t db_integer(Db *db, int column);
+double db_real(Db *db, int column);
+const char *db_text(Db *db, int column);
+FacedBytes db_blob(Db *db, int column);
+// These fail the transaction if the stored value is not what the schema promises.
+void db_exact_blob(Db *db, int column, void *destination, size_t size);
+int db_choice(Db *db, int column, const char *const *names);
+
+int64_t db_new_id(Db *db);
+// Tells every daemon to reload its keys and to look for deleted collections.
+void db_touch_catalogue(Db *db);
+
+// Brings the schema up to date, or refuses one that is newer than this program.
+bool db_migrate(const SqlDriver *driver, SqlConnection *writer, FacedError *error);

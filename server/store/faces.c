@@ -1,0 +1,145 @@
+#include "server/store/faces.h"
+
+#include "server/base/ids.h"
+#include "server/base/names.h"
+#include "server/store/changes.h"
+#include "server/store/db.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "floats are stored as they lie in memory");
+
+#define SELECT_FACES                                                                               \
+    "SELECT f.id, f.person_id, f.uuid, f.created_at, p.name, f.enrolled_by "                       \
+    "FROM faces f JOIN people p ON p.id = f.person_id "
+
+static SqlValue sql_buffer(const FacedBuffer *buffer) {
+    return sql_blob(buffer->data, buffer->size);
+}
+
+static bool next_face_ids(Db *db, FaceRecord *face) {
+    if (!db_next(db))
+        return false;
+    *face = (FaceRecord){.id = db_integer(db, 0), .person = db_integer(db, 1)};
+    db_exact_blob(db, 2, &face->uuid, sizeof face->uuid);
+    return db_ok(db);
+}
+
+bool store_next_face(Db *db, FaceRecord *face) {
+    if (!next_face_ids(db, face))
+        return false;
+    face->created_at = db_integer(db, 3);
+    face->name = db_text(db, 4);
+    face->enrolled_by = db_text(db, 5);
+    return true;
+}
+
+bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face) {
+    FacedFaceId id;
+    if (id_parse(uuid, &id)) {
+        db_query(db, SELECT_FACES "WHERE f.uuid = ?2 AND f.collection_id = ?1",
+                 sql_integer(collection), sql_blob(&id, sizeof id));
+        if (store_next_face(db, face))
+            return true;
+    }
+    db_fail(db, FACED_NOT_FOUND, "face_not_found", "The collection has no face with that id.");
+    return false;
+}
+
+bool store_find_upload(Db *db, int64_t person, const FaceDigest *digest, FacedFaceId *uuid) {
+    if (!db_run(db, "SELECT uuid FROM faces WHERE person_id = ?1 AND digest = ?2",
+                sql_integer(person), sql_blob(digest, sizeof *digest)))
+        return false;
+    db_exact_blob(db, 0, uuid, sizeof *uuid);
+    return true;
+}
+
+void store_list_faces(Db *db, int64_t collection, int64_t person, int64_t after, int limit) {
+    db_query(db,
+             person ? SELECT_FACES "WHERE f.person_id = ?1 AND f.id > ?2 ORDER BY f.id LIMIT ?3"
+                    : SELECT_FACES
+                 "WHERE f.collection_id = ?1 AND f.id > ?2 ORDER BY f.id LIMIT ?3",
+             sql_integer(person ? person : collection), sql_integer(after), sql_integer(limit));
+}
+
+int64_t store_add_face(Db *db, int64_t collection, const FaceRecord *face, const FaceDigest *digest,
+                       const FacedSample *sample) {
+    int64_t id = db_new_id(db);
+    db_run(
+        db,
+        "INSERT INTO faces (id, uuid, collection_id, person_id, digest, created_at, enrolled_by) "
+        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+        sql_integer(id), sql_blob(&face->uuid, sizeof face->uuid), sql_integer(collection),
+        sql_integer(face->person), sql_blob(digest, sizeof *digest), sql_integer(db->now),
+        sql_text(face->enrolled_by));
+    db_run(db,
+           "INSERT INTO samples (face_id, fingerprint, landmarks, floats, crop) "
+           "VALUES (?1, ?2, ?3, ?4, ?5)",
+           sql_integer(id), sql_text(sample->fingerprint), sql_buffer(&sample->landmarks),
+           sql_buffer(&sample->values), sql_buffer(&sample->crop));
+    return id;
+}
+
+void store_delete_face(Db *db, int64_t collection, const FaceRecord *face) {
+    db_run(
+        db,
+        "DELETE FROM features WHERE model_id IN (SELECT id FROM models WHERE collection_id = ?1) "
+        "AND face_id = ?2",
+        sql_integer(collection), sql_integer(face->id));
+    db_run(db, "DELETE FROM faces WHERE id = ?1", sql_integer(face->id));
+    store_log_change(
+        db, collection,
+        &(Change){.kind = CHANGE_FACE_DELETED, .person = face->person, .face = face->uuid});
+}
+
+static void read_buffer(Db *db, int column, FacedBuffer *buffer) {
+    FacedBytes blob = db_blob(db, column);
+    buffer->size = 0;
+    db_check(db, faced_buffer_append(buffer, blob.data, blob.size, db->error));
+}
+
+bool store_sample(Db *db, int64_t face, FacedSample *sample) {
+    if (!db_run(db, "SELECT fingerprint, landmarks, floats, crop FROM samples WHERE face_id = ?1",
+                sql_integer(face)))
+        return false;
+    copy_text(sample->fingerprint, db_text(db, 0));
+    read_buffer(db, 1, &sample->landmarks);
+    read_buffer(db, 2, &sample->values);
+    read_buffer(db, 3, &sample->crop);
+    return db_ok(db);
+}
+
+void store_update_sample(Db *db, int64_t face, const FacedSample *sample) {
+    db_run(db, "UPDATE samples SET fingerprint = ?2, floats = ?3 WHERE face_id = ?1",
+           sql_integer(face), sql_text(sample->fingerprint), sql_buffer(&sample->values));
+}
+
+void store_add_features(Db *db, int64_t model, int64_t face, const float *features,
+                        size_t dimensions) {
+    db_run(db,
+           "INSERT INTO features (model_id, face_id, floats) "
+           "SELECT ?1, id, ?3 FROM faces WHERE id = ?2",
+           sql_integer(model), sql_integer(face), sql_blob(features, dimensions * sizeof(float)));
+}
+
+bool store_features(Db *db, int64_t model, int64_t face, float *features, size_t dimensions) {
+    if (!db_run(db, "SELECT floats FROM features WHERE model_id = ?1 AND face_id = ?2",
+                sql_integer(model), sql_integer(face)))
+        return false;
+    db_exact_blob(db, 0, features, dimensions * sizeof(float));
+    return db_ok(db);
+}
+
+void store_list_features(Db *db, int64_t model, int64_t after, int limit) {
+    db_query(db,
+             "SELECT f.id, f.person_id, f.uuid, x.floats FROM features x "
+             "JOIN faces f ON f.id = x.face_id WHERE x.model_id = ?1 AND x.face_id > ?2 "
+             "ORDER BY x.face_id LIMIT ?3",
+             sql_integer(model), sql_integer(after), sql_integer(limit));
+}
+
+bool store_next_features(Db *db, FaceRecord *face, float *features, size_t dimensions) {
+    if (!next_face_ids(db, face))
+        return false;
+    db_exact_blob(db, 3, features, dimensions * sizeof(float));
+    return db_ok(db);
+}

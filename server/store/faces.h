@@ -1,0 +1,45 @@
+// Faces, their samples and their features. See store.h for failure and lifetimes.
+#pragma once
+
+#include "core/pipeline/sample.h"
+#include "core/search/index.h"
+#include "server/store/store.h"
+
+// Tells one upload from another.
+typedef struct {
+    uint8_t bytes[16];
+} FaceDigest;
+
+typedef struct {
+    int64_t id, person, created_at;
+    FacedFaceId uuid;
+    const char *name;        // of the person
+    const char *enrolled_by; // the id of a key
+} FaceRecord;
+
+// Fails the transaction if the collection has no face with this id in text form.
+bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face);
+bool store_find_upload(Db *db, int64_t person, const FaceDigest *digest, FacedFaceId *uuid);
+
+// Oldest first, from the one after the id `after`; of one person, or of all for 0.
+void store_list_faces(Db *db, int64_t collection, int64_t person, int64_t after, int limit);
+bool store_next_face(Db *db, FaceRecord *face);
+
+// Takes the person, uuid and key from `face`, and returns the id.
+int64_t store_add_face(Db *db, int64_t collection, const FaceRecord *face, const FaceDigest *digest,
+                       const FacedSample *sample);
+void store_delete_face(Db *db, int64_t collection, const FaceRecord *face);
+
+// Replaces the contents of `sample`, which the caller frees. False if the face is gone.
+bool store_sample(Db *db, int64_t face, FacedSample *sample);
+// Keeps a sample's new network output.
+void store_update_sample(Db *db, int64_t face, const FacedSample *sample);
+
+// Does nothing if the face has been deleted.
+void store_add_features(Db *db, int64_t model, int64_t face, const float *features,
+                        size_t dimensions);
+bool store_features(Db *db, int64_t model, int64_t face, float *features, size_t dimensions);
+
+// In the order of face ids, from the one after `after`. Rows have only id, person and uuid.
+void store_list_features(Db *db, int64_t model, int64_t after, int limit);
+bool store_next_features(Db *db, FaceRecord *face, float *features, size_t dimensions);

@@ -1,0 +1,282 @@
+// The SQLite driver. One connection makes all writes and checkpoints, which keeps clear of the
+// race between the two that SQLite had in WAL mode up to 3.51.2.
+#include "core/base/common.h"
+#include "server/store/driver.h"
+#include "server/store/sqlite_wipe.h"
+
+#include <errno.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    APPLICATION_ID = 0x66616365, // "face", as the first migration sets it
+    MAX_STATEMENTS = 128,
+    // A larger file would take seconds to check. Its pages are checked as they are read.
+    MAX_CHECKED_BYTES = 256 << 20,
+    BUSY_MILLISECONDS = 5000,
+    SCRUB_WAIT_MILLISECONDS = 100,
+};
+
+struct SqlConnection {
+    sqlite3 *handle;
+    sqlite3_stmt *open;
+    struct {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } prepared[MAX_STATEMENTS];
+};
+
+static bool damaged(FacedError *error, const char *detail) {
+    return faced_fail(error, FACED_INTERNAL, "database_damaged",
+                      "The database is damaged (%s). Restore a backup into a new data folder.",
+                      detail);
+}
+
+static bool check(SqlConnection *connection, int result, FacedError *error) {
+    const char *detail = sqlite3_errmsg(connection->handle);
+    switch (result & 0xff) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+        return true;
+    case SQLITE_NOMEM:
+        return faced_out_of_memory(error);
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return damaged(error, detail);
+    case SQLITE_FULL:
+        return faced_fail(error, FACED_NO_SPACE, "disk_full",
+                          "The server's disk is full. Make room in its data folder and try again.");
+    case SQLITE_BUSY:
+        return faced_fail(error, FACED_UNAVAILABLE, "database_busy",
+                          "The database is busy, perhaps with a backup. Try again later.");
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+    case SQLITE_READONLY:
+        return faced_fail(error, FACED_UNAVAILABLE, "storage_failed",
+                          "The database cannot be read or written (%s). Check the server's disk "
+                          "and the permissions of its data folder.",
+                          detail);
+    default:
+        return faced_fail(error, FACED_INTERNAL, "internal", "The database failed: %s.", detail);
+    }
+}
+
+static void end_statement(SqlConnection *connection) {
+    sqlite3_reset(connection->open);
+    connection->open = NULL;
+}
+
+static bool script(SqlConnection *connection, const char *sql, FacedError *error) {
+    end_statement(connection);
+    return check(connection, sqlite3_exec(connection->handle, sql, NULL, NULL, NULL), error);
+}
+
+static void disconnect(SqlConnection *connection) {
+    if (!connection)
+        return;
+    for (size_t i = 0; i < MAX_STATEMENTS; i++)
+        sqlite3_finalize(connection->prepared[i].statement);
+    sqlite3_close(connection->handle);
+    free(connection);
+}
+
+static bool configure(SqlConnection *connection, bool writer, FacedError *error) {
+    sqlite3_busy_timeout(connection->handle, BUSY_MILLISECONDS);
+    // A database that turns out to be damaged or too new must be left as it was found.
+    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    // Temporary files would leave faces outside the data folder.
+    if (!script(connection, "PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON", error))
+        return false;
+    if (!writer)
+        return script(connection, "PRAGMA cache_size = -512", error);
+    // FULL, because a commit lost with the power could bring back a deleted person.
+    return script(connection,
+                  "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                  "PRAGMA secure_delete = ON; PRAGMA cache_size = -8192;"
+                  "PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864",
+                  error);
+}
+
+static SqlConnection *connect(const char *path, bool writer, FacedError *error) {
+    SqlConnection *connection = calloc(1, sizeof *connection);
+    if (!connection) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    int mode = writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    int result =
+        sqlite3_open_v2(path, &connection->handle, mode | SQLITE_OPEN_NOMUTEX, sqlite_wiping_vfs());
+    if (check(connection, result, error) && configure(connection, writer, error))
+        return connection;
+    disconnect(connection);
+    return NULL;
+}
+
+static bool prepare(SqlConnection *connection, const char *sql, FacedError *error) {
+    size_t slot = 0;
+    while (slot < MAX_STATEMENTS - 1 && connection->prepared[slot].sql &&
+           connection->prepared[slot].sql != sql)
+        slot++;
+    sqlite3_stmt **statement = &connection->prepared[slot].statement;
+    if (connection->prepared[slot].sql != sql) {
+        sqlite3_finalize(*statement);
+        connection->prepared[slot].sql = NULL;
+        if (!check(connection, sqlite3_prepare_v2(connection->handle, sql, -1, statement, NULL),
+                   error))
+            return false;
+        connection->prepared[slot].sql = sql;
+    }
+    connection->open = *statement;
+    return true;
+}
+
+static int bind(sqlite3_stmt *statement, int index, SqlValue value) {
+    switch (value.type) {
+    case SQL_INTEGER:
+        return sqlite3_bind_int64(statement, index, value.integer);
+    case SQL_REAL:
+        return sqlite3_bind_double(statement, index, value.real);
+    case SQL_TEXT:
+        return sqlite3_bind_text64(statement, index, (const char *)value.bytes.data,
+                                   value.bytes.size, SQLITE_TRANSIENT, SQLITE_UTF8);
+    case SQL_BLOB:
+        return value.bytes.size ? sqlite3_bind_blob64(statement, index, value.bytes.data,
+                                                      value.bytes.size, SQLITE_STATIC)
+                                : sqlite3_bind_zeroblob(statement, index, 0);
+    default:
+        return sqlite3_bind_null(statement, index);
+    }
+}
+
+static bool query(SqlConnection *connection, const char *sql, const SqlValue *parameters,
+                  size_t count, FacedError *error) {
+    end_statement(connection);
+    bool ok = prepare(connection, sql, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = check(connection, bind(connection->open, (int)i + 1, parameters[i]), error);
+    return ok;
+}
+
+// Reading text or a blob may allocate. Doing it here lets column() be unable to fail.
+static bool fetch_row(SqlConnection *connection, FacedError *error) {
+    sqlite3_stmt *row = connection->open;
+    for (int i = sqlite3_column_count(row) - 1; i >= 0; i--)
+        if (sqlite3_column_type(row, i) == SQLITE_TEXT && !sqlite3_column_text(row, i))
+            return faced_out_of_memory(error);
+    return true;
+}
+
+static SqlStep step(SqlConnection *connection, FacedError *error) {
+    int result = sqlite3_step(connection->open);
+    if (!check(connection, result, error))
+        return SQL_FAILED;
+    if (result == SQLITE_DONE)
+        return SQL_DONE;
+    return fetch_row(connection, error) ? SQL_ROW : SQL_FAILED;
+}
+
+static SqlValue column(SqlConnection *connection, int index) {
+    sqlite3_value *value = sqlite3_column_value(connection->open, index);
+    switch (sqlite3_value_type(value)) {
+    case SQLITE_INTEGER:
+        return (SqlValue){SQL_INTEGER, .integer = sqlite3_value_int64(value)};
+    case SQLITE_FLOAT:
+        return (SqlValue){SQL_REAL, .real = sqlite3_value_double(value)};
+    case SQLITE_TEXT:
+        return (SqlValue){SQL_TEXT,
+                          .bytes = {sqlite3_value_text(value), sqlite3_value_bytes(value)}};
+    case SQLITE_BLOB:
+        return (SqlValue){SQL_BLOB,
+                          .bytes = {sqlite3_value_blob(value), sqlite3_value_bytes(value)}};
+    default:
+        return (SqlValue){.type = SQL_NULL};
+    }
+}
+
+static bool rollback(SqlConnection *connection) {
+    end_statement(connection);
+    FacedError ignored;
+    return sqlite3_get_autocommit(connection->handle) || script(connection, "ROLLBACK", &ignored);
+}
+
+static bool first_row(SqlConnection *connection, const char *sql, FacedError *error) {
+    return query(connection, sql, NULL, 0, error) && step(connection, error) == SQL_ROW;
+}
+
+static bool version(SqlConnection *connection, int *number, FacedError *error) {
+    if (!first_row(connection, "PRAGMA user_version", error))
+        return false;
+    *number = (int)column(connection, 0).integer;
+    return true;
+}
+
+static bool is_ours(SqlConnection *connection, FacedError *error) {
+    if (!first_row(connection,
+                   "SELECT application_id, (SELECT count(*) FROM sqlite_schema) "
+                   "FROM pragma_application_id",
+                   error))
+        return false;
+    if (column(connection, 0).integer == APPLICATION_ID || column(connection, 1).integer == 0)
+        return true;
+    return faced_fail(error, FACED_CONFLICT, "database_foreign",
+                      "The database belongs to another program. Choose another data folder.");
+}
+
+static bool is_sound(SqlConnection *connection, FacedError *error) {
+    if (!first_row(connection, "PRAGMA quick_check(1)", error))
+        return false;
+    const char *verdict = (const char *)column(connection, 0).bytes.data;
+    const char *last_line = strrchr(verdict, '\n');
+    return strcmp(verdict, "ok") == 0 || damaged(error, last_line ? last_line + 1 : verdict);
+}
+
+static bool inspect(const char *path, FacedError *error) {
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return errno == ENOENT || faced_fail(error, FACED_UNAVAILABLE, "storage_failed",
+                                             "Cannot read %s: %s.", path, strerror(errno));
+    SqlConnection *connection = connect(path, false, error);
+    bool ok = connection && is_ours(connection, error) &&
+              (file.st_size > MAX_CHECKED_BYTES || is_sound(connection, error));
+    disconnect(connection);
+    return ok;
+}
+
+static bool scrub(SqlConnection *writer, FacedError *error) {
+    end_statement(writer);
+    // Readers can hold the checkpoint up, and other writes should not wait long behind it.
+    sqlite3_busy_timeout(writer->handle, SCRUB_WAIT_MILLISECONDS);
+    int result =
+        sqlite3_wal_checkpoint_v2(writer->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    bool ok = check(writer, result, error);
+    sqlite3_busy_timeout(writer->handle, BUSY_MILLISECONDS);
+    // Cached pages have not been wiped, and must not find their way back into the log.
+    sqlite3_db_release_memory(writer->handle);
+    return ok;
+}
+
+static bool backup(SqlConnection *connection, const char *path, FacedError *error) {
+    SqlValue target = {SQL_TEXT, .bytes = {(const uint8_t *)path, strlen(path)}};
+    return query(connection, "VACUUM INTO ?1", &target, 1, error) &&
+           step(connection, error) == SQL_DONE;
+}
+
+const SqlDriver sqlite_driver = {
+    .migrations = "schema/sqlite/",
+    .begin_read = "BEGIN",
+    .begin_write = "BEGIN IMMEDIATE",
+    .inspect = inspect,
+    .connect = connect,
+    .disconnect = disconnect,
+    .version = version,
+    .script = script,
+    .query = query,
+    .step = step,
+    .column = column,
+    .rollback = rollback,
+    .scrub = scrub,
+    .backup = backup,
+};

@@ -1,0 +1,210 @@
+#include "core/base/common.h"
+#include "server/base/clock.h"
+#include "server/store/db.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { READERS = 8, SCRUB_PAUSE_MICROSECONDS = 20000 };
+
+struct Store {
+    const SqlDriver *driver;
+    char address[PATH_MAX], backup_path[PATH_MAX];
+    pthread_mutex_t write_lock, backup_lock, readers_lock;
+    pthread_cond_t reader_freed;
+    Db writer, readers[READERS]; // each connects when it is first needed
+};
+
+struct StoreLock {
+    const SqlDriver *driver;
+    SqlConnection *connection;
+};
+
+static bool connect_once(Store *store, Db *db, FacedError *error) {
+    if (!db->connection)
+        db->connection = store->driver->connect(store->address, db == &store->writer, error);
+    return db->connection;
+}
+
+static bool locate(Store *store, const char *folder, const char *url, FacedError *error) {
+    if (url)
+        return faced_fail(error, FACED_INVALID, "invalid_setting",
+                          "This build has no driver for that database.");
+    store->driver = &sqlite_driver;
+    snprintf(store->address, PATH_MAX, "%s/faced.db", folder);
+    return snprintf(store->backup_path, PATH_MAX, "%s/backup.partial", folder) < PATH_MAX ||
+           faced_fail(error, FACED_INVALID, "invalid_setting",
+                      "The data folder's path is too long.");
+}
+
+Store *store_open(const char *folder, const char *url, FacedError *error) {
+    Store *store = calloc(1, sizeof *store);
+    if (!store) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    pthread_mutex_init(&store->write_lock, NULL);
+    pthread_mutex_init(&store->backup_lock, NULL);
+    pthread_mutex_init(&store->readers_lock, NULL);
+    pthread_cond_init(&store->reader_freed, NULL);
+    if (locate(store, folder, url, error) && store->driver->inspect(store->address, error) &&
+        connect_once(store, &store->writer, error) &&
+        db_migrate(store->driver, store->writer.connection, error)) {
+        unlink(store->backup_path); // left by a crash, it would outlive erasures
+        return store;
+    }
+    store_close(store);
+    return NULL;
+}
+
+static void disconnect(Store *store, Db *db) {
+    if (db->connection)
+        store->driver->disconnect(db->connection);
+    db->connection = NULL;
+}
+
+void store_close(Store *store) {
+    if (!store)
+        return;
+    for (size_t i = 0; i < READERS; i++)
+        disconnect(store, &store->readers[i]);
+    disconnect(store, &store->writer);
+    free(store);
+}
+
+bool store_is_shared(const Store *store) {
+    return store->driver->shared;
+}
+
+static Db *take_reader(Store *store) {
+    pthread_mutex_lock(&store->readers_lock);
+    Db *db = store->readers;
+    while (db->busy)
+        if (++db == store->readers + READERS) {
+            pthread_cond_wait(&store->reader_freed, &store->readers_lock);
+            db = store->readers;
+        }
+    db->busy = true;
+    pthread_mutex_unlock(&store->readers_lock);
+    return db;
+}
+
+static void release(Store *store, Db *db) {
+    if (db->connection && !store->driver->rollback(db->connection))
+        disconnect(store, db);
+    if (db == &store->writer) {
+        pthread_mutex_unlock(&store->write_lock);
+        return;
+    }
+    pthread_mutex_lock(&store->readers_lock);
+    db->busy = false;
+    pthread_cond_signal(&store->reader_freed);
+    pthread_mutex_unlock(&store->readers_lock);
+}
+
+static Db *begin(Store *store, Db *db, const char *sql, FacedError *error) {
+    db->store = store;
+    db->driver = store->driver;
+    db->error = error;
+    db->failed = false;
+    if (connect_once(store, db, error) && store->driver->script(db->connection, sql, error))
+        return db;
+    release(store, db);
+    return NULL;
+}
+
+Db *store_read(Store *store, FacedError *error) {
+    return begin(store, take_reader(store), store->driver->begin_read, error);
+}
+
+Db *store_write(Store *store, FacedError *error) {
+    pthread_mutex_lock(&store->write_lock);
+    Db *db = begin(store, &store->writer, store->driver->begin_write, error);
+    if (!db)
+        return NULL;
+    // This row's lock lasts until the commit, so sequence numbers commit in order.
+    db_query_values(db, "UPDATE state SET head = head + 1 RETURNING head, next_id", NULL, 0);
+    if (db_next(db)) {
+        db->sequence = db_integer(db, 0);
+        db->next_id = db_integer(db, 1);
+    }
+    db->now = time(NULL);
+    return db;
+}
+
+bool store_end(Db *db) {
+    if (!db)
+        return false;
+    if (db == &db->store->writer) {
+        db_run(db, "UPDATE state SET next_id = ?1", sql_integer(db->next_id));
+        db_check(db, db_ok(db) && db->driver->script(db->connection, "COMMIT", db->error));
+    }
+    bool ok = db_ok(db);
+    release(db->store, db);
+    return ok;
+}
+
+bool store_scrub(Store *store, double deadline, FacedError *error) {
+    if (!store->driver->scrub)
+        return true;
+    for (;;) {
+        pthread_mutex_lock(&store->write_lock);
+        bool ok = connect_once(store, &store->writer, error) &&
+                  store->driver->scrub(store->writer.connection, error);
+        release(store, &store->writer);
+        if (ok || strcmp(error->code, "database_busy") != 0 || clock_seconds() >= deadline)
+            return ok;
+        usleep(SCRUB_PAUSE_MICROSECONDS);
+    }
+}
+
+static bool copy_to_nameless_file(Store *store, int *file, FacedError *error) {
+    Db *db = take_reader(store);
+    bool ok = connect_once(store, db, error) &&
+              store->driver->backup(db->connection, store->backup_path, error);
+    if (ok && (*file = open(store->backup_path, O_RDONLY | O_CLOEXEC)) < 0)
+        ok = faced_fail(error, FACED_UNAVAILABLE, "storage_failed", "Cannot read the backup: %s.",
+                        strerror(errno));
+    unlink(store->backup_path);
+    release(store, db);
+    return ok;
+}
+
+bool store_backup(Store *store, int *file, FacedError *error) {
+    if (!store->driver->backup)
+        return faced_fail(error, FACED_CONFLICT, "backup_unsupported",
+                          "Back this database up with its own tools, such as pg_dump.");
+    if (pthread_mutex_trylock(&store->backup_lock) != 0)
+        return faced_fail(error, FACED_UNAVAILABLE, "database_busy",
+                          "Another backup is being made. Try again when it is done.");
+    bool ok = copy_to_nameless_file(store, file, error);
+    pthread_mutex_unlock(&store->backup_lock);
+    return ok;
+}
+
+bool store_try_lock(Store *store, int64_t key, StoreLock **lock, FacedError *error) {
+    const SqlDriver *driver = store->driver;
+    if (!(*lock = calloc(1, sizeof **lock)))
+        return faced_out_of_memory(error);
+    if (!driver->try_lock)
+        return true;
+    **lock = (StoreLock){driver, driver->connect(store->address, true, error)};
+    bool taken = false;
+    bool ok = (*lock)->connection && driver->try_lock((*lock)->connection, key, &taken, error);
+    if (!taken) {
+        store_unlock(*lock);
+        *lock = NULL;
+    }
+    return ok;
+}
+
+void store_unlock(StoreLock *lock) {
+    if (lock && lock->connection)
+        lock->driver->disconnect(lock->connection);
+    free(lock);
+}

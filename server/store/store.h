@@ -1,0 +1,52 @@
+// The database and its transactions. A Store is safe on any thread; a Db is one transaction and
+// belongs to the thread that began it, which may hold one write and one read at a time.
+//
+// Failure is sticky. The first one goes into the FacedError given at the start, later calls do
+// nothing and find nothing, and store_end() reports it. The other headers here hold the queries.
+// What a query gives by pointer lives until the next call on the same Db.
+#pragma once
+
+#include "core/base/error.h"
+
+#include <stdint.h>
+
+typedef struct Store Store;
+typedef struct Db Db;
+
+// Opens SQLite in `folder`, or the database at `url` if that is not NULL, and migrates it.
+Store *store_open(const char *folder, const char *url, FacedError *error);
+void store_close(Store *store);
+// True if other daemons may write to it.
+bool store_is_shared(const Store *store);
+
+// A snapshot. It never waits for a write.
+Db *store_read(Store *store, FacedError *error);
+// Writes run one at a time, across all daemons, and each takes the next sequence number.
+Db *store_write(Store *store, FacedError *error);
+// Commits durably, or rolls back after a failure. Accepts NULL, for which it is false.
+bool store_end(Db *db);
+
+bool db_ok(const Db *db);
+// Fails the transaction with the given error, unless it has failed already. Always false.
+#define db_fail(db, ...) db_check(db, db_ok(db) && faced_fail(db_error(db), __VA_ARGS__))
+// Fails the transaction unless `succeeded`, for calls that were given db_error().
+bool db_check(Db *db, bool succeeded);
+FacedError *db_error(Db *db);
+
+typedef struct {
+    int64_t head;      // the sequence number of the last write
+    int64_t catalogue; // that of the last change of a key or deletion of a collection
+} StoreState;
+
+StoreState store_state(Db *db);
+
+// Clears deleted data out of the files, waiting for readers until `deadline` on clock_seconds().
+bool store_scrub(Store *store, double deadline, FacedError *error);
+// Gives an open file, without a name, that holds a consistent copy. The caller closes it.
+bool store_backup(Store *store, int *file, FacedError *error);
+
+// A lock among all the daemons on the database, which ends with its daemon.
+typedef struct StoreLock StoreLock;
+// `*lock` is NULL if another daemon holds it.
+bool store_try_lock(Store *store, int64_t key, StoreLock **lock, FacedError *error);
+void store_unlock(StoreLock *lock);
