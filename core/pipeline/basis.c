@@ -1,0 +1,32 @@
+#include "core/pipeline/basis.h"
+
+#include "core/image/image.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+static void shade(const float *pattern, size_t size, uint8_t *pixels) {
+    float peak = FLT_MIN;
+    for (size_t i = 0; i < size; i++)
+        peak = fmaxf(peak, fabsf(pattern[i]));
+    for (size_t i = 0; i < size; i++)
+        pixels[i] = (uint8_t)lroundf(127.5F * (1 + pattern[i] / peak));
+}
+
+bool faced_draw_basis(const FacedModel *model, size_t index, FacedBuffer *file, FacedError *error) {
+    FacedShape shape = faced_model_input(model);
+    float *pattern = malloc(faced_shape_size(shape) * sizeof *pattern);
+    if (!pattern)
+        return faced_out_of_memory(error);
+    FacedImage image = {0};
+    bool ok = faced_model_basis(model, index, pattern, error) &&
+              faced_image_allocate(&image, shape.columns, shape.rows, 1, error);
+    if (ok) {
+        shade(pattern, faced_shape_size(shape), image.pixels);
+        ok = faced_image_encode_png(&image, file, error);
+    }
+    faced_image_free(&image);
+    free(pattern);
+    return ok;
+}

@@ -1,0 +1,121 @@
+#include "server/service/access.h"
+
+#include "server/base/clock.h"
+#include "server/base/gate.h"
+
+#include <nettle/memops.h>
+#include <nettle/sha2.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MIN_ADMIN_KEY_LENGTH = 8,
+    CLIENT_BUCKETS = 1024,
+    FREE_FAILURES = 10, // in a burst; one more is forgiven each second
+    MAX_DELAYED = 64,   // beyond this, delays would use up the connections of good clients
+};
+
+static const double DELAY_STEP_SECONDS = 0.1, MAX_DELAY_SECONDS = 2;
+
+struct Access {
+    Mirror *mirror;
+    Key admin;
+    Gate *delayed;
+    pthread_mutex_t lock;
+    double forgiven_at[CLIENT_BUCKETS]; // on clock_seconds(), by the hash of a client's address
+};
+
+void access_hash(const char *secret, uint8_t hash[KEY_HASH_SIZE]) {
+    struct sha256_ctx context;
+    sha256_init(&context);
+    sha256_update(&context, strlen(secret), (const uint8_t *)secret);
+    sha256_digest(&context, KEY_HASH_SIZE, hash);
+}
+
+static bool check_admin_key(const char *key, FacedError *error) {
+    size_t length = 0;
+    while (key[length] > ' ' && key[length] <= '~')
+        length++;
+    if (!key[length] && length >= MIN_ADMIN_KEY_LENGTH && length < MAX_KEY_SIZE)
+        return true;
+    return faced_fail(error, FACED_INVALID, "invalid_setting",
+                      "The admin key must have %d to %d ASCII characters and no spaces. Without "
+                      "the setting and the file admin.key, one is generated.",
+                      MIN_ADMIN_KEY_LENGTH, MAX_KEY_SIZE - 1);
+}
+
+Access *access_new(Mirror *mirror, const char *admin_key, FacedError *error) {
+    if (!check_admin_key(admin_key, error))
+        return NULL;
+    Access *access = malloc(sizeof *access);
+    if (!access) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    *access = (Access){.mirror = mirror,
+                       .admin = {.id = {"admin"}, .role = ROLE_ADMIN},
+                       .delayed = gate_new(MAX_DELAYED, 0, error),
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
+    access_hash(admin_key, access->admin.hash);
+    if (access->delayed)
+        return access;
+    access_free(access);
+    return NULL;
+}
+
+void access_free(Access *access) {
+    if (access)
+        gate_free(access->delayed);
+    free(access);
+}
+
+// Counts one more failure, and gives the seconds that it costs.
+static double penalty(Access *access, const char *client) {
+    uint8_t hash[KEY_HASH_SIZE];
+    access_hash(client, hash);
+    double *forgiven_at = &access->forgiven_at[(hash[0] << 8 | hash[1]) % CLIENT_BUCKETS];
+    double now = clock_seconds(), most = FREE_FAILURES + MAX_DELAY_SECONDS / DELAY_STEP_SECONDS;
+    pthread_mutex_lock(&access->lock);
+    double failures = FACED_MIN(FACED_MAX(*forgiven_at - now, 0) + 1, most);
+    *forgiven_at = now + failures;
+    pthread_mutex_unlock(&access->lock);
+    return (failures - FREE_FAILURES) * DELAY_STEP_SECONDS;
+}
+
+static bool refuse_slowly(Access *access, const char *client, FacedError *error) {
+    double delay = penalty(access, client);
+    if (delay > 0) {
+        if (!gate_enter(access->delayed, 0, error))
+            return false;
+        usleep((useconds_t)(delay * 1e6));
+        gate_leave(access->delayed);
+    }
+    return faced_fail(error, FACED_UNAUTHENTICATED, "invalid_key",
+                      "That key is not known. It may have been revoked.");
+}
+
+bool access_authenticate(Access *access, const char *secret, const char *client, Key *key,
+                         FacedError *error) {
+    if (!mirror_refresh(access->mirror, error))
+        return false;
+    uint8_t hash[KEY_HASH_SIZE];
+    access_hash(secret, hash);
+    if (memeql_sec(hash, access->admin.hash, KEY_HASH_SIZE)) {
+        *key = access->admin;
+        return true;
+    }
+    return mirror_key(access->mirror, hash, key) || refuse_slowly(access, client, error);
+}
+
+bool access_allows(const Key *key, Role role, const char *collection, FacedError *error) {
+    if (key->role < role)
+        return faced_fail(error, FACED_FORBIDDEN, "forbidden",
+                          "This needs a key with the role \"%s\", and this key has \"%s\".",
+                          role_names[role], role_names[key->role]);
+    if (key->collection_id &&
+        (!collection || (*collection && strcmp(collection, key->collection) != 0)))
+        return faced_fail(error, FACED_FORBIDDEN, "forbidden",
+                          "This key is confined to the collection \"%s\".", key->collection);
+    return true;
+}

@@ -1,0 +1,189 @@
+#include "server/service/enrolment.h"
+
+#include "server/base/clock.h"
+#include "server/base/metrics.h"
+#include "server/store/audit.h"
+#include "server/store/faces.h"
+#include "server/store/people.h"
+
+#include <nettle/sha2.h>
+#include <stdlib.h>
+
+typedef struct {
+    FacedSample sample;
+    FaceDigest digest;
+    bool captured;
+} Capture;
+
+typedef struct {
+    Call call;
+    Gallery *gallery; // a reference to the one whose model made the features
+    Enrolment *enrolments;
+    Capture *captures;
+    float *features;
+    size_t count;
+} Batch;
+
+static FaceDigest digest_of(const Enrolment *enrolment) {
+    // One photo may give a person several faces; its only face is also its first.
+    int32_t pick = enrolment->look.pick == FACED_PICK_ONLY ? 0 : enrolment->look.pick;
+    struct sha256_ctx context;
+    sha256_init(&context);
+    sha256_update(&context, sizeof pick, (const uint8_t *)&pick);
+    sha256_update(&context, enrolment->file.size, enrolment->file.data);
+    FaceDigest digest;
+    sha256_digest(&context, sizeof digest.bytes, digest.bytes);
+    return digest;
+}
+
+static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedError *error) {
+    Enrolment *enrolment = &batch->enrolments[i];
+    Capture *capture = &batch->captures[i];
+    Gallery *gallery = batch->gallery;
+    Call call = batch->call;
+    call.error = error;
+    Gate *gate = service_enter(&call, gallery->recipe.input, enrolment->file);
+    if (!gate)
+        return false;
+    double started = clock_seconds();
+    if (!capture->captured) {
+        enrolment->look.max_pixels = call.service->options.max_pixels;
+        capture->digest = digest_of(enrolment);
+        capture->captured = faced_capture(&gallery->recipe, enrolment->file, &enrolment->look,
+                                          &capture->sample, error);
+    }
+    bool ok = capture->captured &&
+              faced_sample_describe(&gallery->recipe, &capture->sample, matrix, error) &&
+              gallery_project(gallery, matrix, batch->features + i * gallery->dimensions, error);
+    // The deadline is for waiting: a long batch does not use it up by working.
+    batch->call.deadline += metrics_stage(METRIC_STAGE_DESCRIBE, started) - started;
+    gate_leave(gate);
+    return ok;
+}
+
+static bool is_servers_fault(const FacedError *error) {
+    return error->kind == FACED_UNAVAILABLE || error->kind == FACED_INTERNAL;
+}
+
+// Makes every face's features under the batch's gallery, or records why it is refused.
+static bool prepare(Batch *batch) {
+    const Gallery *gallery = batch->gallery;
+    if (!gallery_usable(gallery, batch->call.error))
+        return false;
+    free(batch->features);
+    batch->features = malloc(batch->count * gallery->dimensions * sizeof(float));
+    float *matrix = malloc(faced_shape_size(faced_recipe_shape(&gallery->recipe)) * sizeof(float));
+    bool ok = (batch->features && matrix) || faced_out_of_memory(batch->call.error);
+    for (size_t i = 0; ok && i < batch->count; i++) {
+        FacedError error;
+        if (batch->enrolments[i].error.code || prepare_one(batch, i, matrix, &error))
+            continue;
+        ok = !is_servers_fault(&error);
+        *(ok ? &batch->enrolments[i].error : batch->call.error) = error;
+    }
+    free(matrix);
+    return ok;
+}
+
+// Returns the person.
+static int64_t insert_one(Batch *batch, size_t i, Db *db) {
+    const Gallery *gallery = batch->gallery;
+    Enrolment *enrolment = &batch->enrolments[i];
+    const Capture *capture = &batch->captures[i];
+    int64_t person = store_find_person(db, gallery->id, &enrolment->name);
+    if (!person)
+        person = store_add_person(db, gallery->id, &enrolment->name);
+    else if (store_find_upload(db, person, &capture->digest, &enrolment->face))
+        return person;
+    if (!db_check(db, db_ok(db) && id_generate(&enrolment->face, db_error(db))))
+        return person;
+    FaceRecord face = {
+        .person = person, .uuid = enrolment->face, .enrolled_by = batch->call.key->id.text};
+    int64_t id = store_add_face(db, gallery->id, &face, &capture->digest, &capture->sample);
+    store_add_features(db, gallery->model_id, id, batch->features + i * gallery->dimensions,
+                       gallery->dimensions);
+    enrolment->created = true;
+    return person;
+}
+
+static void insert(Batch *batch, Db *db) {
+    AuditEvent event = {
+        .actor = batch->call.key->id.text, .action = "enroll", .collection_id = batch->gallery->id};
+    for (size_t i = 0; i < batch->count && db_ok(db); i++) {
+        if (batch->enrolments[i].error.code)
+            continue;
+        int64_t person = insert_one(batch, i, db);
+        if (!batch->enrolments[i].created)
+            continue;
+        // The trail names a person if there is just one. Each face records its key anyway.
+        event.person = event.faces == 0 || event.person == person ? person : 0;
+        event.faces++;
+    }
+    if (event.faces) {
+        store_touch_collection(db, batch->gallery->id, event.faces, false);
+        store_audit(db, &event);
+    }
+}
+
+static bool any_accepted(const Batch *batch) {
+    for (size_t i = 0; i < batch->count; i++)
+        if (!batch->enrolments[i].error.code)
+            return true;
+    return false;
+}
+
+// Leaves `*stored` false if another model has come to serve since the features were made.
+static bool store(Batch *batch, bool *stored) {
+    double started = clock_seconds();
+    Db *db = store_write(batch->call.service->store, batch->call.error);
+    if (!db)
+        return false;
+    CollectionRecord record;
+    *stored = store_collection(db, batch->gallery->id, &record) &&
+              record.model.id == batch->gallery->model_id;
+    if (*stored)
+        insert(batch, db);
+    bool ok = service_commit(batch->call.service, db);
+    metrics_stage(METRIC_STAGE_STORE, started);
+    return ok;
+}
+
+static bool move_to_serving_model(Batch *batch) {
+    Mirror *mirror = batch->call.service->mirror;
+    Gallery *old = batch->gallery;
+    batch->gallery = mirror_refresh(mirror, batch->call.error)
+                         ? mirror_gallery_by_id(mirror, old->id, batch->call.error)
+                         : NULL;
+    gallery_release(old);
+    return batch->gallery;
+}
+
+static bool enrol(Batch *batch) {
+    for (;;) {
+        if (!prepare(batch))
+            return false;
+        bool stored = !any_accepted(batch);
+        if (!stored && !store(batch, &stored))
+            return false;
+        if (stored)
+            return true;
+        if (!move_to_serving_model(batch))
+            return false;
+    }
+}
+
+bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size_t count) {
+    if (count == 0)
+        return true;
+    Capture *captures = calloc(count, sizeof *captures);
+    if (!captures)
+        return faced_out_of_memory(call->error);
+    Batch batch = {*call, gallery_retain(gallery), enrolments, captures, NULL, count};
+    bool ok = enrol(&batch);
+    for (size_t i = 0; i < count; i++)
+        faced_sample_free(&captures[i].sample);
+    free(captures);
+    free(batch.features);
+    gallery_release(batch.gallery);
+    return ok;
+}

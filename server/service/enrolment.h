@@ -1,0 +1,22 @@
+// Adding faces to a gallery.
+#pragma once
+
+#include "core/pipeline/sample.h"
+#include "server/service/service.h"
+
+enum { MAX_BATCH = 1000 };
+
+typedef struct {
+    // What to enrol. One whose `error` has a code already is passed over.
+    PersonName name;
+    FacedBytes file;
+    FacedLookOptions look; // its pixel limit is the service's to set
+
+    // The outcome.
+    FacedError error; // has a code if this face was refused
+    FacedFaceId face;
+    bool created; // false if the person had this image already
+} Enrolment;
+
+// Enrols, in one transaction, all that can be. False, with none enrolled, if the server failed.
+bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size_t count);

@@ -1,0 +1,91 @@
+#include "server/service/folder.h"
+
+#include "server/base/ids.h"
+#include "server/base/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool unusable(const char *path, FacedError *error) {
+    return faced_fail(error, FACED_UNAVAILABLE, "storage_failed",
+                      "Cannot use %s: %s. Choose a data folder that this user may write to.", path,
+                      strerror(errno));
+}
+
+static void make_folders(char *file_path) {
+    for (char *slash = strchr(file_path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(file_path, 0700); // whatever matters of a failure shows when the file is opened
+        *slash = '/';
+    }
+}
+
+// Files that were restored or copied in may have been left readable by others.
+static void make_private(const char *folder) {
+    static const char *const names[] = {"faced.db", "faced.db-wal", "faced.db-shm", "admin.key"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, names[i]);
+        struct stat file;
+        if (stat(path, &file) == 0 && file.st_mode & 077 && chmod(path, file.st_mode & 0700) != 0)
+            log_message(LOG_LEVEL_WARNING, "Others can read %s: %s.", path, strerror(errno));
+    }
+}
+
+bool folder_lock(const char *folder, int *lock, FacedError *error) {
+    // Not the database itself: closing any descriptor of that would drop SQLite's own locks.
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/faced.lock", folder);
+    make_folders(path);
+    if ((*lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+        return unusable(folder, error);
+    if (flock(*lock, LOCK_EX | LOCK_NB) != 0)
+        return errno != EWOULDBLOCK
+                   ? unusable(path, error)
+                   : faced_fail(error, FACED_CONFLICT, "folder_in_use",
+                                "Another faced is using the data folder %s. Stop it, or choose "
+                                "another folder.",
+                                folder);
+    make_private(folder);
+    return true;
+}
+
+// The key gets its name only once it is whole and on the disk.
+static bool generate_key(const char *folder, const char *path, FacedError *error) {
+    IdText key;
+    if (!id_generate_text(&key, error))
+        return false;
+    char partial[PATH_MAX];
+    snprintf(partial, sizeof partial, "%s/admin.key.partial", folder);
+    int file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (file < 0)
+        return unusable(path, error);
+    bool ok = (dprintf(file, "%s\n", key.text) == ID_TEXT_SIZE && fsync(file) == 0 &&
+               rename(partial, path) == 0) ||
+              unusable(path, error);
+    close(file);
+    if (ok)
+        log_message(LOG_LEVEL_INFO, "Wrote a new admin key to %s.", path);
+    return ok;
+}
+
+bool folder_admin_key(const char *folder, char *key, size_t size, FacedError *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/admin.key", folder);
+    if (access(path, F_OK) != 0 && !generate_key(folder, path, error))
+        return false;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return unusable(path, error);
+    if (!fgets(key, (int)size, file))
+        *key = '\0';
+    fclose(file);
+    key[strcspn(key, " \t\r\n")] = '\0';
+    return true;
+}

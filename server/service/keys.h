@@ -1,0 +1,9 @@
+// Creating and revoking keys. A confined key may do so only within its collection.
+#pragma once
+
+#include "server/service/service.h"
+
+// Takes the role, collection name and label from `key`, and fills in the rest. The secret is
+// given this once.
+bool keys_create(const Call *call, Key *key, IdText *secret);
+bool keys_revoke(const Call *call, const char *id);

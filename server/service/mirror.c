@@ -1,0 +1,275 @@
+#include "server/service/mirror.h"
+
+#include "server/store/changes.h"
+
+#include <nettle/memops.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_OFFERS = 8 };
+
+struct Mirror {
+    Store *store;
+    FacedNetworks *networks;
+    FacedIndexOptions search;
+
+    pthread_mutex_t lock; // guards the next three; only the thread that syncs changes the first two
+    Gallery *galleries[MAX_COLLECTIONS + 1]; // in the order of their ids, ended by NULL
+    FacedBuffer keys;
+    Gallery *offers[MAX_OFFERS];
+
+    pthread_mutex_t turn_lock; // guards the next four
+    pthread_cond_t turn_ended;
+    uint64_t turns_started, turns_ended;
+    FacedError last_error;
+    atomic_bool behind; // the last turn failed
+
+    StoreState state; // as far as it has been followed; belongs to the thread whose turn it is
+};
+
+Mirror *mirror_new(Store *store, FacedNetworks *networks, const FacedIndexOptions *search,
+                   FacedError *error) {
+    // A kernel that cannot run should stop the start, not the first collection.
+    FacedIndex *trial = faced_index_new(1, search, error);
+    if (!trial)
+        return NULL;
+    faced_index_free(trial);
+    Mirror *mirror = malloc(sizeof *mirror);
+    if (!mirror) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    *mirror = (Mirror){.store = store,
+                       .networks = networks,
+                       .search = *search,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .turn_lock = PTHREAD_MUTEX_INITIALIZER,
+                       .turn_ended = PTHREAD_COND_INITIALIZER};
+    return mirror;
+}
+
+void mirror_free(Mirror *mirror) {
+    if (!mirror)
+        return;
+    for (Gallery **slot = mirror->galleries; *slot; slot++)
+        gallery_release(*slot);
+    faced_buffer_free(&mirror->keys);
+    free(mirror);
+}
+
+// The slot of the gallery with this id, or where it belongs.
+static Gallery **slot_of(Mirror *mirror, int64_t id) {
+    Gallery **slot = mirror->galleries;
+    while (*slot && (*slot)->id < id)
+        slot++;
+    return slot;
+}
+
+static Gallery *retain_found(Gallery *gallery, FacedError *error) {
+    if (gallery)
+        return gallery_retain(gallery);
+    faced_error_set(error, FACED_NOT_FOUND, "collection_not_found",
+                    "There is no such collection. Create it with PUT /v1/collections/{name}.");
+    return NULL;
+}
+
+Gallery *mirror_gallery(Mirror *mirror, const char *name, FacedError *error) {
+    pthread_mutex_lock(&mirror->lock);
+    Gallery **slot = mirror->galleries;
+    while (*slot && strcmp((*slot)->name, name) != 0)
+        slot++;
+    Gallery *gallery = retain_found(*slot, error);
+    pthread_mutex_unlock(&mirror->lock);
+    return gallery;
+}
+
+Gallery *mirror_gallery_by_id(Mirror *mirror, int64_t id, FacedError *error) {
+    pthread_mutex_lock(&mirror->lock);
+    Gallery *gallery = *slot_of(mirror, id);
+    gallery = retain_found(gallery && gallery->id == id ? gallery : NULL, error);
+    pthread_mutex_unlock(&mirror->lock);
+    return gallery;
+}
+
+Gallery *mirror_gallery_after(Mirror *mirror, int64_t id) {
+    pthread_mutex_lock(&mirror->lock);
+    Gallery *gallery = *slot_of(mirror, id + 1);
+    if (gallery)
+        gallery_retain(gallery);
+    pthread_mutex_unlock(&mirror->lock);
+    return gallery;
+}
+
+bool mirror_key(Mirror *mirror, const uint8_t hash[KEY_HASH_SIZE], Key *key) {
+    bool found = false;
+    pthread_mutex_lock(&mirror->lock);
+    const Key *keys = (const Key *)mirror->keys.data;
+    for (size_t i = 0; i < mirror->keys.size / sizeof *keys && !found; i++)
+        if ((found = memeql_sec(keys[i].hash, hash, KEY_HASH_SIZE)))
+            *key = keys[i];
+    pthread_mutex_unlock(&mirror->lock);
+    return found;
+}
+
+Gallery *mirror_prepare(Mirror *mirror, const CollectionRecord *collection,
+                        const ModelRecord *model, FacedError *error) {
+    return gallery_new(collection, model, mirror->networks, &mirror->search, error);
+}
+
+static bool replace_offer(Mirror *mirror, Gallery *old, Gallery *new) {
+    pthread_mutex_lock(&mirror->lock);
+    size_t i = 0;
+    while (i < MAX_OFFERS && mirror->offers[i] != old)
+        i++;
+    if (i < MAX_OFFERS)
+        mirror->offers[i] = new;
+    pthread_mutex_unlock(&mirror->lock);
+    return i < MAX_OFFERS;
+}
+
+bool mirror_offer(Mirror *mirror, Gallery *gallery, FacedError *error) {
+    return replace_offer(mirror, NULL, gallery) ||
+           faced_fail(error, FACED_INTERNAL, "internal", "Too many models are being swapped in.");
+}
+
+void mirror_withdraw(Mirror *mirror, Gallery *gallery) {
+    replace_offer(mirror, gallery, NULL);
+}
+
+static Gallery *take_offer(Mirror *mirror, int64_t model) {
+    Gallery *taken = NULL;
+    pthread_mutex_lock(&mirror->lock);
+    for (size_t i = 0; i < MAX_OFFERS; i++)
+        if (mirror->offers[i] && mirror->offers[i]->model_id == model)
+            taken = gallery_retain(mirror->offers[i]);
+    pthread_mutex_unlock(&mirror->lock);
+    return taken;
+}
+
+static bool log_reaches(const Gallery *gallery, int64_t head) {
+    return gallery->sequence >= head - CHANGES_KEPT;
+}
+
+static Gallery *load_gallery(Mirror *mirror, const CollectionRecord *record, int64_t head, Db *db) {
+    Gallery *gallery = take_offer(mirror, record->model.id);
+    if (!gallery || !log_reaches(gallery, head)) {
+        gallery_release(gallery);
+        gallery = mirror_prepare(mirror, record, &record->model, db_error(db));
+    }
+    if (db_check(db, gallery) && gallery_follow(gallery, db))
+        return gallery;
+    gallery_release(gallery);
+    return NULL;
+}
+
+static void follow_collection(Mirror *mirror, int64_t id, int64_t head, Db *db) {
+    CollectionRecord record;
+    if (!store_collection(db, id, &record))
+        return;
+    // Ids only grow, so a gallery that is not here yet belongs at the end.
+    Gallery **slot = slot_of(mirror, id), *old = *slot;
+    if (old) {
+        old->sequence = FACED_MAX(old->sequence, mirror->state.head);
+        if (old->model_id == record.model.id && log_reaches(old, head)) {
+            gallery_follow(old, db);
+            return;
+        }
+    } else if (slot == mirror->galleries + MAX_COLLECTIONS) {
+        db_fail(db, FACED_INTERNAL, "internal", "The database holds too many collections.");
+        return;
+    }
+    Gallery *gallery = load_gallery(mirror, &record, head, db);
+    if (!gallery)
+        return;
+    pthread_mutex_lock(&mirror->lock);
+    *slot = gallery;
+    pthread_mutex_unlock(&mirror->lock);
+    gallery_release(old);
+}
+
+static void follow_collections(Mirror *mirror, int64_t head, Db *db) {
+    FacedBuffer ids = {0};
+    store_collections_since(db, mirror->state.head, &ids);
+    for (size_t i = 0; i < ids.size / sizeof(int64_t); i++)
+        follow_collection(mirror, ((const int64_t *)ids.data)[i], head, db);
+    faced_buffer_free(&ids);
+}
+
+static void drop_deleted_collections(Mirror *mirror, Db *db) {
+    for (Gallery **slot = mirror->galleries; *slot;) {
+        Gallery *gallery = *slot;
+        if (store_find_collection(db, gallery->name) == gallery->id || !db_ok(db)) {
+            slot++;
+            continue;
+        }
+        pthread_mutex_lock(&mirror->lock);
+        memmove(slot, slot + 1, (mirror->galleries + MAX_COLLECTIONS - slot) * sizeof *slot);
+        pthread_mutex_unlock(&mirror->lock);
+        gallery_release(gallery);
+    }
+}
+
+static void reload_keys(Mirror *mirror, Db *db) {
+    FacedBuffer keys = {0};
+    store_list_keys(db, 0, 0, MAX_KEYS);
+    for (Key key; store_next_key(db, &key);)
+        db_check(db, faced_buffer_append(&keys, &key, sizeof key, db_error(db)));
+    if (db_ok(db)) {
+        pthread_mutex_lock(&mirror->lock);
+        FacedBuffer old = mirror->keys;
+        mirror->keys = keys;
+        pthread_mutex_unlock(&mirror->lock);
+        keys = old;
+    }
+    faced_buffer_free(&keys);
+}
+
+static bool follow_store(Mirror *mirror, FacedError *error) {
+    Db *db = store_read(mirror->store, error);
+    if (!db)
+        return false;
+    StoreState state = store_state(db);
+    if (state.catalogue != mirror->state.catalogue) {
+        drop_deleted_collections(mirror, db);
+        reload_keys(mirror, db);
+    }
+    if (state.head != mirror->state.head)
+        follow_collections(mirror, state.head, db);
+    if (!store_end(db))
+        return false;
+    mirror->state = state;
+    return true;
+}
+
+static void take_turn(Mirror *mirror) {
+    mirror->turns_started++;
+    pthread_mutex_unlock(&mirror->turn_lock);
+    FacedError error;
+    bool ok = follow_store(mirror, &error);
+    pthread_mutex_lock(&mirror->turn_lock);
+    if (!ok)
+        mirror->last_error = error;
+    mirror->behind = !ok;
+    mirror->turns_ended++;
+    pthread_cond_broadcast(&mirror->turn_ended);
+}
+
+bool mirror_sync(Mirror *mirror, FacedError *error) {
+    pthread_mutex_lock(&mirror->turn_lock);
+    // A turn that is under way may have taken its snapshot too early.
+    uint64_t needed = mirror->turns_started + 1;
+    while (mirror->turns_ended < needed)
+        if (mirror->turns_started == mirror->turns_ended)
+            take_turn(mirror);
+        else
+            pthread_cond_wait(&mirror->turn_ended, &mirror->turn_lock);
+    bool ok = !mirror->behind;
+    if (!ok)
+        *error = mirror->last_error;
+    pthread_mutex_unlock(&mirror->turn_lock);
+    return ok;
+}
+
+bool mirror_refresh(Mirror *mirror, FacedError *error) {
+    return (!mirror->behind && !store_is_shared(mirror->store)) || mirror_sync(mirror, error);
+}

@@ -1,0 +1,42 @@
+// Finding the faces of a client's file, and comparing them with a gallery.
+#pragma once
+
+#include "core/pipeline/sample.h"
+#include "server/service/service.h"
+
+enum { MAX_CANDIDATES = 100 };
+
+// The faces of one file. It holds a turn in a lane until it is closed, and belongs to one thread.
+typedef struct {
+    Gallery *gallery; // borrowed
+    Gate *gate;
+    FacedSightings sightings; // a matrix counts as one face, with an empty box
+    float *features;          // the gallery's dimensions for each face
+} Probe;
+
+typedef struct {
+    char identity[PERSON_NAME_SIZE];
+    FacedFaceId face;
+    double distance, score;
+    bool match; // the distance is under the threshold
+} Candidate;
+
+// Closing is right after a failure too. The options' pixel limit is the service's to set.
+bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOptions options,
+                Probe *probe);
+void probe_close(Probe *probe);
+// NULL for a face that is too small to name.
+const float *probe_features(const Probe *probe, size_t face);
+// The features of the largest face, or an error that says why there are none.
+const float *probe_largest(const Probe *probe, FacedError *error);
+
+// The nearest people, best first, judged by the threshold for a search.
+bool recognise(Gallery *gallery, const float *features, size_t wanted, Candidate *candidates,
+               size_t *found, FacedError *error);
+// The person's nearest face, judged by the one-to-one threshold.
+bool verify_person(const Call *call, Gallery *gallery, const float *features,
+                   const PersonName *name, Candidate *candidate);
+
+// Boxes and landmarks, without any collection.
+bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,
+                  FacedSightings *sightings);

@@ -1,0 +1,114 @@
+#include "server/service/service.h"
+
+#include "core/image/image.h"
+#include "server/base/clock.h"
+#include "server/base/metrics.h"
+#include "server/service/folder.h"
+#include "server/service/trainer.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    // Enough for concurrent searches to share passes, and within OpenBLAS's limit on callers.
+    QUICK_PLACES = 48,
+    MAX_PHOTO_PLACES = 32,
+    LARGE_PIXELS = 2200000, // above a 1080p frame
+};
+
+static bool open_lanes(Service *service, FacedError *error) {
+    int threads = service->options.threads;
+    const int places[LANE_COUNT] = {[LANE_QUICK] = QUICK_PLACES,
+                                    [LANE_PHOTO] = FACED_MIN(2 * threads, MAX_PHOTO_PLACES),
+                                    [LANE_LARGE] = FACED_MIN(threads, MAX_PHOTO_PLACES)};
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (!(service->lanes[lane] = gate_new(places[lane], service->options.queue_length, error)))
+            return false;
+    return true;
+}
+
+static bool open_access(Service *service, FacedError *error) {
+    char stored[MAX_KEY_SIZE];
+    const char *key = service->options.admin_key;
+    if (!key && !folder_admin_key(service->options.data, stored, sizeof stored, error))
+        return false;
+    return (service->access = access_new(service->mirror, key ? key : stored, error));
+}
+
+static bool open_parts(Service *service, FacedError *error) {
+    const ServiceOptions *options = &service->options;
+    FacedIndexOptions search = {options->search_kernel, options->threads};
+    return folder_lock(options->data, &service->folder_lock, error) &&
+           (service->store = store_open(options->data, options->database, error)) &&
+           (service->networks = faced_networks_new(options->models, options->threads, error)) &&
+           (service->mirror = mirror_new(service->store, service->networks, &search, error)) &&
+           mirror_sync(service->mirror, error) && open_access(service, error) &&
+           open_lanes(service, error) && (service->trainer = trainer_start(service, error));
+}
+
+Service *service_open(const ServiceOptions *options, FacedError *error) {
+    Service *service = malloc(sizeof *service);
+    if (!service) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    *service = (Service){.options = *options, .folder_lock = -1};
+    if (open_parts(service, error))
+        return service;
+    service_close(service);
+    return NULL;
+}
+
+void service_drain(Service *service) {
+    trainer_stop(service->trainer);
+}
+
+void service_close(Service *service) {
+    if (!service)
+        return;
+    if (service->trainer) {
+        trainer_free(service->trainer);
+        // Leaves the database whole in one file. If that fails, the log keeps it whole.
+        FacedError ignored;
+        store_scrub(service->store, 0, &ignored);
+    }
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        gate_free(service->lanes[lane]);
+    access_free(service->access);
+    mirror_free(service->mirror);
+    faced_networks_free(service->networks);
+    store_close(service->store);
+    if (service->folder_lock >= 0)
+        close(service->folder_lock);
+    free(service);
+}
+
+bool service_ready(Service *service, FacedError *error) {
+    return trainer_accepts(service->trainer, error) && mirror_refresh(service->mirror, error);
+}
+
+bool service_commit(Service *service, Db *db) {
+    bool committed = store_end(db);
+    // A mirror that fails here is tried again before any request is answered from it. It follows
+    // failed writes too, since a refusal may rest on a write that it has yet to see.
+    FacedError ignored;
+    mirror_sync(service->mirror, &ignored);
+    return committed;
+}
+
+Gate *service_enter(const Call *call, FacedInput input, FacedBytes file) {
+    FacedImageInfo image = {0};
+    if (input != FACED_INPUT_MATRIX && !faced_image_probe(file, &image, call->error))
+        return NULL;
+    int64_t pixels = (int64_t)image.width * image.height;
+    Lane lane = input == FACED_INPUT_PHOTO ? LANE_PHOTO : LANE_QUICK;
+    // An image past the limit is about to be refused, and need not queue for that.
+    if (pixels > LARGE_PIXELS)
+        lane = pixels > call->service->options.max_pixels ? LANE_QUICK : LANE_LARGE;
+    Gate *gate = call->service->lanes[lane];
+    double started = clock_seconds();
+    if (!gate_enter(gate, call->deadline, call->error))
+        return NULL;
+    metrics_stage(METRIC_STAGE_QUEUE, started);
+    return gate;
+}

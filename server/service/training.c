@@ -1,0 +1,333 @@
+#include "server/service/training.h"
+
+#include "server/store/audit.h"
+#include "server/store/faces.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    LISTED_AT_ONCE = 4096,
+    MAX_PAGE_FACES = 1024,
+    MAX_PAGE_BYTES = 4 << 20,
+    MAX_ATTEMPTS = 5,
+    LOCK_PAUSE_MICROSECONDS = 50000,
+};
+
+// The share of the progress that learning stands for. Projecting is the rest.
+static const double LEARNING_SHARE = 0.6;
+
+typedef struct {
+    Service *service;
+    const TrainingOrder *order;
+    const FacedProgress *progress;
+    FacedError *error;
+
+    GalleryStatus before;
+    ModelRecord model;
+    FacedRecipe recipe;
+    FacedBuffer faces, people; // the int64_t ids of the faces, and of each one's person
+    FacedSample sample;
+    FacedRecognizer *recognizer;
+    bool new_units; // distances no longer mean what a `threshold` setting took them to
+
+    Gallery *successor;
+    size_t page_size, projected;
+    int64_t last_face;
+    float *matrices, *features; // of a page
+} Training;
+
+static size_t id_count(const FacedBuffer *ids) {
+    return ids->size / sizeof(int64_t);
+}
+
+static int64_t *id_array(const FacedBuffer *ids) {
+    return (int64_t *)ids->data;
+}
+
+static bool report(const Training *training, double fraction) {
+    return training->progress->report(training->progress->context, fraction) ||
+           faced_fail(training->error, FACED_UNAVAILABLE, "cancelled", "Training was cancelled.");
+}
+
+static bool report_learning(void *context, double fraction) {
+    const FacedProgress *progress = ((const Training *)context)->progress;
+    return progress->report(progress->context, fraction * LEARNING_SHARE);
+}
+
+// Appends up to `limit` more faces to the lists, and says how many.
+static bool list_faces(Training *training, size_t limit, size_t *listed) {
+    Db *db = store_read(training->service->store, training->error);
+    if (!db)
+        return false;
+    store_list_faces(db, training->order->collection, 0, training->last_face, (int)limit);
+    FaceRecord face;
+    for (*listed = 0; store_next_face(db, &face); ++*listed) {
+        db_check(db,
+                 faced_buffer_append(&training->faces, &face.id, sizeof face.id, db_error(db)) &&
+                     faced_buffer_append(&training->people, &face.person, sizeof face.person,
+                                         db_error(db)));
+        training->last_face = face.id;
+    }
+    return store_end(db);
+}
+
+// `writing` is the write that this thread has open, if any.
+static bool describe(Training *training, int64_t face, float *matrix, bool *gone, Db *writing) {
+    Store *store = training->service->store;
+    Db *db = store_read(store, training->error);
+    *gone = db && !store_sample(db, face, &training->sample);
+    if (!store_end(db))
+        return false;
+    if (*gone)
+        return true;
+    bool stale = faced_sample_is_stale(&training->recipe, &training->sample);
+    if (!faced_sample_describe(&training->recipe, &training->sample, matrix, training->error))
+        return false;
+    if (!stale)
+        return true;
+    db = writing ? writing : store_write(store, training->error);
+    if (db)
+        store_update_sample(db, face, &training->sample);
+    return writing ? db_ok(db) : store_end(db);
+}
+
+static bool read_matrix(void *context, size_t position, float *matrix, bool *gone,
+                        FacedError *error) {
+    Training *training = context;
+    bool ok = describe(training, id_array(&training->faces)[position], matrix, gone, NULL);
+    if (!ok && error != training->error)
+        *error = *training->error;
+    return ok;
+}
+
+static bool learn(Training *training) {
+    for (size_t listed = LISTED_AT_ONCE; listed == LISTED_AT_ONCE;)
+        if (!report(training, 0) || !list_faces(training, LISTED_AT_ONCE, &listed))
+            return false;
+    FacedTrainingSet set = {id_count(&training->faces), id_array(&training->people), read_matrix,
+                            training};
+    FacedProgress progress = {report_learning, training};
+    training->model.faces = (int64_t)set.count;
+    training->recognizer = faced_recognizer_train(&training->recipe, &training->model.spec.options,
+                                                  &set, &progress, training->error);
+    // A model that learned from a deleted face must go, even if too few are left for its method.
+    if (!training->recognizer && training->error->kind == FACED_UNUSABLE &&
+        training->before.tainted && training->order->cause != TRAINING_REQUESTED) {
+        FacedTrainOptions defaults = faced_train_options();
+        training->new_units = true;
+        training->recognizer =
+            faced_recognizer_train(&training->recipe, &defaults, &set, &progress, training->error);
+    }
+    return training->recognizer;
+}
+
+// Begins a write, provided that no other daemon has taken over the training.
+static Db *begin_write(Training *training, CollectionRecord *record) {
+    Db *db = store_write(training->service->store, training->error);
+    if (db && store_collection(db, training->order->collection, record) &&
+        (record->model.sequence != training->before.record.model.sequence ||
+         (training->successor && record->pending_model != training->model.id)))
+        db_fail(db, FACED_UNAVAILABLE, "cancelled", "Another training run has taken over.");
+    return db;
+}
+
+static bool begin_successor(Training *training) {
+    size_t matrix_size = faced_shape_size(faced_recipe_shape(&training->recipe)) * sizeof(float);
+    training->page_size = FACED_MIN(MAX_PAGE_FACES, MAX_PAGE_BYTES / matrix_size + 1);
+    training->matrices = malloc(training->page_size * matrix_size);
+    training->features = malloc(training->page_size * training->model.dimensions * sizeof(float));
+    if (!training->matrices || !training->features)
+        return faced_out_of_memory(training->error);
+    training->last_face = 0;
+    CollectionRecord record;
+    Db *db = begin_write(training, &record);
+    if (db)
+        store_begin_model(db, training->order->collection, &training->model);
+    return store_end(db) &&
+           (training->successor = mirror_prepare(training->service->mirror, &record,
+                                                 &training->model, training->error));
+}
+
+// Makes the features of the next faces, and leaves the ids of those that still exist in the list.
+static bool project_page(Training *training, Db *writing, bool *more) {
+    training->faces.size = training->people.size = 0;
+    size_t listed, kept = 0, size = faced_shape_size(faced_recipe_shape(&training->recipe));
+    if (!list_faces(training, training->page_size, &listed))
+        return false;
+    int64_t *faces = id_array(&training->faces);
+    for (size_t i = 0; i < listed; i++) {
+        double done = (double)training->projected++ / (double)(training->model.faces + 1);
+        bool gone;
+        if (!report(training, LEARNING_SHARE + (1 - LEARNING_SHARE) * FACED_MIN(done, 0.99)) ||
+            !describe(training, faces[i], training->matrices + kept * size, &gone, writing))
+            return false;
+        if (!gone)
+            faces[kept++] = faces[i];
+    }
+    training->faces.size = kept * sizeof *faces;
+    *more = listed == training->page_size;
+    return kept == 0 || faced_recognizer_project(training->recognizer, training->matrices, kept,
+                                                 training->features, training->error);
+}
+
+static void write_page(Training *training, Db *db) {
+    size_t dimensions = training->model.dimensions;
+    for (size_t i = 0; i < id_count(&training->faces); i++)
+        store_add_features(db, training->model.id, id_array(&training->faces)[i],
+                           training->features + i * dimensions, dimensions);
+}
+
+static bool fill_successor(Training *training) {
+    for (bool more = true; more;) {
+        if (!project_page(training, NULL, &more))
+            return false;
+        CollectionRecord record;
+        Db *db = begin_write(training, &record);
+        if (db)
+            write_page(training, db);
+        if (!store_end(db) || !(db = store_read(training->service->store, training->error)))
+            return false;
+        gallery_follow(training->successor, db);
+        if (!store_end(db))
+            return false;
+    }
+    return true;
+}
+
+static bool swap(Training *training, FacedBytes encoded) {
+    CollectionRecord record;
+    Db *db = begin_write(training, &record);
+    if (!db)
+        return false;
+    const FacedRecognizerInfo *info = faced_recognizer_info(training->recognizer);
+    if (record.erasures != training->model.erasures && !info->fixed &&
+        faced_model_reveals_faces(info->model))
+        db_fail(db, FACED_CONFLICT, "training_overtaken",
+                "Faces kept being deleted during training, and the model could reveal them. Train "
+                "again when the deletions have ended.");
+    // No face can arrive now, so this takes in the last of them.
+    for (bool more = training->successor; more && db_ok(db);)
+        if (db_check(db, project_page(training, db, &more)))
+            write_page(training, db);
+    store_serve_model(db, record.id, &training->model, encoded);
+    if (training->new_units && record.policy.threshold >= 0) {
+        record.policy.threshold = -1;
+        store_set_policy(db, record.id, &record.policy);
+    }
+    store_audit(db, &(AuditEvent){.actor = training->order->actor.text,
+                                  .action = "train",
+                                  .collection_id = record.id,
+                                  .subject = info->options.method,
+                                  .faces = training->model.faces});
+    return service_commit(training->service, db);
+}
+
+static bool swap_with_successor(Training *training, FacedBytes encoded) {
+    Mirror *mirror = training->service->mirror;
+    if (!begin_successor(training) || !fill_successor(training) ||
+        !mirror_offer(mirror, training->successor, training->error))
+        return false;
+    bool ok = swap(training, encoded);
+    mirror_withdraw(mirror, training->successor);
+    return ok;
+}
+
+static bool serve(Training *training) {
+    const FacedRecognizerInfo *info = faced_recognizer_info(training->recognizer);
+    const ModelRecord *old = &training->before.record.model;
+    // The same fixed projection gives the same features, so only its calibration is new.
+    bool keeps_features = info->fixed && training->before.fixed &&
+                          spec_same_recipe(&training->model.spec, &old->spec) &&
+                          (int64_t)info->dimensions == old->dimensions;
+    training->model.dimensions = (int64_t)info->dimensions;
+    training->model.version =
+        old->version + (!keeps_features || training->order->cause == TRAINING_REQUESTED);
+    FacedBuffer encoded = {0};
+    bool ok = faced_recognizer_save(training->recognizer, &encoded, training->error) &&
+              (keeps_features ? swap : swap_with_successor)(training, faced_buffer_bytes(&encoded));
+    faced_buffer_free(&encoded);
+    return ok;
+}
+
+// Leaves `*needed` false if another run has done the job since this one was ordered.
+static bool plan(Training *training, bool *needed) {
+    Service *service = training->service;
+    const TrainingOrder *order = training->order;
+    Gallery *gallery =
+        mirror_sync(service->mirror, training->error)
+            ? mirror_gallery_by_id(service->mirror, order->collection, training->error)
+            : NULL;
+    if (!gallery)
+        return false;
+    const GalleryStatus *before = &training->before;
+    training->before = gallery_status(gallery);
+    gallery_release(gallery);
+    const CollectionRecord *record = &before->record;
+    *needed = order->cause == TRAINING_REQUESTED ||
+              (order->cause == TRAINING_ERASURE ? before->exposing
+                                                : record->changes != record->model.changes);
+    training->model = (ModelRecord){
+        .id = record->model.id,
+        .trained_at = time(NULL),
+        .changes = record->changes,
+        .erasures = record->erasures,
+        .spec = order->cause == TRAINING_REQUESTED ? order->spec : record->model.spec};
+    if (!spec_resolve(&training->model.spec, service->networks, &training->recipe, training->error))
+        return false;
+    training->new_units = !spec_same_recipe(&training->model.spec, &record->model.spec);
+    return true;
+}
+
+static bool attempt(Training training) {
+    bool needed;
+    bool ok = plan(&training, &needed) && (!needed || (learn(&training) && serve(&training)));
+    faced_buffer_free(&training.faces);
+    faced_buffer_free(&training.people);
+    faced_sample_free(&training.sample);
+    faced_recognizer_free(training.recognizer);
+    gallery_release(training.successor);
+    free(training.matrices);
+    free(training.features);
+    return ok;
+}
+
+// Deletes the features of replaced and abandoned models. What it leaves, the next run takes.
+static void sweep(const Training *training) {
+    FacedError ignored;
+    Db *db = store_read(training->service->store, &ignored);
+    bool more = db && store_has_spare_models(db, training->order->collection);
+    store_end(db);
+    while (more && training->progress->report(training->progress->context, 1)) {
+        db = store_write(training->service->store, &ignored);
+        more = db && store_sweep_models(db, training->order->collection);
+        more &= store_end(db);
+    }
+}
+
+static StoreLock *wait_for_lock(const Training *training) {
+    StoreLock *lock = NULL;
+    while (report(training, 0) &&
+           store_try_lock(training->service->store, training->order->collection, &lock,
+                          training->error) &&
+           !lock)
+        usleep(LOCK_PAUSE_MICROSECONDS);
+    return lock;
+}
+
+bool training_run(Service *service, const TrainingOrder *order, const FacedProgress *progress,
+                  FacedError *error) {
+    const Training training = {
+        .service = service, .order = order, .progress = progress, .error = error};
+    StoreLock *lock = wait_for_lock(&training);
+    if (!lock)
+        return false;
+    bool ok = attempt(training);
+    for (int i = 1; !ok && i < MAX_ATTEMPTS && strcmp(error->code, "training_overtaken") == 0; i++)
+        ok = attempt(training);
+    sweep(&training);
+    store_unlock(lock);
+    return ok;
+}
