@@ -1,0 +1,877 @@
+openapi: 3.0.3
+info:
+  title: faced
+  version: "1"
+  license: {name: MIT}
+  description: >
+    Enrol faces and ask who is in an image. The members of a JSON body may also come as query
+    parameters or form fields. An image is base64 in JSON, a multipart file, or the whole body.
+    A field that a route does not know is an error. `x-role` is the least role that a route needs.
+security:
+  - key: []
+paths:
+  /v1/collections:
+    get:
+      operationId: listCollections
+      summary: List the collections that the key may use
+      x-role: admin
+      parameters: &paging
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page, oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [collections, next_cursor]
+                additionalProperties: false
+                properties:
+                  collections: {type: array, items: {$ref: "#/components/schemas/Collection"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+        default: &error {$ref: "#/components/responses/Error"}
+  /v1/collections/{collection}:
+    parameters:
+      - &collection {$ref: "#/components/parameters/collection"}
+    put:
+      operationId: createCollection
+      summary: Create a collection
+      description: One that exists with other settings is a conflict.
+      x-role: admin
+      requestBody: &settings
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Settings"}
+      responses:
+        "201": {$ref: "#/components/responses/Collection"}
+        "200": {$ref: "#/components/responses/Collection"}
+        default: *error
+    get:
+      operationId: getCollection
+      summary: Read a collection's settings and size
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/Collection"}
+        default: *error
+    patch:
+      operationId: changeCollection
+      summary: Change settings
+      description: >
+        A new `descriptor`, `network`, `normalize` or `metric` retrains from the stored crops before
+        the reply, and clears `threshold` unless the request sets it too. `input` cannot change, nor
+        can the `size` of crops and matrices.
+      x-role: admin
+      requestBody: *settings
+      responses:
+        "200": {$ref: "#/components/responses/Collection"}
+        default: *error
+    delete:
+      operationId: deleteCollection
+      summary: Erase a collection with its people and keys
+      x-role: admin
+      responses: &erased
+        "204": {description: Erased}
+        default: *error
+  /v1/collections/{collection}/faces:
+    parameters: [*collection]
+    post:
+      operationId: enrol
+      summary: Enrol a face, and create the person if need be
+      x-role: enroll
+      requestBody:
+        required: true
+        content:
+          application/json: &enrolment
+            schema: {$ref: "#/components/schemas/Enrolment"}
+          multipart/form-data: *enrolment
+          image/*: &raw
+            schema: {type: string, format: binary}
+      responses:
+        "201":
+          description: Enrolled
+          content: &enrolled
+            application/json:
+              schema: {$ref: "#/components/schemas/Enrolled"}
+        "200":
+          description: The person has this image already
+          content: *enrolled
+        default: *error
+    get:
+      operationId: listFaces
+      summary: List faces
+      x-role: admin
+      parameters:
+        - {name: identity, in: query, description: Only this person's, schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page, oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [faces, next_cursor]
+                additionalProperties: false
+                properties:
+                  faces: {type: array, items: {$ref: "#/components/schemas/Face"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+        default: *error
+  /v1/collections/{collection}/faces/batch:
+    parameters: [*collection]
+    post:
+      operationId: enrolBatch
+      summary: Enrol many faces in one transaction
+      x-role: enroll
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [faces]
+              additionalProperties: false
+              properties:
+                faces:
+                  type: array
+                  maxItems: 1000
+                  items: {$ref: "#/components/schemas/Enrolment"}
+      responses:
+        "200":
+          description: An id or an error for each face, in order
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results]
+                additionalProperties: false
+                properties:
+                  results:
+                    type: array
+                    items:
+                      oneOf:
+                        - $ref: "#/components/schemas/Enrolled"
+                        - $ref: "#/components/schemas/Failure"
+        default: *error
+  /v1/collections/{collection}/faces/{id}:
+    parameters:
+      - *collection
+      - &id {$ref: "#/components/parameters/id"}
+    get:
+      operationId: getFace
+      summary: Read a face
+      x-role: admin
+      responses:
+        "200":
+          description: The face
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Face"}
+        default: *error
+    delete:
+      operationId: deleteFace
+      summary: Erase a face, and keep the person
+      x-role: admin
+      responses: *erased
+  /v1/collections/{collection}/faces/{id}/image:
+    parameters: [*collection, *id]
+    get:
+      operationId: getFaceImage
+      summary: Read a face's stored crop
+      x-role: admin
+      responses:
+        "200":
+          description: A PNG for crop collections, a JPEG for photo collections
+          content: {image/png: *raw, image/jpeg: *raw}
+        default: *error
+  /v1/collections/{collection}/identities:
+    parameters: [*collection]
+    get:
+      operationId: listIdentities
+      summary: List or search people
+      x-role: admin
+      parameters:
+        - name: search
+          in: query
+          description: Part of a name, in any case
+          schema: {type: string}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page, by name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [identities, next_cursor]
+                additionalProperties: false
+                properties:
+                  identities: {type: array, items: {$ref: "#/components/schemas/Identity"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+        default: *error
+  /v1/collections/{collection}/identities/{name}:
+    parameters:
+      - *collection
+      - {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    put:
+      operationId: createIdentity
+      summary: Create a person without faces, if there is none of that name
+      x-role: admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                metadata: {$ref: "#/components/schemas/Metadata"}
+      responses:
+        "201": {$ref: "#/components/responses/Identity"}
+        "200": {$ref: "#/components/responses/Identity"}
+        default: *error
+    get:
+      operationId: getIdentity
+      summary: Read a person
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/Identity"}
+        default: *error
+    patch:
+      operationId: changeIdentity
+      summary: Rename a person, or replace their metadata
+      x-role: admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: {$ref: "#/components/schemas/Name"}
+                merge:
+                  type: boolean
+                  default: false
+                  description: >
+                    If someone has the new name, give them the faces. They keep their own metadata,
+                    if they have any.
+                metadata: {$ref: "#/components/schemas/Metadata"}
+      responses:
+        "200": {$ref: "#/components/responses/Identity"}
+        default: *error
+    delete:
+      operationId: deleteIdentity
+      summary: Erase a person with all their faces
+      x-role: admin
+      responses: *erased
+  /v1/collections/{collection}/identify:
+    parameters: [*collection]
+    post:
+      operationId: identify
+      summary: Say who each face is
+      x-role: identify
+      requestBody:
+        required: true
+        content:
+          application/json: &query
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                image: {$ref: "#/components/schemas/Image"}
+                matrix: {$ref: "#/components/schemas/Matrix"}
+                top_k: {type: integer, minimum: 1, maximum: 100, default: 1}
+                min_confidence: &confidence
+                  type: number
+                  minimum: 0.1
+                  maximum: 1
+                  description: How sure the detector must be of a face
+                max_faces: &maxFaces
+                  type: integer
+                  minimum: 1
+                  maximum: 1000
+                  description: Keep only this many of the largest faces
+          multipart/form-data: *query
+          image/*: *raw
+      responses:
+        "200":
+          description: The faces, largest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [model, faces]
+                additionalProperties: false
+                properties:
+                  model: {type: integer}
+                  faces: {type: array, items: {$ref: "#/components/schemas/Identification"}}
+        default: *error
+  /v1/collections/{collection}/verify:
+    parameters: [*collection]
+    post:
+      operationId: verify
+      summary: Say whether the largest face is a given person
+      x-role: identify
+      requestBody:
+        required: true
+        content:
+          application/json: &claim
+            schema:
+              type: object
+              required: [identity]
+              additionalProperties: false
+              properties:
+                identity: {$ref: "#/components/schemas/Name"}
+                image: {$ref: "#/components/schemas/Image"}
+                matrix: {$ref: "#/components/schemas/Matrix"}
+          multipart/form-data: *claim
+          image/*: *raw
+      responses:
+        "200":
+          description: The comparison with the person's nearest face
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [match, identity, face, distance, score, box, model]
+                additionalProperties: false
+                properties:
+                  match: {type: boolean}
+                  identity: {type: string}
+                  face: {type: string, format: uuid}
+                  distance: {type: number}
+                  score: {$ref: "#/components/schemas/Score"}
+                  box: {$ref: "#/components/schemas/Box"}
+                  confidence: {type: number}
+                  model: {type: integer}
+        default: *error
+  /v1/detect:
+    post:
+      operationId: detect
+      summary: Find the faces in a photo
+      x-role: identify
+      requestBody:
+        required: true
+        content:
+          application/json: &photo
+            schema:
+              type: object
+              required: [image]
+              additionalProperties: false
+              properties:
+                image: {$ref: "#/components/schemas/Image"}
+                min_confidence: *confidence
+                max_faces: *maxFaces
+          multipart/form-data: *photo
+          image/*: *raw
+      responses:
+        "200":
+          description: The faces, largest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [faces]
+                additionalProperties: false
+                properties:
+                  faces: {type: array, items: {$ref: "#/components/schemas/Detection"}}
+        default: *error
+  /v1/collections/{collection}/train:
+    parameters: [*collection]
+    post:
+      operationId: train
+      summary: Train a new model, while the old one serves
+      description: An empty object asks for the defaults. Automatic training repeats the choice.
+      x-role: admin
+      parameters:
+        - name: wait
+          in: query
+          description: Reply when the model serves, or with the error
+          schema: {type: boolean, default: false}
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Training"}
+      responses:
+        "202": {$ref: "#/components/responses/Model"}
+        "200": {$ref: "#/components/responses/Model"}
+        default: *error
+  /v1/collections/{collection}/model:
+    parameters: [*collection]
+    get:
+      operationId: getModel
+      summary: Read the model, its calibration and the progress of training
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/Model"}
+        default: *error
+  /v1/collections/{collection}/model/bases/{index}:
+    parameters:
+      - *collection
+      - {name: index, in: path, required: true, schema: {type: integer, minimum: 0}}
+    get:
+      operationId: getBasis
+      summary: Draw the pattern that one feature responds to
+      x-role: admin
+      responses:
+        "200":
+          description: A picture of the model's `input_shape`
+          content: {image/png: *raw}
+        default: *error
+  /v1/keys:
+    get:
+      operationId: listKeys
+      summary: List keys, without their secrets
+      x-role: admin
+      parameters: *paging
+      responses:
+        "200":
+          description: A page, oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys, next_cursor]
+                additionalProperties: false
+                properties:
+                  keys: {type: array, items: {$ref: "#/components/schemas/Key"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+        default: *error
+    post:
+      operationId: createKey
+      summary: Create a key
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [role]
+              additionalProperties: false
+              properties:
+                role: {$ref: "#/components/schemas/Role"}
+                collection: {type: string, nullable: true, description: Confines the key}
+                label: {type: string, maxLength: 100}
+      responses:
+        "201":
+          description: The key, with its secret for the only time
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Key"}
+        default: *error
+  /v1/keys/{id}:
+    parameters: [*id]
+    delete:
+      operationId: revokeKey
+      summary: Revoke a key
+      x-role: admin
+      responses:
+        "204": {description: Revoked}
+        default: *error
+  /v1/audit:
+    get:
+      operationId: listAudit
+      summary: List who changed what
+      x-role: admin
+      parameters: *paging
+      responses:
+        "200":
+          description: A page, newest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events, next_cursor]
+                additionalProperties: false
+                properties:
+                  events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+        default: *error
+  /v1/backup:
+    get:
+      operationId: backup
+      summary: Download a consistent copy of the database
+      x-role: admin
+      x-unconfined: true
+      responses:
+        "200":
+          description: A SQLite file
+          content: {application/vnd.sqlite3: *raw}
+        default: *error
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Read the metrics
+      x-role: admin
+      x-unconfined: true
+      responses:
+        "200":
+          description: Prometheus's text format
+          content:
+            text/plain: &text
+              schema: {type: string}
+        default: *error
+  /healthz:
+    get:
+      operationId: health
+      summary: Learn whether the daemon runs
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: *error
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Learn whether it can answer
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: *error
+  /openapi.yaml:
+    get:
+      operationId: specification
+      summary: Read this file
+      security: []
+      responses:
+        "200":
+          description: This file
+          content: {application/yaml: *text}
+        default: *error
+components:
+  securitySchemes:
+    key: {type: http, scheme: bearer}
+  parameters:
+    collection:
+      name: collection
+      in: path
+      required: true
+      schema: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"}
+    id: {name: id, in: path, required: true, schema: {type: string, format: uuid}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    cursor:
+      name: cursor
+      in: query
+      description: The `next_cursor` of the page before
+      schema: {type: string}
+  responses:
+    Error:
+      description: A refusal or failure
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Failure"}
+    Collection:
+      description: The collection
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Collection"}
+    Identity:
+      description: The person
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Identity"}
+    Model:
+      description: The serving model
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Model"}
+    Status:
+      description: It does
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [status, version]
+            additionalProperties: false
+            properties:
+              status: {type: string}
+              version: {type: string}
+  schemas:
+    Problem:
+      type: object
+      required: [code, message]
+      additionalProperties: false
+      properties:
+        code: {type: string, description: 'Stable, such as "no_face"'}
+        message: {type: string, description: The cause and the remedy}
+    Failure:
+      type: object
+      required: [error]
+      additionalProperties: false
+      properties:
+        error: {$ref: "#/components/schemas/Problem"}
+    Cursor: {type: string, nullable: true, description: Null on the last page}
+    Time: {type: string, format: date-time}
+    Role: {type: string, enum: [identify, enroll, admin]}
+    Name:
+      type: string
+      minLength: 1
+      maxLength: 256
+      description: >
+        Up to 256 bytes of UTF-8, matched exactly after NFC normalisation. Not blank, not "." or
+        "..", and without control characters.
+    Metadata:
+      type: object
+      nullable: true
+      description: Anything, up to 16,384 bytes as JSON
+    Image:
+      type: string
+      description: >
+        JPEG, PNG, WebP, GIF, BMP, TIFF, PGM/PPM or HEIC. In JSON it is base64, with or without a
+        `data:` prefix.
+    Matrix:
+      description: >
+        In place of `image` for a matrix collection: an array of rows, a flat array, or base64 of
+        little-endian float32, row by row.
+      anyOf:
+        - {type: string}
+        - {type: array, items: {type: number}}
+        - {type: array, items: {type: array, items: {type: number}}}
+    Shape:
+      type: array
+      description: Rows and columns
+      minItems: 2
+      maxItems: 2
+      items: {type: integer, minimum: 0}
+    Score:
+      type: number
+      minimum: 0
+      maximum: 1
+      description: 0.5 at the threshold, and higher for a closer match
+    Box:
+      type: object
+      nullable: true
+      description: In pixels of the upright image; null for a matrix
+      required: [x, y, width, height]
+      additionalProperties: false
+      properties:
+        x: {type: integer}
+        y: {type: integer}
+        width: {type: integer}
+        height: {type: integer}
+    Settings:
+      type: object
+      additionalProperties: false
+      properties:
+        input: &input {type: string, enum: [photo, crop, matrix], default: photo}
+        descriptor: &descriptor
+          type: string
+          enum: [network, gradients, pixels, matrix]
+          description: By default `network` for photos and `gradients` for crops
+        network: &network
+          type: string
+          nullable: true
+          description: The name of a manifest, for photos
+        size: &size
+          description: >
+            What faces are resized to, by default [112, 92]. A matrix collection must give its
+            shape, or the length of its vectors.
+          anyOf:
+            - $ref: "#/components/schemas/Shape"
+            - {type: integer, minimum: 1}
+        normalize: &normalize {type: string, enum: [none, mean], default: none}
+        metric: &metric
+          type: string
+          enum: [euclidean, cosine]
+          description: By default `euclidean` for `pixels` and `matrix`, else `cosine`
+        false_match_rate:
+          type: number
+          minimum: 1.0e-9
+          maximum: 0.5
+          description: >
+            The share of strangers that a search may name. By default 0.001 for photos, else 0.01.
+        threshold: &threshold
+          type: number
+          minimum: 0
+          nullable: true
+          description: >
+            A distance under which a face is named, in place of the calibrated one. Automatic
+            training rests while it is set.
+        auto_train: {type: boolean, default: true}
+    Collection:
+      type: object
+      required: [name, input, descriptor, network, size, normalize, metric, false_match_rate,
+                 threshold, auto_train, identities, faces, model]
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        input: *input
+        descriptor: *descriptor
+        network: *network
+        size: {$ref: "#/components/schemas/Shape"}
+        normalize: *normalize
+        metric: *metric
+        false_match_rate: {type: number}
+        threshold: *threshold
+        auto_train: {type: boolean}
+        identities: {type: integer}
+        faces: {type: integer}
+        model: {type: integer}
+    Enrolment:
+      type: object
+      required: [identity]
+      additionalProperties: false
+      properties:
+        identity: {$ref: "#/components/schemas/Name"}
+        image: {$ref: "#/components/schemas/Image"}
+        matrix: {$ref: "#/components/schemas/Matrix"}
+        face:
+          description: >
+            Which face of a photo that shows several: by rule, or by its position from 0 in the
+            reply of /v1/detect.
+          anyOf:
+            - {type: string, enum: [largest, central]}
+            - {type: integer, minimum: 0, maximum: 999}
+    Enrolled:
+      type: object
+      required: [id, identity, created]
+      additionalProperties: false
+      properties:
+        id: {type: string, format: uuid}
+        identity: {type: string}
+        created: {type: boolean, description: False if the person had this image already}
+    Face:
+      type: object
+      required: [id, identity, created_at, enrolled_by]
+      additionalProperties: false
+      properties:
+        id: {type: string, format: uuid}
+        identity: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        enrolled_by: {type: string, description: 'The id of a key, or "admin"'}
+    Identity:
+      type: object
+      required: [name, faces, metadata, created_at]
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        faces: {type: integer}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        created_at: {$ref: "#/components/schemas/Time"}
+    Identification:
+      type: object
+      required: [box, identity, candidates]
+      additionalProperties: false
+      properties:
+        box: {$ref: "#/components/schemas/Box"}
+        confidence: {type: number, description: The detector's}
+        identity: {type: string, nullable: true, description: Null for a stranger}
+        too_small: {type: boolean, description: Present if the face is too small to compare}
+        candidates:
+          type: array
+          description: Distinct people, best first, whether or not they pass the threshold
+          items:
+            type: object
+            required: [identity, face, distance, score]
+            additionalProperties: false
+            properties:
+              identity: {type: string}
+              face: {type: string, format: uuid}
+              distance: {type: number}
+              score: {$ref: "#/components/schemas/Score"}
+    Detection:
+      type: object
+      required: [box, confidence, landmarks]
+      additionalProperties: false
+      properties:
+        box: {$ref: "#/components/schemas/Box"}
+        confidence: {type: number}
+        landmarks:
+          type: array
+          description: "[x, y] of the eyes, the nose tip and the mouth's corners, image-left first"
+          items: {type: array, minItems: 2, maxItems: 2, items: {type: number}}
+    Training:
+      type: object
+      additionalProperties: false
+      properties:
+        method:
+          type: string
+          enum: [pca, lda, 2dpca, 2dlda, glram, glram-noniterative, 2dlda-iterative,
+                 2dlda-selective, 2dlda-parallel, ica, lica]
+        dims:
+          anyOf:
+            - {type: integer, minimum: 1}
+            - $ref: "#/components/schemas/Shape"
+        pca_dims: {type: integer, minimum: 1}
+        iterations: {type: integer, minimum: 1, maximum: 1000}
+        ridge: {type: number, minimum: 0}
+        whiten: {type: boolean}
+        alpha: {type: number, minimum: 0}
+        pca: {type: boolean}
+        unmixing: {type: string, enum: [pinv, fcls]}
+        seed: {type: integer, minimum: 0}
+        descriptor: *descriptor
+        network: *network
+        size: *size
+        normalize: *normalize
+        metric: *metric
+    Model:
+      type: object
+      required: [model, descriptor, network, metric, method, dims, options, input_shape, shape,
+                 trained_at, trained_faces, trained_identities, erasure_pending, calibration,
+                 training]
+      additionalProperties: false
+      properties:
+        model: {type: integer, description: 0 until the first training}
+        descriptor: *descriptor
+        network: *network
+        metric: *metric
+        method: {type: string, nullable: true, description: Null for the fixed projection}
+        dims: {nullable: true, description: As for training}
+        options: {type: object, description: The other training options in effect}
+        input_shape: {$ref: "#/components/schemas/Shape"}
+        shape: {$ref: "#/components/schemas/Shape"}
+        trained_at: {$ref: "#/components/schemas/Time"}
+        trained_faces: {type: integer}
+        trained_identities: {type: integer}
+        erasure_pending:
+          type: boolean
+          description: It may have learned from a face since deleted, and is due to be replaced
+        calibration:
+          type: object
+          required: [status, reason, false_match_rate, threshold, verify_threshold]
+          additionalProperties: false
+          properties:
+            status: {type: string, enum: [measured, extrapolated, prior, setting, none]}
+            reason: {type: string, nullable: true, description: Why it is not measured}
+            false_match_rate: {type: number}
+            threshold: {type: number}
+            verify_threshold: {type: number}
+        training:
+          type: object
+          required: [state, automatic, progress]
+          additionalProperties: false
+          properties:
+            state: {type: string, enum: [idle, scheduled, queued, running, failed]}
+            automatic: {type: boolean}
+            progress: {type: number, minimum: 0, maximum: 1}
+            error: {$ref: "#/components/schemas/Problem"}
+        error: {$ref: "#/components/schemas/Problem"}
+    Key:
+      type: object
+      required: [id, role, collection, label, created_at]
+      additionalProperties: false
+      properties:
+        id: {type: string, format: uuid}
+        key: {type: string, format: uuid}
+        role: {$ref: "#/components/schemas/Role"}
+        collection: {type: string, nullable: true}
+        label: {type: string, nullable: true}
+        created_at: {$ref: "#/components/schemas/Time"}
+    Event:
+      type: object
+      required: [time, actor, action, collection, identity, subject, faces]
+      additionalProperties: false
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        actor: {type: string, description: 'The id of a key, "admin" or "automatic"'}
+        action:
+          type: string
+          enum: [enroll, delete_face, create_identity, change_identity, rename_identity,
+                 merge_identities, delete_identity, train, create_collection, change_collection,
+                 delete_collection, create_key, revoke_key]
+        collection: {type: string, nullable: true}
+        identity: {type: string, nullable: true, description: Null once the person is erased}
+        subject: {type: string, nullable: true, description: "The id of a face or key, or a method"}
+        faces: {type: integer}

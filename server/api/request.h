@@ -1,0 +1,67 @@
+// What a route's handler works with. A request belongs to its connection's thread.
+#pragma once
+
+#include "server/http/fields.h"
+#include "server/http/json.h"
+#include "server/service/service.h"
+
+typedef struct Request Request;
+
+typedef enum {
+    SCOPE_PUBLIC,         // needs no key
+    SCOPE_SERVER,         // needs a key that is not confined to a collection
+    SCOPE_ANY,            // the handler keeps a confined key within its collection
+    SCOPE_COLLECTION,     // acts on the request's collection, which must exist
+    SCOPE_NEW_COLLECTION, // acts on it, though it need not exist
+} Scope;
+
+typedef struct {
+    const char *method;
+    const char *path; // each {name} stands for one segment
+    Scope scope;
+    Role role;
+    // Fills the response, or fails with the request's error.
+    bool (*handle)(Request *request);
+} Route;
+
+// A family of routes, with its own way to present a key and to report an error.
+typedef struct {
+    const char *prefix;  // the first segment of its paths, or NULL for all others
+    const Route *routes; // ended by one without a method
+    // Sets the request's key, and its collection if the path names none.
+    bool (*authenticate)(Request *request);
+    void (*reply_error)(HttpResponse *response, const FacedError *error);
+} Dialect;
+
+struct Request {
+    const HttpRequest *http;
+    HttpResponse *response;
+    const Dialect *dialect;
+    const Route *route;
+    const char *collection; // the path's {collection}
+    const char *argument;   // its other {name}
+    char allowed_methods[64];
+
+    Call call;
+    Key key;
+    FacedError error;
+
+    // The router opens and frees these.
+    Gallery *gallery; // for SCOPE_COLLECTION
+    Fields *fields;
+    Json json;
+};
+
+// Sends the request's JSON.
+bool reply_json(Request *request, int status);
+bool reply_empty(Request *request);
+// For a body that the handler has filled.
+bool reply_body(Request *request, const char *content_type);
+
+// A snapshot whose failure is the request's.
+Db *request_read(Request *request);
+
+void write_time(Json *json, const char *key, int64_t unix_time);
+void write_shape(Json *json, const char *key, FacedShape shape);
+// Empty text writes null.
+void write_optional(Json *json, const char *key, const char *text);

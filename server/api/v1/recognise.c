@@ -1,0 +1,135 @@
+#include "server/api/v1/inputs.h"
+#include "server/api/v1/routes.h"
+#include "server/service/recognition.h"
+
+enum { MAX_FACES = 1000 };
+
+static const double LEAST_CONFIDENCE = 0.1;
+
+static FacedLookOptions read_look(Fields *fields) {
+    double confidence = 0;
+    int faces = 0;
+    fields_number(fields, "min_confidence", LEAST_CONFIDENCE, 1, &confidence);
+    fields_integer(fields, "max_faces", 1, MAX_FACES, &faces);
+    return (FacedLookOptions){.min_confidence = (float)confidence, .max_faces = faces};
+}
+
+static void write_place(Json *json, FacedInput input, const FacedSighting *face) {
+    if (input == FACED_INPUT_MATRIX) {
+        json_raw(json, "box", NULL);
+        return;
+    }
+    json_object(json, "box");
+    json_integer(json, "x", face->box.x);
+    json_integer(json, "y", face->box.y);
+    json_integer(json, "width", face->box.width);
+    json_integer(json, "height", face->box.height);
+    json_end(json);
+    if (input == FACED_INPUT_PHOTO)
+        json_number(json, "confidence", face->confidence);
+}
+
+static void write_comparison(Json *json, const Candidate *candidate) {
+    json_text(json, "identity", candidate->identity);
+    json_text(json, "face", id_format(candidate->face).text);
+    json_number(json, "distance", candidate->distance);
+    json_number(json, "score", candidate->score);
+}
+
+static bool identify_face(Request *request, const Probe *probe, size_t face, size_t wanted) {
+    Candidate candidates[MAX_CANDIDATES];
+    size_t found = 0;
+    const float *features = probe_features(probe, face);
+    if (features &&
+        !recognise(probe->gallery, features, wanted, candidates, &found, &request->error))
+        return false;
+    Json *json = &request->json;
+    json_object(json, NULL);
+    write_place(json, probe->gallery->recipe.input, &probe->sightings.faces[face]);
+    json_text(json, "identity", found && candidates->match ? candidates->identity : NULL);
+    if (!features)
+        json_flag(json, "too_small", true);
+    json_array(json, "candidates");
+    for (size_t i = 0; i < found; i++) {
+        json_object(json, NULL);
+        write_comparison(json, &candidates[i]);
+        json_end(json);
+    }
+    json_end(json);
+    json_end(json);
+    return true;
+}
+
+bool post_identify(Request *request) {
+    Gallery *gallery = request->gallery;
+    FacedBytes file = read_input(request->fields, &gallery->recipe);
+    FacedLookOptions look = read_look(request->fields);
+    int top_k = 1;
+    fields_integer(request->fields, "top_k", 1, MAX_CANDIDATES, &top_k);
+    if (!fields_done(request->fields))
+        return false;
+    json_object(&request->json, NULL);
+    json_integer(&request->json, "model", gallery_version(gallery));
+    json_array(&request->json, "faces");
+    Probe probe;
+    bool ok = probe_open(&request->call, gallery, file, look, &probe);
+    for (size_t i = 0; ok && i < probe.sightings.count; i++)
+        ok = identify_face(request, &probe, i, top_k);
+    probe_close(&probe);
+    return ok && reply_json(request, 200);
+}
+
+bool post_verify(Request *request) {
+    Gallery *gallery = request->gallery;
+    FacedBytes file = read_input(request->fields, &gallery->recipe);
+    const char *identity = "";
+    fields_require(request->fields, "identity");
+    fields_text(request->fields, "identity", &identity);
+    PersonName name;
+    if (!fields_done(request->fields) || !person_name_normalise(identity, &name, &request->error))
+        return false;
+    Probe probe;
+    const float *features;
+    Candidate candidate;
+    bool ok =
+        probe_open(&request->call, gallery, file, (FacedLookOptions){.max_faces = 1}, &probe) &&
+        (features = probe_largest(&probe, &request->error)) &&
+        verify_person(&request->call, gallery, features, &name, &candidate);
+    if (ok) {
+        json_object(&request->json, NULL);
+        json_flag(&request->json, "match", candidate.match);
+        write_comparison(&request->json, &candidate);
+        write_place(&request->json, gallery->recipe.input, probe.sightings.faces);
+        json_integer(&request->json, "model", gallery_version(gallery));
+    }
+    probe_close(&probe);
+    return ok && reply_json(request, 200);
+}
+
+static void write_detection(Json *json, const FacedSighting *face) {
+    json_object(json, NULL);
+    write_place(json, FACED_INPUT_PHOTO, face);
+    json_array(json, "landmarks");
+    for (int i = 0; i < FACED_LANDMARKS; i++) {
+        json_array(json, NULL);
+        json_number(json, NULL, face->landmarks[i].x);
+        json_number(json, NULL, face->landmarks[i].y);
+        json_end(json);
+    }
+    json_end(json);
+    json_end(json);
+}
+
+bool post_detect(Request *request) {
+    FacedBytes file = read_input(request->fields, &(FacedRecipe){.input = FACED_INPUT_PHOTO});
+    FacedLookOptions look = read_look(request->fields);
+    FacedSightings sightings;
+    if (!fields_done(request->fields) || !detect_faces(&request->call, file, look, &sightings))
+        return false;
+    json_object(&request->json, NULL);
+    json_array(&request->json, "faces");
+    for (size_t i = 0; i < sightings.count; i++)
+        write_detection(&request->json, &sightings.faces[i]);
+    faced_sightings_free(&sightings);
+    return reply_json(request, 200);
+}

@@ -1,0 +1,68 @@
+#include "server/api/v1/routes.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define COLLECTION "/v1/collections/{collection}"
+
+static const Route routes[] = {
+    {"POST", COLLECTION "/identify", SCOPE_COLLECTION, ROLE_IDENTIFY, post_identify},
+    {"POST", COLLECTION "/verify", SCOPE_COLLECTION, ROLE_IDENTIFY, post_verify},
+    {"POST", "/v1/detect", SCOPE_ANY, ROLE_IDENTIFY, post_detect},
+
+    {"POST", COLLECTION "/faces", SCOPE_COLLECTION, ROLE_ENROLL, post_face},
+    {"POST", COLLECTION "/faces/batch", SCOPE_COLLECTION, ROLE_ENROLL, post_batch},
+    {"GET", COLLECTION "/faces", SCOPE_COLLECTION, ROLE_ADMIN, list_faces},
+    {"GET", COLLECTION "/faces/{id}", SCOPE_COLLECTION, ROLE_ADMIN, get_face},
+    {"DELETE", COLLECTION "/faces/{id}", SCOPE_COLLECTION, ROLE_ADMIN, delete_face},
+    {"GET", COLLECTION "/faces/{id}/image", SCOPE_COLLECTION, ROLE_ADMIN, get_face_image},
+
+    {"GET", COLLECTION "/identities", SCOPE_COLLECTION, ROLE_ADMIN, list_identities},
+    {"PUT", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, put_identity},
+    {"GET", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, get_identity},
+    {"PATCH", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, patch_identity},
+    {"DELETE", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, delete_identity},
+
+    {"POST", COLLECTION "/train", SCOPE_COLLECTION, ROLE_ADMIN, post_train},
+    {"GET", COLLECTION "/model", SCOPE_COLLECTION, ROLE_ADMIN, get_model},
+    {"GET", COLLECTION "/model/bases/{index}", SCOPE_COLLECTION, ROLE_ADMIN, get_basis},
+
+    {"GET", "/v1/collections", SCOPE_ANY, ROLE_ADMIN, list_collections},
+    {"PUT", COLLECTION, SCOPE_NEW_COLLECTION, ROLE_ADMIN, put_collection},
+    {"GET", COLLECTION, SCOPE_COLLECTION, ROLE_ADMIN, get_collection},
+    {"PATCH", COLLECTION, SCOPE_COLLECTION, ROLE_ADMIN, patch_collection},
+    {"DELETE", COLLECTION, SCOPE_COLLECTION, ROLE_ADMIN, delete_collection},
+
+    {"GET", "/v1/keys", SCOPE_ANY, ROLE_ADMIN, list_keys},
+    {"POST", "/v1/keys", SCOPE_ANY, ROLE_ADMIN, post_key},
+    {"DELETE", "/v1/keys/{id}", SCOPE_ANY, ROLE_ADMIN, delete_key},
+    {"GET", "/v1/audit", SCOPE_ANY, ROLE_ADMIN, list_audit},
+    {"GET", "/v1/backup", SCOPE_SERVER, ROLE_ADMIN, get_backup},
+    {"GET", "/metrics", SCOPE_SERVER, ROLE_ADMIN, get_metrics},
+
+    {"GET", "/healthz", SCOPE_PUBLIC, ROLE_IDENTIFY, get_health},
+    {"GET", "/readyz", SCOPE_PUBLIC, ROLE_IDENTIFY, get_readiness},
+    {"GET", "/openapi.yaml", SCOPE_PUBLIC, ROLE_IDENTIFY, get_specification},
+    {0},
+};
+
+static bool authenticate(Request *request) {
+    static const char scheme[] = "Bearer ";
+    const char *header = http_header(request->http, "Authorization");
+    if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
+        return faced_fail(
+            &request->error, FACED_UNAUTHENTICATED, "missing_key",
+            "Send a key in the header \"Authorization: Bearer KEY\". The first one is "
+            "in the file admin.key of the server's data folder.");
+    const char *secret = header + strlen(scheme);
+    return access_authenticate(request->call.service->access, secret + strspn(secret, " "),
+                               request->http->client, &request->key, &request->error);
+}
+
+static void reply_error(HttpResponse *response, const FacedError *error) {
+    http_reply_error(response, error);
+    if (strcmp(error->code, "method_not_allowed") == 0)
+        response->status = 405;
+}
+
+const Dialect v1_dialect = {NULL, routes, authenticate, reply_error};

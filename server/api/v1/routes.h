@@ -1,0 +1,44 @@
+// The API that schema/openapi.yaml describes: its table of routes, and their handlers.
+#pragma once
+
+#include "server/api/request.h"
+
+extern const Dialect v1_dialect;
+
+bool get_health(Request *request);
+bool get_readiness(Request *request);
+bool get_metrics(Request *request);
+bool get_specification(Request *request);
+bool get_backup(Request *request);
+bool list_audit(Request *request);
+
+bool list_collections(Request *request);
+bool put_collection(Request *request);
+bool get_collection(Request *request);
+bool patch_collection(Request *request);
+bool delete_collection(Request *request);
+
+bool post_face(Request *request);
+bool post_batch(Request *request);
+bool list_faces(Request *request);
+bool get_face(Request *request);
+bool get_face_image(Request *request);
+bool delete_face(Request *request);
+
+bool list_identities(Request *request);
+bool put_identity(Request *request);
+bool get_identity(Request *request);
+bool patch_identity(Request *request);
+bool delete_identity(Request *request);
+
+bool post_identify(Request *request);
+bool post_verify(Request *request);
+bool post_detect(Request *request);
+
+bool post_train(Request *request);
+bool get_model(Request *request);
+bool get_basis(Request *request);
+
+bool list_keys(Request *request);
+bool post_key(Request *request);
+bool delete_key(Request *request);

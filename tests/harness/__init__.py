@@ -1,0 +1,1 @@
+"""What the API tests, the demo and the benchmarks share."""

@@ -1,0 +1,90 @@
+"""Runs the built daemon on a free loopback port."""
+
+import os
+import select
+import signal
+import subprocess
+from pathlib import Path
+
+from harness.client import Client
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("FACED_BINARY", ROOT / "build/faced"))
+MODELS = Path(os.environ.get("FACED_TEST_MODELS", ROOT / "models"))
+ANNOUNCEMENT = "faced listening on "
+PATIENCE = 120
+
+
+def clean_environment():
+    """The environment without the developer's own settings."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("FACED_")}
+
+
+class StartFailed(Exception):
+    pass
+
+
+class Daemon:
+    """Keeps its data in `folder`/data and its log in `folder`/log. A later flag wins."""
+
+    def __init__(self, folder, *flags, env=None, wrapper=()):
+        self.data = Path(folder) / "data"
+        self.log_path = Path(folder) / "log"
+        self.flags = [str(flag) for flag in flags]
+        self.env = env or {}
+        self.wrapper = list(wrapper)
+        self.process = None
+
+    def start(self):
+        self.log_path.parent.mkdir(parents=True, exist_ok=True)
+        defaults = ["--data", self.data, "--listen", "127.0.0.1:0", "--models", MODELS]
+        with self.log_path.open("ab") as log:
+            self.process = subprocess.Popen(
+                [*self.wrapper, BINARY, "serve", *defaults, *self.flags],
+                env=clean_environment() | self.env,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        ready = select.select([self.process.stdout], [], [], PATIENCE)[0]
+        line = self.process.stdout.readline() if ready else ""
+        if not line.startswith(ANNOUNCEMENT):
+            self.end(signal.SIGKILL)
+            raise StartFailed(self.log)
+        self.url = line.removeprefix(ANNOUNCEMENT).strip()
+        self.key = self.env.get("FACED_ADMIN_KEY") or (self.data / "admin.key").read_text().strip()
+        self.client = Client(self.url, self.key)
+        return self
+
+    @property
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def end(self, signal_number):
+        """Sends the signal and returns the exit status."""
+        process, self.process = self.process, None
+        process.send_signal(signal_number)
+        try:
+            return process.wait(PATIENCE)
+        finally:
+            process.kill()
+            process.stdout.close()
+
+    def stop(self):
+        """A crash, or a sanitizer's report, shows here as a bad status."""
+        if self.process:
+            status = self.end(signal.SIGTERM)
+            assert status == 0, f"the daemon ended with {status}:\n{self.log[-8000:]}"
+
+    def kill(self):
+        assert self.end(signal.SIGKILL) == -signal.SIGKILL, self.log[-8000:]
+
+    def resident_bytes(self):
+        pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
