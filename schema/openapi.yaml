@@ -539,6 +539,28 @@ paths:
           description: This file
           content: {application/yaml: *text}
         default: *error
+  /:
+    get:
+      operationId: console
+      summary: Open the web console
+      security: []
+      responses:
+        "200":
+          description: Its page
+          content: {text/html: *text}
+        default: *error
+  /console/{file}:
+    get:
+      operationId: consoleFile
+      summary: Read one of the console's files
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The file
+          content: {"*/*": *text}
+        default: *error
 components:
   securitySchemes:
     key: {type: http, scheme: bearer}

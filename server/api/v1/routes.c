@@ -43,6 +43,8 @@ static const Route routes[] = {
     {"GET", "/healthz", SCOPE_PUBLIC, ROLE_IDENTIFY, get_health},
     {"GET", "/readyz", SCOPE_PUBLIC, ROLE_IDENTIFY, get_readiness},
     {"GET", "/openapi.yaml", SCOPE_PUBLIC, ROLE_IDENTIFY, get_specification},
+    {"GET", "/", SCOPE_PUBLIC, ROLE_IDENTIFY, get_console},
+    {"GET", "/console/{file}", SCOPE_PUBLIC, ROLE_IDENTIFY, get_console},
     {0},
 };
 

@@ -9,6 +9,7 @@ bool get_health(Request *request);
 bool get_readiness(Request *request);
 bool get_metrics(Request *request);
 bool get_specification(Request *request);
+bool get_console(Request *request);
 bool get_backup(Request *request);
 bool list_audit(Request *request);
 
