@@ -1,0 +1,241 @@
+#include "server/config/settings.h"
+
+#include "core/base/common.h"
+#include "server/base/text.h"
+#include "server/config/cores.h"
+#include "server/config/ini.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+// OpenBLAS has buffers for 128 callers at once.
+enum { MAX_THREADS = 64, MAX_NAME = 48, MAX_HELP = 160, DAY = 86400 };
+
+typedef enum { TEXT, SECRET, CHOICE, INT, INT64, BYTES } SettingType;
+
+typedef struct {
+    const char *name;
+    SettingType type;
+    size_t offset;
+    const char *placeholder, *fallback, *help;
+    int64_t min, max;
+    const char *const *choices;
+} Setting;
+
+// A SECRET has no flag, since every user of the machine can read a command line.
+// clang-format off
+#define AT(member) .offset = offsetof(Settings, member)
+static const Setting SETTINGS[] = {
+    {"data", TEXT, AT(service.data), "DIR", "./data", "the data folder"},
+    {"listen", TEXT, AT(http.listen), "HOST:PORT", "127.0.0.1:8080", "the address to serve"},
+    {"models", TEXT, AT(service.models), "DIR", "./models", "the folder with the networks"},
+    {"database", TEXT, AT(service.database), "URL", NULL, "postgres://... in place of SQLite"},
+    {"admin_key", SECRET, AT(service.admin_key)},
+    {"tls_certificate", TEXT, AT(http.tls_certificate), "FILE", NULL, "a PEM certificate chain"},
+    {"tls_key", TEXT, AT(http.tls_key), "FILE", NULL, "its PEM private key"},
+    {"allowed_origins", TEXT, AT(http.allowed_origins), "LIST", NULL,
+     "other sites whose pages may call the API"},
+    {"threads", INT, AT(service.threads), "N", "0", "jobs at once, or 0 for one a core",
+     0, MAX_THREADS},
+    {"queue_length", INT, AT(service.queue_length), "N", "256", "requests that may wait for a turn",
+     0, 1000000},
+    {"max_pixels", INT64, AT(service.max_pixels), "N", "60000000", "pixels in an image",
+     1, 1000000000},
+    {"max_body", BYTES, AT(http.max_body), "SIZE", "64M", "bytes in a request's body",
+     1 << 10, 1 << 30},
+    {"max_buffered", BYTES, AT(http.max_buffered), "SIZE", "512M", "memory for all requests at once",
+     1 << 10, (int64_t)1 << 40},
+    {"max_connections", INT, AT(http.max_connections), "N", "1024", "open connections", 1, 100000},
+    {"request_seconds", INT, AT(http.request_seconds), "N", "60",
+     "time to arrive and get a turn", 1, DAY},
+    {"idle_seconds", INT, AT(http.idle_seconds), "N", "75", "time between requests", 1, DAY},
+    {"erasure_seconds", INT, AT(service.erasure_seconds), "N", "600",
+     "time until models forget a deleted person", 0, 30 * DAY},
+    {"search_kernel", TEXT, AT(service.search_kernel), "NAME", NULL,
+     "avx512, avx2 or portable, in place of the best"},
+    {"log_level", CHOICE, AT(log_level), "LEVEL", "info", "error, warning or info",
+     .choices = (const char *const[]){"error", "warning", "info", NULL}},
+};
+// clang-format on
+enum { SETTING_COUNT = FACED_COUNT(SETTINGS) };
+_Static_assert((int)SETTING_COUNT < (int)FLAGS_MAX, "every setting needs a flag and a text");
+
+static const char DESCRIPTION[] =
+    "Runs the daemon. Each flag can also be a variable, as in FACED_MAX_BODY=100M, or a line of\n"
+    "the INI file, as in max_body = 100M. Flags beat variables, and variables beat the file.\n"
+    "The admin key is FACED_ADMIN_KEY or admin_key, or else is generated into admin.key in the\n"
+    "data folder.";
+
+// Takes 1048576, 1024K, 1M, 1 MB and 1MiB alike.
+static bool text_to_size(const char *text, int64_t *value) {
+    static const char units[] = "KMG";
+    char *end;
+    double size = strtod(text, &end);
+    if (end == text)
+        return false;
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        size *= (double)(1 << 10 * (unit - units + 1));
+        end += end[1] == 'i' ? 2 : 1;
+    }
+    if (!(size >= 0 && size < 1e18) || (*end && strcasecmp(end, "B") != 0))
+        return false;
+    *value = (int64_t)size;
+    return true;
+}
+
+static bool store_number(const Setting *setting, void *place, const char *source, const char *text,
+                         FacedError *error) {
+    int64_t value;
+    bool is_size = setting->type == BYTES;
+    if (!(is_size ? text_to_size : text_to_integer)(text, &value) || value < setting->min ||
+        value > setting->max)
+        return faced_fail(error, FACED_INVALID, "invalid_setting",
+                          "%s must be %s from %" PRId64 " to %" PRId64 ", not \"%s\".", source,
+                          is_size ? "a size such as 64M," : "a whole number", setting->min,
+                          setting->max, text);
+    if (is_size)
+        *(size_t *)place = (size_t)value;
+    else if (setting->type == INT64)
+        *(int64_t *)place = value;
+    else
+        *(int *)place = (int)value;
+    return true;
+}
+
+static bool store_choice(const Setting *setting, int *place, const char *source, const char *text,
+                         FacedError *error) {
+    char list[MAX_HELP];
+    text_list_choices(list, sizeof list, setting->choices);
+    return text_to_choice(text, setting->choices, place) ||
+           faced_fail(error, FACED_INVALID, "invalid_setting", "%s must be %s, not \"%s\".", source,
+                      list, text);
+}
+
+static char *copy_trimmed(const char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t size = strlen(text);
+    while (size && isspace((unsigned char)text[size - 1]))
+        size--;
+    return strndup(text, size);
+}
+
+// `source` is the setting's name as the user spelled it. An empty text sets nothing.
+static bool set(Settings *settings, size_t index, const char *source, const char *text,
+                FacedError *error) {
+    if (!text || !text[strspn(text, " \t\r\n")])
+        return true;
+    char *copy = copy_trimmed(text);
+    if (!copy)
+        return faced_out_of_memory(error);
+    free(settings->texts[index]);
+    settings->texts[index] = copy;
+    const Setting *setting = &SETTINGS[index];
+    void *place = (char *)settings + setting->offset;
+    if (setting->type == CHOICE)
+        return store_choice(setting, place, source, copy, error);
+    if (setting->type != TEXT && setting->type != SECRET)
+        return store_number(setting, place, source, copy, error);
+    *(const char **)place = copy;
+    return true;
+}
+
+static char *respell(char spelling[MAX_NAME], const char *prefix, const char *name, char joiner,
+                     int (*change_case)(int)) {
+    snprintf(spelling, MAX_NAME, "%s%s", prefix, name);
+    for (char *at = spelling + strlen(prefix); *at; at++)
+        *at = *at == '_' || *at == '-' ? joiner : (char)change_case((unsigned char)*at);
+    return spelling;
+}
+
+static bool set_from_file(void *context, const char *name, const char *text, FacedError *error) {
+    Settings *settings = context;
+    char spelling[MAX_NAME];
+    respell(spelling, "", name, '_', tolower);
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        if (strcmp(spelling, SETTINGS[i].name) == 0)
+            return settings->texts[i] ? faced_fail(error, FACED_INVALID, "invalid_setting",
+                                                   "%s is set twice. Keep one.", spelling)
+                                      : set(settings, i, spelling, text, error);
+    return faced_fail(error, FACED_INVALID, "invalid_setting", "There is no setting \"%.40s\".",
+                      name);
+}
+
+bool settings_read_file(Settings *settings, FILE *file, const char *path, FacedError *error) {
+    return ini_read(file, path, set_from_file, settings, error);
+}
+
+static bool read_path(Settings *settings, const char *path, FacedError *error) {
+    if (!path || !*path)
+        return true;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return faced_fail(error, FACED_INVALID, "invalid_setting", "Cannot read %s: %s.", path,
+                          strerror(errno));
+    bool ok = settings_read_file(settings, file, path, error);
+    fclose(file);
+    return ok;
+}
+
+// Lays the variable and the flag over what the file gave. Other FACED_* variables are no error:
+// the client commands and Kubernetes have their own.
+static bool complete(Settings *settings, size_t index, const char *flag, FacedError *error) {
+    const Setting *setting = &SETTINGS[index];
+    char name[MAX_NAME];
+    // An empty flag is most often a shell variable that was never set.
+    if (flag && !*flag)
+        return faced_fail(error, FACED_INVALID, "invalid_setting", "%s needs a value.",
+                          respell(name, "--", setting->name, '-', tolower));
+    if (flag)
+        return set(settings, index, respell(name, "--", setting->name, '-', tolower), flag, error);
+    respell(name, "FACED_", setting->name, '_', toupper);
+    return set(settings, index, name, getenv(name), error) &&
+           (settings->texts[index] || set(settings, index, name, setting->fallback, error));
+}
+
+static bool gather(Settings *settings, const char *path, const char *const *flags,
+                   FacedError *error) {
+    if (!read_path(settings, path ? path : getenv("FACED_CONFIG"), error))
+        return false;
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        if (!complete(settings, i, flags[i], error))
+            return false;
+    if (!settings->service.threads)
+        settings->service.threads = FACED_MIN(cores_available(), MAX_THREADS);
+    return true;
+}
+
+bool settings_load(Settings *settings, int argc, char **argv, int *status) {
+    *settings = (Settings){0};
+    const char *path = NULL, *given[SETTING_COUNT] = {0};
+    char names[SETTING_COUNT][MAX_NAME], helps[SETTING_COUNT][MAX_HELP];
+    Flag flags[SETTING_COUNT + 1] = {{"config", "FILE", "an INI file of settings", &path}};
+    CommandLine line = {
+        .usage = "serve", .description = DESCRIPTION, .flags = flags, .flag_count = 1};
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        const Setting *setting = &SETTINGS[i];
+        if (setting->type == SECRET)
+            continue;
+        snprintf(helps[i], MAX_HELP, setting->fallback ? "%s (default %s)" : "%s", setting->help,
+                 setting->fallback);
+        flags[line.flag_count++] = (Flag){respell(names[i], "", setting->name, '-', tolower),
+                                          setting->placeholder, helps[i], &given[i]};
+    }
+    FacedError error;
+    if (!flags_parse(&line, argc, argv, status))
+        return false;
+    if (gather(settings, path, given, &error))
+        return true;
+    *status = flags_complain(&line, "%s", error.message);
+    return false;
+}
+
+void settings_free(Settings *settings) {
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        free(settings->texts[i]);
+    *settings = (Settings){0};
+}

@@ -1,0 +1,24 @@
+// The daemon's settings. A flag beats a FACED_* variable, which beats the INI file, which beats the
+// default. One thread loads them; after that they are constant.
+#pragma once
+
+#include "server/config/flags.h"
+#include "server/http/http.h"
+#include "server/service/service.h"
+
+#include <stdio.h>
+
+typedef struct {
+    HttpOptions http;
+    ServiceOptions service;
+    int log_level;          // a LogLevel
+    char *texts[FLAGS_MAX]; // each setting as it was given, which the options point into
+} Settings;
+
+// Reads all four sources. False if the program should end now with `status`: the help, or what is
+// wrong, has been printed.
+bool settings_load(Settings *settings, int argc, char **argv, int *status);
+// Takes the settings of an INI file into ones that are all zeros.
+bool settings_read_file(Settings *settings, FILE *file, const char *path, FacedError *error);
+// Is needed after a failure too.
+void settings_free(Settings *settings);
