@@ -6,6 +6,7 @@
 #include "server/config/settings.h"
 
 #include <cblas.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,15 @@ static void fit_open_files(HttpOptions *http) {
                     (unsigned long long)files.rlim_cur, http->max_connections);
 }
 
+// The client commands find the daemon by this file, and can be told the URL if it is missing.
+static void write_url_file(const char *path, const HttpServer *server) {
+    FILE *file = fopen(path, "we");
+    if (file) {
+        fprintf(file, "%s\n", http_url(server));
+        fclose(file);
+    }
+}
+
 static void announce(const HttpServer *server, const Settings *settings) {
     const char *kernel = openblas_get_corename();
     log_message(LOG_LEVEL_INFO, "faced %s serves %s with %d threads and OpenBLAS's %s kernel.",
@@ -71,8 +81,12 @@ static bool serve(const Settings *settings, const sigset_t *stop_signals, FacedE
     HttpServer *server = http_start(&settings->http, &handler, error);
     bool started = server != NULL;
     if (started) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/" URL_FILE, settings->service.data);
+        write_url_file(path, server);
         announce(server, settings);
         wait_for_signal(stop_signals);
+        remove(path);
     }
     service_drain(service);
     http_stop(server);

@@ -209,6 +209,11 @@ static bool gather(Settings *settings, const char *path, const char *const *flag
     return true;
 }
 
+bool settings_find(Settings *settings, const char *path, FacedError *error) {
+    *settings = (Settings){0};
+    return gather(settings, path, (const char *[SETTING_COUNT]){0}, error);
+}
+
 bool settings_load(Settings *settings, int argc, char **argv, int *status) {
     *settings = (Settings){0};
     const char *path = NULL, *given[SETTING_COUNT] = {0};

@@ -8,6 +8,9 @@
 
 #include <stdio.h>
 
+// In the data folder while the daemon runs: the URL that it serves, and a newline.
+#define URL_FILE "faced.url"
+
 typedef struct {
     HttpOptions http;
     ServiceOptions service;
@@ -18,6 +21,9 @@ typedef struct {
 // Reads all four sources. False if the program should end now with `status`: the help, or what is
 // wrong, has been printed.
 bool settings_load(Settings *settings, int argc, char **argv, int *status);
+// Reads the variables and the file alone, for a client that looks for the local daemon. `path` may
+// be NULL.
+bool settings_find(Settings *settings, const char *path, FacedError *error);
 // Takes the settings of an INI file into ones that are all zeros.
 bool settings_read_file(Settings *settings, FILE *file, const char *path, FacedError *error);
 // Is needed after a failure too.

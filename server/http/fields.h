@@ -30,6 +30,8 @@ bool fields_ok(const Fields *fields);
 bool fields_require(Fields *fields, const char *name);
 // True for a JSON null, which counts as read.
 bool fields_null(Fields *fields, const char *name);
+// True for text that starts with a letter, which does not count as read.
+bool fields_is_word(Fields *fields, const char *name);
 
 bool fields_text(Fields *fields, const char *name, const char **value);
 bool fields_flag(Fields *fields, const char *name, bool *value);

@@ -3,6 +3,7 @@
 #include "server/http/base64.h"
 #include "server/http/field_list.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -89,6 +90,12 @@ bool fields_require(Fields *fields, const char *name) {
 bool fields_null(Fields *fields, const char *name) {
     const Field *field = fields_find(fields, name);
     return !fields->failed && field && cJSON_IsNull(field->json) && !take(fields, name);
+}
+
+bool fields_is_word(Fields *fields, const char *name) {
+    const Field *field = fields->failed ? NULL : fields_find(fields, name);
+    const char *text = field ? text_of(fields, field) : NULL;
+    return text && isalpha((unsigned char)*text);
 }
 
 bool fields_text(Fields *fields, const char *name, const char **value) {
