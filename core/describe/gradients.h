@@ -3,7 +3,12 @@
 
 #include "core/image/image.h"
 
-enum { FACED_GRADIENT_CELLS = 56, FACED_GRADIENT_CHANNELS = 8 };
+enum {
+    FACED_GRADIENT_CELLS_DOWN = 12,
+    FACED_GRADIENT_CELLS_ACROSS = 10,
+    FACED_GRADIENT_CELLS = FACED_GRADIENT_CELLS_DOWN * FACED_GRADIENT_CELLS_ACROSS,
+    FACED_GRADIENT_DIRECTIONS = 8, // evenly spaced around the full circle
+};
 
-// Writes a matrix with a row for each cell and a column for each channel.
+// Writes a matrix with a row for each cell, from the top left, and a column for each direction.
 bool faced_gradients(const FacedImage *grey, float *matrix, FacedError *error);

@@ -71,7 +71,7 @@ FacedShape faced_recipe_shape(const FacedRecipe *recipe) {
     case FACED_DESCRIPTOR_NETWORK:
         return (FacedShape){faced_network_info(recipe->network)->outputs, 1};
     case FACED_DESCRIPTOR_GRADIENTS:
-        return (FacedShape){FACED_GRADIENT_CELLS, FACED_GRADIENT_CHANNELS};
+        return (FacedShape){FACED_GRADIENT_CELLS, FACED_GRADIENT_DIRECTIONS};
     default:
         return recipe->size;
     }

@@ -2,6 +2,7 @@
 // calibration that tells strangers apart. A recognizer never changes, so it is safe on any thread.
 #pragma once
 
+#include "core/decide/thresholds.h"
 #include "core/describe/recipe.h"
 #include "core/search/index.h"
 #include "core/subspace/model.h"
@@ -11,7 +12,7 @@ typedef struct FacedRecognizer FacedRecognizer;
 // A gallery to learn from. Training reads only as many faces as fit its memory bound.
 typedef struct {
     size_t count;
-    const int64_t *people; // the person of each face
+    const int64_t *people; // the person of each face; those enrolled later have greater ids
     // Writes X. A face that has been deleted meanwhile sets `*gone` and is passed over.
     bool (*read)(void *context, size_t position, float *matrix, bool *gone, FacedError *error);
     void *context;
@@ -48,14 +49,6 @@ const FacedRecognizerInfo *faced_recognizer_info(const FacedRecognizer *recogniz
 // metric. Fails as FACED_UNUSABLE where there are none, as for a zero vector under `cosine`.
 bool faced_recognizer_project(const FacedRecognizer *recognizer, const float *matrices,
                               size_t count, float *features, FacedError *error);
-
-// A distance under a threshold is a match. Zero names no one.
-typedef struct {
-    double search;      // for identification in this gallery
-    double pair;        // for verification against one person
-    const char *status; // static: "measured", "extrapolated", "prior" or "none"
-    char reason[240];   // why it is not measured, and what would help
-} FacedThresholds;
 
 // The thresholds for a gallery of this recognizer's features, as it is now. Cheap enough to call
 // after every change, whatever the gallery's size.

@@ -1,0 +1,15 @@
+// What is known of strangers before anyone is enrolled. Safe on any thread.
+#pragma once
+
+#include "core/decide/tail.h"
+#include "core/describe/recipe.h"
+
+// For the fixed projection of one recipe.
+typedef struct {
+    FacedTail tail;         // without levels where there is no prior
+    double margin;          // on a gallery's own distances, where those tighten the prior
+    size_t outgrown_people; // from whom a gallery's own survey takes the prior's place
+    double usual_spread;    // as for faced_strangers_fit()
+} FacedPrior;
+
+FacedPrior faced_prior(const FacedRecipe *recipe);

@@ -1,0 +1,133 @@
+// Prints core/decide/fitted.h. `make priors` runs it.
+//
+//     fit_priors LOOSE TIGHT...
+//
+// Each argument holds a folder of crops for each person. The faces of LOOSE leave much background,
+// and those of TIGHT fill the frame.
+#include "core/pipeline/recognizer.h"
+#include "core/pipeline/sample.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+// The smallest set has about 11,000 pairs, so five of them lie under the last level.
+enum { LEVELS = 11, DEEP_LEVELS = 5 };
+static const FacedShape SIZE = {112, 92};
+// Room for people who are not in the sets, and for pixels also for cameras of lower contrast.
+static const float GRADIENTS_MARGIN = 0.95F, PIXELS_MARGIN = 0.5F;
+
+static void project_file(const FacedRecognizer *recognizer, const char *path, float *features) {
+    int file = open(path, O_RDONLY);
+    size_t size = file < 0 ? 0 : (size_t)lseek(file, 0, SEEK_END);
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (data == MAP_FAILED)
+        err(1, "%s", path);
+    FacedError error;
+    FacedSightings seen;
+    if (!faced_look(&faced_recognizer_info(recognizer)->recipe, (FacedBytes){data, size},
+                    &(FacedLookOptions){.max_pixels = 1 << 24}, &seen, &error) ||
+        !faced_recognizer_project(recognizer, seen.faces->matrix, 1, features, &error))
+        errx(1, "%s: %s", path, error.message);
+    faced_sightings_free(&seen);
+    munmap(data, size);
+    close(file);
+}
+
+static FacedFaces project_set(const FacedRecognizer *recognizer, const char *folder) {
+    char *pattern;
+    glob_t files;
+    if (asprintf(&pattern, "%s/*/*", folder) < 0 || glob(pattern, 0, NULL, &files))
+        errx(1, "%s holds no folders of images", folder);
+    FacedError error;
+    FacedFaces faces;
+    size_t dimensions = faced_recognizer_info(recognizer)->dimensions;
+    if (!faced_faces_allocate(&faces, files.gl_pathc, dimensions, &error))
+        errx(1, "%s", error.message);
+    for (size_t i = 0; i < faces.count; i++) {
+        const char *path = files.gl_pathv[i];
+        bool same = i && !strncmp(path, files.gl_pathv[i - 1], strrchr(path, '/') + 1 - path);
+        faces.people[i] = same ? faces.people[i - 1] : (int64_t)i;
+        project_file(recognizer, path, faces.features + i * dimensions);
+    }
+    globfree(&files);
+    free(pattern);
+    return faces;
+}
+
+static int by_distance(const void *a, const void *b) {
+    const FacedComparison *first = a, *second = b;
+    return (first->squared > second->squared) - (first->squared < second->squared);
+}
+
+static FacedTail measure(FacedDescriptor descriptor, const char *folder) {
+    FacedRecipe recipe = {.input = FACED_INPUT_CROP,
+                          .descriptor = descriptor,
+                          .size = SIZE,
+                          .normalize = FACED_NORMALIZE_MEAN, // which brings pixels nearer
+                          .metric = faced_default_metric(descriptor)};
+    FacedError error;
+    FacedRecognizer *recognizer = faced_recognizer_untrained(&recipe, &error);
+    if (!recognizer)
+        errx(1, "%s", error.message);
+    FacedFaces faces = project_set(recognizer, folder);
+    FacedSurvey survey = {0};
+    if (!faced_survey_add(&survey, &faces, &faces, 1, &error) || survey.count < 1 << LEVELS)
+        errx(1, "%s is too small to fit", folder);
+    qsort(survey.comparisons, survey.count, sizeof *survey.comparisons, by_distance);
+    FacedTail tail = {.levels = LEVELS};
+    for (int i = 0; i < LEVELS; i++)
+        tail.distances[i] = sqrtf(survey.comparisons[survey.count >> (i + 1)].squared);
+    tail.spread =
+        log2f(tail.distances[LEVELS - 1 - DEEP_LEVELS] / tail.distances[LEVELS - 1]) / DEEP_LEVELS;
+    faced_survey_free(&survey);
+    faced_faces_free(&faces);
+    faced_recognizer_free(recognizer);
+    return tail;
+}
+
+// The nearest that strangers come in any of the sets.
+static FacedTail lowest(FacedDescriptor descriptor, char **folders) {
+    FacedTail low = measure(descriptor, *folders);
+    while (*++folders) {
+        FacedTail tail = measure(descriptor, *folders);
+        for (int i = 0; i < LEVELS; i++)
+            low.distances[i] = fminf(low.distances[i], tail.distances[i]);
+        low.spread = fmaxf(low.spread, tail.spread);
+    }
+    return low;
+}
+
+static void print(const char *comment, const char *name, FacedTail tail, float scale) {
+    printf("\n// %s\nstatic const FacedTail %s = {.levels = %d, .distances = {", comment, name,
+           LEVELS);
+    for (int i = 0; i < LEVELS; i++)
+        printf("%s%.3fF", i ? ", " : "", tail.distances[i] * scale);
+    printf("}, .spread = %.3fF};\n", tail.spread);
+}
+
+int main(int count, char **arguments) {
+    if (count < 3)
+        errx(2, "usage: fit_priors LOOSE TIGHT...");
+    FacedTail loose = measure(FACED_DESCRIPTOR_GRADIENTS, arguments[1]);
+    FacedTail tight = lowest(FACED_DESCRIPTOR_GRADIENTS, arguments + 2);
+    float scale = INFINITY;
+    for (int i = LEVELS - 1 - DEEP_LEVELS; i < LEVELS; i++)
+        scale = fminf(scale, tight.distances[i] / loose.distances[i]);
+    loose.spread = fmaxf(loose.spread, tight.spread);
+    puts("// Written by `make priors`, from the ORL, Yale and Extended Yale B face sets.\n"
+         "#pragma once\n\n#include \"core/decide/tail.h\"");
+    print("Shaped as for loosely framed faces, so that scaling it to such a gallery is safe, and "
+          "raised until its deep end is just under that of tightly framed ones.",
+          "gradients_tail", loose, scale * GRADIENTS_MARGIN);
+    print("In grey levels for each pixel: half the lowest that any set gives.", "pixels_tail",
+          lowest(FACED_DESCRIPTOR_PIXELS, arguments + 1),
+          PIXELS_MARGIN / sqrtf((float)faced_shape_size(SIZE)));
+    return 0;
+}
