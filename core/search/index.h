@@ -46,7 +46,8 @@ size_t faced_index_people(const FacedIndex *index);
 // Copies the features at `position`, below faced_index_faces(), and returns their person.
 int64_t faced_index_read(const FacedIndex *index, size_t position, float *features);
 
-// The `wanted` nearest people, best first, each by their nearest face.
+// The `wanted` nearest people, best first, each by their nearest face. The query must be finite.
+// Takes about 80 KB of stack.
 bool faced_index_search(const FacedIndex *index, const float *query, size_t wanted,
                         FacedNeighbour *neighbours, size_t *found, FacedError *error);
 // False if the person has no faces.

@@ -3,7 +3,7 @@
 
 #include "core/search/codes.h"
 
-enum { FACED_TILE_BLOCKS = 256, FACED_PREFETCH_BLOCKS = 4 };
+enum { FACED_TILE_BLOCKS = 1024, FACED_PREFETCH_BLOCKS = 12 };
 
 // A run of blocks on its way through the stages.
 typedef struct __attribute__((aligned(64))) {
@@ -31,7 +31,7 @@ typedef unsigned FacedBlockSifter(const FacedBlock *block, const void *probe, fl
 
 static inline __attribute__((always_inline)) void faced_prefetch(const void *memory, size_t bytes) {
     for (size_t offset = 0; offset < bytes; offset += 64)
-        __builtin_prefetch((const char *)memory + offset);
+        __builtin_prefetch((const char *)memory + offset, 0, 2);
 }
 
 // The loop that every kernel wraps around its own part, which is inlined into it.

@@ -4,8 +4,11 @@
 #include "core/base/common.h"
 #include "core/search/distance.h"
 
-// A survivor's floats are fetched while this many before it are measured.
-enum { QUEUE = 8, PREFETCH_BYTES = 512 };
+enum {
+    STREAMS = 4, // a core reads memory faster from several places at once than from one
+    QUEUE = 8,   // a survivor's floats are fetched while this many before it are measured
+    PREFETCH_BYTES = 512,
+};
 
 static void measure(const FacedSegment *segment, size_t slot, FacedSearch *search) {
     float radius = faced_ranking_radius(&search->ranking);
@@ -45,13 +48,19 @@ static void measure_survivors(const FacedSegment *segment, size_t first, const F
         measure(segment, queue[i], search);
 }
 
+static void start_tile(FacedTile *tile, size_t blocks) {
+    memset(tile->sums, 0, blocks * sizeof *tile->sums);
+    size_t run = (blocks + STREAMS - 1) / STREAMS, count = 0;
+    for (size_t step = 0; step < run; step++)
+        for (size_t block = step; block < blocks; block += run)
+            tile->live[count++] = (uint16_t)block;
+    tile->count = count;
+}
+
 static void scan_tile(const FacedSegment *segment, size_t first, size_t blocks,
                       FacedSearch *search) {
     FacedTile tile;
-    tile.count = blocks;
-    memset(tile.sums, 0, blocks * sizeof *tile.sums);
-    for (size_t i = 0; i < blocks; i++)
-        tile.live[i] = (uint16_t)i;
+    start_tile(&tile, blocks);
     for (size_t stage = 0; stage < segment->stages && tile.count; stage++) {
         FacedProbe probe;
         faced_codes_probe(&probe, &segment->frame[stage], search->query);
