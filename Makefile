@@ -43,6 +43,7 @@ all: $(BUILD)/faced ## build the program
 
 run: ## install what is missing, build and serve; ARGS passes flags
 	@config/setup.sh build
+	@$(MAKE) --no-print-directory try-photos
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(BUILD)/faced serve $(ARGS)
 

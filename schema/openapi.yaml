@@ -419,6 +419,18 @@ paths:
           description: A picture of the model's `input_shape`
           content: {image/png: *raw}
         default: *error
+  /v1/key:
+    get:
+      operationId: getOwnKey
+      summary: Read the role and collection of the key that is sent
+      x-role: identify
+      responses:
+        "200":
+          description: The key, without its secret
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Key"}
+        default: *error
   /v1/keys:
     get:
       operationId: listKeys
@@ -872,10 +884,10 @@ components:
         error: {$ref: "#/components/schemas/Problem"}
     Key:
       type: object
-      required: [id, role, collection, label, created_at]
+      required: [id, role, collection, label]
       additionalProperties: false
       properties:
-        id: {type: string, format: uuid}
+        id: {type: string, description: 'A UUID, or "admin" for the key of the settings'}
         key: {type: string, format: uuid}
         role: {$ref: "#/components/schemas/Role"}
         collection: {type: string, nullable: true}

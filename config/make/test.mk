@@ -6,6 +6,7 @@ export FACED_TEST_DATA ?= $(abspath ../shared)
 .PHONY: test test-unit test-api demo
 test: ## install what is missing, build, and run the unit and API tests
 	@config/setup.sh build test
+	@$(MAKE) --no-print-directory try-test-photos
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS)
 	@$(MAKE) --no-print-directory test-unit test-api
 

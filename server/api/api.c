@@ -52,7 +52,7 @@ static bool refuse_method(Request *request) {
 }
 
 static bool find_route(Request *request) {
-    const char *method = strcmp(request->http->method, "HEAD") == 0 ? "GET" : request->http->method;
+    const char *method = request->http->method;
     for (const Route *route = request->dialect->routes; route->method; route++)
         if (strcmp(route->method, method) == 0 && match_path(route->path, request)) {
             request->route = route;

@@ -295,7 +295,8 @@ bool trainer_request(const Call *call, const Gallery *gallery, const ModelSpec *
     TrainingOrder order = {gallery->id, TRAINING_REQUESTED, *spec, call->key->id};
     FacedRecipe recipe;
     return spec_resolve(&order.spec, call->service->networks, &recipe, call->error) &&
-           faced_train_options_check(&spec->options, faced_recipe_shape(&recipe), call->error) &&
+           (!*spec->options.method ||
+            faced_train_options_check(&spec->options, faced_recipe_shape(&recipe), call->error)) &&
            submit(call, &order, wait);
 }
 

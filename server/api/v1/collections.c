@@ -98,7 +98,8 @@ static bool change_recipe(Request *request, ModelSpec *spec) {
     if (!spec_resolve(spec, call->service->networks, &recipe, call->error))
         return false;
     // The method stays if its dimensions fit the new descriptor.
-    if (!faced_train_options_check(&spec->options, faced_recipe_shape(&recipe), call->error))
+    if (*spec->options.method &&
+        !faced_train_options_check(&spec->options, faced_recipe_shape(&recipe), call->error))
         spec->options = faced_train_options();
     return trainer_request(call, request->gallery, spec, true);
 }

@@ -12,7 +12,9 @@ static void read_pick(Fields *fields, int *pick) {
     static const int picks[] = {0, FACED_PICK_CENTRAL};
     int choice;
     *pick = FACED_PICK_ONLY;
-    if (fields_choice(fields, "face", names, &choice))
+    if (!fields_is_word(fields, "face"))
+        fields_integer(fields, "face", 0, MAX_FACE_POSITION, pick);
+    else if (fields_choice(fields, "face", names, &choice))
         *pick = picks[choice];
 }
 

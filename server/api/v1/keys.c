@@ -13,8 +13,16 @@ static void write_key(Json *json, const Key *key, const char *secret) {
     json_text(json, "role", role_names[key->role]);
     write_optional(json, "collection", key->collection);
     write_optional(json, "label", key->label);
-    write_time(json, "created_at", key->created_at);
+    if (key->created_at) // the admin key of the settings has no such time
+        write_time(json, "created_at", key->created_at);
     json_end(json);
+}
+
+bool get_own_key(Request *request) {
+    if (!fields_done(request->fields))
+        return false;
+    write_key(&request->json, &request->key, NULL);
+    return reply_json(request, 200);
 }
 
 bool list_keys(Request *request) {

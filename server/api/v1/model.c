@@ -11,25 +11,35 @@ enum { MAX_DIMS = 65536, MAX_ITERATIONS = 1000 };
 static const double MAX_RIDGE = 1e6, MAX_ALPHA = 1e6;
 static const char *const unmixing_names[] = {"pinv", "fcls", NULL};
 
+// True if there are any.
+static bool read_method_options(Fields *fields, FacedTrainOptions *options) {
+    int unmixing = options->unmixing;
+    bool any = fields_pair(fields, "dims", 1, MAX_DIMS, options->dims);
+    any |= fields_integer(fields, "pca_dims", 1, MAX_DIMS, &options->pca_dims);
+    any |= fields_integer(fields, "iterations", 1, MAX_ITERATIONS, &options->iterations);
+    any |= fields_number(fields, "ridge", 0, MAX_RIDGE, &options->ridge);
+    any |= fields_flag(fields, "whiten", &options->whiten);
+    any |= fields_number(fields, "alpha", 0, MAX_ALPHA, &options->alpha);
+    any |= fields_flag(fields, "pca", &options->pca);
+    any |= fields_choice(fields, "unmixing", unmixing_names, &unmixing);
+    options->unmixing = unmixing;
+    return any;
+}
+
 static bool read_options(Request *request, FacedTrainOptions *options) {
     Fields *fields = request->fields;
     *options = faced_train_options();
     const char *method;
     if (fields_text(fields, "method", &method))
         copy_text(options->method, method);
-    fields_pair(fields, "dims", 1, MAX_DIMS, options->dims);
-    fields_integer(fields, "pca_dims", 1, MAX_DIMS, &options->pca_dims);
-    fields_integer(fields, "iterations", 1, MAX_ITERATIONS, &options->iterations);
-    fields_number(fields, "ridge", 0, MAX_RIDGE, &options->ridge);
-    fields_flag(fields, "whiten", &options->whiten);
-    fields_number(fields, "alpha", 0, MAX_ALPHA, &options->alpha);
-    fields_flag(fields, "pca", &options->pca);
-    int value;
-    if (fields_choice(fields, "unmixing", unmixing_names, &value))
-        options->unmixing = value;
-    if (fields_integer(fields, "seed", 0, INT_MAX, &value))
-        options->seed = value;
-    return fields_ok(fields);
+    int seed;
+    if (fields_integer(fields, "seed", 0, INT_MAX, &seed))
+        options->seed = seed;
+    bool tuned = read_method_options(fields, options);
+    return fields_ok(fields) &&
+           (*options->method || !tuned ||
+            faced_fail(&request->error, FACED_INVALID, "missing_field",
+                       "Options such as \"dims\" need a \"method\". Send {} for the defaults."));
 }
 
 static void write_dims(Json *json, const int dims[2]) {

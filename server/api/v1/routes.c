@@ -33,6 +33,7 @@ static const Route routes[] = {
     {"PATCH", COLLECTION, SCOPE_COLLECTION, ROLE_ADMIN, patch_collection},
     {"DELETE", COLLECTION, SCOPE_COLLECTION, ROLE_ADMIN, delete_collection},
 
+    {"GET", "/v1/key", SCOPE_ANY, ROLE_IDENTIFY, get_own_key},
     {"GET", "/v1/keys", SCOPE_ANY, ROLE_ADMIN, list_keys},
     {"POST", "/v1/keys", SCOPE_ANY, ROLE_ADMIN, post_key},
     {"DELETE", "/v1/keys/{id}", SCOPE_ANY, ROLE_ADMIN, delete_key},

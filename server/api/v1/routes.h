@@ -40,6 +40,7 @@ bool post_train(Request *request);
 bool get_model(Request *request);
 bool get_basis(Request *request);
 
+bool get_own_key(Request *request);
 bool list_keys(Request *request);
 bool post_key(Request *request);
 bool delete_key(Request *request);
