@@ -9,7 +9,7 @@
 #include <cblas.h>
 #include <math.h>
 
-enum { STRIP = 256, FACES_PER_REPORT = 48 };
+enum { STRIP = 128, FACES_PER_REPORT = 48 };
 // Products are summed in single precision, so a value below this share of the largest is noise.
 static const double NOISE = 1e-6;
 

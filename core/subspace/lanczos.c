@@ -8,7 +8,7 @@
 #include <cblas.h>
 #include <lapacke.h>
 
-static const double TOLERANCE = 1e-3; // of |Av - value v|, relative to the value
+static const double TOLERANCE = 1e-2; // of |Av - value v|, relative to the value
 static const double ROUNDING = 1e-6;  // the same, relative to the largest value
 
 typedef struct {
