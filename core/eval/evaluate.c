@@ -38,7 +38,8 @@ static bool draw_bases(const FacedModel *model, FacedResult *result) {
     FacedShape input = faced_model_input(model), output = sides->output;
     int count = FACED_MAX(sides->left ? output.rows : 0, sides->right ? output.columns : 0);
     bool ok = true;
-    for (int i = 0; ok && i < FACED_MIN(count, FACED_BASES) && input.rows > 1 && input.columns > 1; i++)
+    for (int i = 0; ok && i < FACED_MIN(count, FACED_BASES) && input.rows > 1 && input.columns > 1;
+         i++)
         ok = faced_draw_basis(model, i % output.rows * output.columns + i % output.columns,
                               &result->bases[i], &result->error);
     return ok;
@@ -187,6 +188,6 @@ bool faced_evaluate(const FacedRecipe *recipe, const FacedStack *faces,
 void faced_result_free(FacedResult *result) {
     free(result->misses);
     for (size_t i = 0; i < FACED_BASES; i++)
- faced_buffer_free(&result->bases[i]);
+        faced_buffer_free(&result->bases[i]);
     *result = (FacedResult){0};
 }

@@ -36,7 +36,7 @@ bool faced_draw_basis(const FacedModel *model, size_t index, FacedBuffer *file, 
               faced_image_allocate(&image, shape.columns, shape.rows, 1, error);
     if (ok) {
         repeat_row(model, index, pattern);
-shade(pattern, faced_shape_size(shape), image.pixels);
+        shade(pattern, faced_shape_size(shape), image.pixels);
         ok = faced_image_encode_png(&image, file, error);
     }
     faced_image_free(&image);

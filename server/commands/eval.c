@@ -3,7 +3,6 @@
 #include "server/base/text.h"
 #include "server/commands/commands.h"
 
-
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -121,8 +120,8 @@ static bool save_report(const Eval *eval, FacedError *error) {
     if (!file)
         return cannot_write(eval->report, error);
     eval_write_report(eval, file);
-bool spoilt = ferror(file);
-return (!fclose(file) && !spoilt) || cannot_write(eval->report, error);
+    bool spoilt = ferror(file);
+    return (!fclose(file) && !spoilt) || cannot_write(eval->report, error);
 }
 
 static bool evaluate(Eval *eval, FacedError *error) {

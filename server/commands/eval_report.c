@@ -105,7 +105,8 @@ static void write_picture(const FacedBuffer *png, FILE *out) {
 static void write_bases(const Eval *eval, FILE *out) {
     bool any = false;
     for (size_t row = 0; row < eval->rows; row++) {
-        const FacedBuffer *bases = eval->results[row].bases; if (!bases->size || eval_best_row(eval, eval->labels[row]) != row)
+        const FacedBuffer *bases = eval->results[row].bases;
+        if (!bases->size || eval_best_row(eval, eval->labels[row]) != row)
             continue;
         if (!any)
             fputs("<h2>Bases</h2><p class=note>The patterns that the first features respond to, in "
@@ -113,9 +114,10 @@ static void write_bases(const Eval *eval, FILE *out) {
                   out);
         any = true;
         write_element("<figure><figcaption>", eval->labels[row], out);
-fputs("</figcaption>", out);
-for (size_t i = 0; i < FACED_BASES && bases[i].size; i++) write_picture(&bases[i], out);
-fputs("</figure>\n", out);
+        fputs("</figcaption>", out);
+        for (size_t i = 0; i < FACED_BASES && bases[i].size; i++)
+            write_picture(&bases[i], out);
+        fputs("</figure>\n", out);
     }
     fputs(any ? "</div>\n" : "", out);
 }
