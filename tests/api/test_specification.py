@@ -1,0 +1,75 @@
+"""Holds schema/openapi.yaml and the daemon together."""
+
+import re
+
+from harness.client import face_fields
+from harness.daemon import ROOT
+from harness.drawing import face, gallery
+from harness.specification import CheckedClient, operations
+
+
+def test_the_table_of_routes_is_the_specifications():
+    source = (ROOT / "server/api/v1/routes.c").read_text()
+    rows = re.findall(r'\{"(\w+)", ([^,]+), SCOPE_(\w+), ROLE_(\w+),', source)
+    table = {
+        (method, re.sub(r'[" ]', "", path.replace("COLLECTION", "/v1/collections/{collection}"))): (
+            None if scope == "PUBLIC" else role.lower(),
+            scope == "SERVER",
+        )
+        for method, path, scope, role in rows
+    }
+    assert table == {
+        route: (operation.get("x-role"), operation.get("x-unconfined", False))
+        for route, operation in operations().items()
+    }
+
+
+def test_the_daemon_serves_the_specification(client):
+    served = client.with_key(None).request("GET", "/openapi.yaml")
+    assert served.body == (ROOT / "schema/openapi.yaml").read_bytes()
+
+
+def test_every_route_replies_as_specified(daemon):
+    client = CheckedClient(daemon.url, daemon.key)
+    for path in ("/", "/console/index.html", "/healthz", "/readyz", "/metrics", "/openapi.yaml"):
+        client.request("GET", path).expect(200)
+    crops = client.create("specified", input="crop", size=[56, 46], auto_train=False)
+    crops.request("PATCH", "", {"false_match_rate": 0.02, "threshold": None}).expect(200)
+    crops.enrol_all(gallery(4, 3))
+    crops.request("POST", "/faces/batch", {"faces": [{"identity": "a", "image": "*"}]}).expect(200)
+    face_id = crops.enrol("person-00", face(0, 3))
+    crops.model()
+    crops.train(method="glram", dims=[4, 3])
+    crops.request("POST", "/train", {"method": "pca", "dims": 3}).expect(202)
+    crops.settle()
+    crops.request("GET", "/model/bases/0").expect(200)
+    crops.identify(face(1, 4), top_k=3)
+    crops.verify("person-01", face(1, 4))
+    crops.request("GET", f"/faces/{face_id}").expect(200)
+    crops.request("GET", f"/faces/{face_id}/image").expect(200)
+    crops.request("DELETE", f"/faces/{face_id}").expect(204)
+    crops.request("GET", f"/faces/{face_id}").expect(404)
+    crops.person("PUT", "new", {"metadata": {"floor": 3}}).expect(201)
+    crops.person("PATCH", "new", {"name": "newer"}).expect(200)
+    crops.person("GET", "newer").expect(200)
+    crops.person("DELETE", "newer").expect(204)
+    assert crops.names() and crops.faces() and crops.info()
+    key = client.request("POST", "/v1/keys", {"role": "enroll", "label": "door"}).expect(201)
+    for name in ("key", "keys", "collections", "audit"):
+        client.request("GET", f"/v1/{name}").expect(200)
+    client.request("DELETE", f"/v1/keys/{key['id']}").expect(204)
+    crops.request("DELETE").expect(204)
+
+    # These two depend on the set-up: the models' presence, and the kind of database.
+    optional = {("POST", "/v1/detect"), ("GET", "/v1/backup")}
+    client.request("POST", "/v1/detect", face_fields(face(0)))
+    client.request("GET", "/v1/backup")
+    assert client.succeeded | optional == set(operations())
+
+
+def test_other_paths_and_methods_are_refused(client):
+    assert client.request("GET", "/v1/nothing").refusal == (404, "route_not_found")
+    assert client.request("GET", "/v1/collections/a/faces/b/c").refusal == (404, "route_not_found")
+    reply = client.request("PUT", "/v1/keys")
+    assert reply.refusal == (405, "method_not_allowed")
+    assert reply.headers["Allow"] == "GET, POST"
