@@ -27,12 +27,12 @@ class StartFailed(Exception):
 class Daemon:
     """Keeps its data in `folder`/data and its log in `folder`/log. A later flag wins."""
 
-    def __init__(self, folder, *flags, env=None, wrapper=()):
+    def __init__(self, folder, *flags, env=None, wrapper=(), binary=BINARY):
         self.data = Path(folder) / "data"
         self.log_path = Path(folder) / "log"
         self.flags = [str(flag) for flag in flags]
         self.env = env or {}
-        self.wrapper = list(wrapper)
+        self.command = [*wrapper, binary]
         self.process = None
 
     def start(self):
@@ -40,7 +40,7 @@ class Daemon:
         defaults = ["--data", self.data, "--listen", "127.0.0.1:0", "--models", MODELS]
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [*self.wrapper, BINARY, "serve", *defaults, *self.flags],
+                [*self.command, "serve", *defaults, *self.flags],
                 env=clean_environment() | self.env,
                 stdout=subprocess.PIPE,
                 stderr=log,
