@@ -57,12 +57,13 @@ static size_t series_of(const Eval *eval, size_t row, size_t *first) {
     return series;
 }
 
-// Okabe and Ito's colours, which survive colour blindness, then the same again dashed.
+// Okabe and Ito's colours, which survive colour blindness, then again dashed and hollow.
 static void open_series(size_t series, FILE *out) {
     static const char *const colours[] = {"#000",    "#0072b2", "#d55e00", "#009e73",
                                           "#cc79a7", "#e69f00", "#56b4e9"};
     static const char *const dashes[] = {"none", "6 3", "2 3"};
-    fprintf(out, "<g class=series color='%s' stroke-dasharray='%s'>",
+    fprintf(out, "<g class=series fill=%s color='%s' stroke-dasharray='%s'>",
+            series < FACED_COUNT(colours) ? "currentColor" : "white",
             colours[series % FACED_COUNT(colours)],
             dashes[series / FACED_COUNT(colours) % FACED_COUNT(dashes)]);
 }
@@ -132,7 +133,7 @@ static void write_legend(const Eval *eval, FILE *out) {
             continue;
         fputs("<li><svg width=30 height=10>", out);
         open_series(series, out);
-        fputs("<path d='M0 5h30'/></g></svg> ", out);
+        fputs("<path d='M0 5h30'/><circle cx=15 cy=5 r=3.5 /></g></svg> ", out);
         eval_write_html_text(eval->labels[row], out);
     }
     fputs("</ul>\n", out);

@@ -17,14 +17,15 @@ static const char head[] =
     "figure{margin:0} figcaption,.note{color:#57606a;font-size:.9em}\n"
     ".plots{display:flex;flex-wrap:wrap;gap:0 2em} .plots figure{flex:1 1 24em;max-width:36em}\n"
     "svg text{font-size:12px;fill:#57606a} .grid{stroke:#e1e4e8}\n"
-    ".series path{fill:none;stroke:currentColor;stroke-width:1.8} circle{fill:currentColor}\n"
+    ".series path{fill:none;stroke:currentColor;stroke-width:1.8} "
+    "circle{stroke:currentColor;stroke-width:1.8;stroke-dasharray:none}\n"
     ".legend{display:flex;flex-wrap:wrap;gap:.2em 1.4em;list-style:none;padding:0}\n"
     ".scroll{overflow-x:auto} table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:.2em .8em;border-bottom:1px solid #e1e4e8;text-align:right}\n"
     "th:first-child,td:first-child,td.note{text-align:left} "
     ".best{background:#e6f4ea;font-weight:600}\n"
-    "img{height:96px;image-rendering:pixelated;margin-bottom:.6em}\n"
-    ".bases{display:flex;flex-wrap:wrap;gap:0 2em}\n"
+    "img{height:88px;image-rendering:pixelated;margin-bottom:.6em}\n"
+    ".bases{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(31em,100%),1fr))}\n"
     "</style>\n";
 
 void eval_write_html_text(const char *text, FILE *out) {
