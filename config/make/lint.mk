@@ -19,6 +19,6 @@ format: $(TOOLS)/installed ## format the C and Python sources
 
 $(TOOLS)/installed: config/packages/tools.txt
 	@config/setup.sh lint
-	$(PYTHON) -m venv --system-site-packages $(TOOLS)
+	$(PYTHON) -m venv $(TOOLS)
 	$(TOOLS)/bin/pip install --quiet --requirement $<
 	@touch $@

@@ -3,6 +3,8 @@ UNIT_SUPPORT := $(call objects,$(wildcard tests/unit/support/*.c))
 # Public face sets and decoder files. Tests that need them skip, and say so, where they are absent.
 export FACED_TEST_DATA ?= $(abspath ../shared)
 
+TESTS ?= tests/api
+
 .PHONY: test test-unit test-api demo
 test: ## install what is missing, build, and run the unit and API tests
 	@config/setup.sh build test
@@ -15,7 +17,7 @@ test-unit: $(UNIT_TESTS)
 		sh -c '{} >{}.log 2>&1; status=$$?; cat {}.log; exit $$status'
 
 test-api: $(BUILD)/faced
-	FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -n $(JOBS) tests/api $(PYTEST_ARGS)
+	FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -n $(JOBS) $(TESTS) $(PYTEST_ARGS)
 
 demo: ## enrol, train and identify drawn faces against a real daemon
 	@config/setup.sh build test

@@ -1,0 +1,112 @@
+"""Random writes to a matrix collection, beside a simple model of what they should leave."""
+
+import os
+import random
+
+import numpy as np
+
+LONG = bool(os.environ.get("FACED_TEST_LONG"))
+SIZE = 6
+SETTINGS = {"input": "matrix", "size": SIZE}
+# With all dimensions kept, each of these only turns the space, so distances stay as they are.
+RIGID_TRAININGS = [{}, {"method": "glram", "dims": [SIZE, 1]}]
+
+
+def snapshot(collection):
+    """{name: number of faces}, as the store has it, after checking that memory agrees."""
+    people = collection.client.pages(f"{collection.path}/identities", "identities")
+    counts = {person["name"]: person["faces"] for person in people}
+    info = collection.info()
+    assert (info["identities"], info["faces"]) == (len(counts), sum(counts.values()))
+    candidates = collection.identify([0] * SIZE, top_k=100)["candidates"]
+    assert {c["identity"] for c in candidates} == {name for name in counts if counts[name]}
+    return counts
+
+
+class Traffic:
+    """`people` maps each name to its vectors. Once a write is sent, `intended` is its outcome."""
+
+    def __init__(self, collection, seed, prefix="p"):
+        self.collection = collection
+        self.random = random.Random(seed)
+        self.names = [f"{prefix}{number}" for number in range(12)]
+        self.people = {}
+        self.intended = {}
+
+    def vector(self):
+        return tuple(self.random.randrange(-999, 999) / 8 for _ in range(SIZE))
+
+    def step(self):
+        self.intended = {name: list(vectors) for name, vectors in self.people.items()}
+        actions = [self.enrol] * 3 + [self.batch, self.delete_face, self.delete, self.rename]
+        self.random.choice([*actions, self.train])(self.random.choice(self.names))
+        self.people = self.intended
+
+    def enrol(self, name):
+        vectors = self.intended.setdefault(name, [])
+        if vectors and self.random.random() < 0.2:
+            vector = vectors[0]
+        else:
+            vectors.append(vector := self.vector())
+        self.collection.enrol(name, vector)
+
+    def batch(self, _):
+        faces = [(self.random.choice(self.names), self.vector()) for _ in range(5)]
+        for name, vector in faces:
+            self.intended.setdefault(name, []).append(vector)
+        self.collection.enrol_all(faces)
+
+    def delete_face(self, name):
+        if self.people.get(name):
+            face_id = self.collection.nearest(self.people[name][-1])["face"]
+            self.intended[name].pop()
+            self.collection.request("DELETE", f"/faces/{face_id}").expect(204)
+
+    def delete(self, name):
+        self.intended.pop(name, None)
+        self.collection.person("DELETE", name).expect(204 if name in self.people else 404)
+
+    def rename(self, name):
+        new_name, merge = self.random.choice(self.names), self.random.random() < 0.5
+        if name not in self.people:
+            status = 404
+        elif new_name != name and new_name in self.people and not merge:
+            status = 409
+        else:
+            status = 200
+            moved = self.intended.pop(name)
+            self.intended.setdefault(new_name, []).extend(moved)
+        self.collection.person("PATCH", name, {"name": new_name, "merge": merge}).expect(status)
+
+    def train(self, _):
+        """A gallery may be too small for the method, or lose a face to another writer."""
+        options, wait = self.random.choice(RIGID_TRAININGS), self.random.choice(["true", "false"])
+        reply = self.collection.request("POST", "/train", options, wait=wait)
+        reply.expect(200, 202, 409, 422)
+
+    def check(self):
+        """A search ranks this traffic's people as a plain scan of the model does."""
+        probe = self.vector()
+        expected = {
+            name: np.linalg.norm(np.subtract(vectors, probe), axis=1).min()
+            for name, vectors in self.people.items()
+            if vectors
+        }
+        candidates = self.collection.identify(probe, top_k=100)["candidates"]
+        found = {c["identity"]: c["distance"] for c in candidates if c["identity"] in self.names}
+        assert found.keys() == expected.keys()
+        assert np.allclose([found[name] for name in expected], list(expected.values()), rtol=1e-3)
+
+    def resolve(self, counts):
+        """After a write whose reply was lost or an error: it is whole, or absent. True if whole."""
+        mine = {name: count for name, count in counts.items() if name in self.names}
+        whole = mine == counts_of(self.intended)
+        if whole:
+            self.people = self.intended
+        assert mine == counts_of(self.people)
+        self.check()
+        return whole
+
+
+def counts_of(people):
+    return {name: len(vectors) for name, vectors in people.items()}
