@@ -1,9 +1,7 @@
 // Finds the faces of a photo of any size, and cuts them out. Safe on any thread.
 #pragma once
 
-#include "core/face/yunet.h"
-
-enum { FACED_CUTOUT_SIDE = 256 };
+#include "core/face/photo.h"
 
 typedef struct {
     FacedDetection in_photo;               // in pixels of the upright photo at its full size

@@ -17,6 +17,7 @@ static const size_t head_widths[HEADS] = {1, 1, 4, 2 * FACED_LANDMARKS};
 static const char *const head_names[GRIDS][HEADS] = {{"cls_8", "obj_8", "bbox_8", "kps_8"},
                                                      {"cls_16", "obj_16", "bbox_16", "kps_16"},
                                                      {"cls_32", "obj_32", "bbox_32", "kps_32"}};
+// The intersection of two boxes over their union.
 static const float same_face_overlap = 0.3f;
 
 // Sizes the outputs, in one allocation that the caller frees.
@@ -95,8 +96,7 @@ void faced_detections_merge(FacedDetections *found) {
     size_t kept = 0;
     for (size_t i = 0; i < found->count; i++) {
         size_t rival = 0;
-        while (rival < kept &&
-               faced_detection_overlap(&faces[rival], &faces[i]) < same_face_overlap)
+        while (rival < kept && !faced_detections_coincide(&faces[rival], &faces[i]))
             rival++;
         if (rival == kept)
             faces[kept++] = faces[i];
@@ -115,14 +115,18 @@ FacedDetection faced_detection_moved(const FacedDetection *face, FacedSimilarity
     return moved;
 }
 
+float faced_detection_side(const FacedDetection *face) {
+    return fmaxf(face->width, face->height);
+}
+
 // The length that two intervals share.
 static float common_length(float centres_apart, float first, float second) {
     const float length = (first + second) / 2 - fabsf(centres_apart);
     return FACED_MAX(0, FACED_MIN(length, FACED_MIN(first, second)));
 }
 
-float faced_detection_overlap(const FacedDetection *a, const FacedDetection *b) {
+bool faced_detections_coincide(const FacedDetection *a, const FacedDetection *b) {
     const float common = common_length(a->centre.x - b->centre.x, a->width, b->width) *
                          common_length(a->centre.y - b->centre.y, a->height, b->height);
-    return common / (a->width * a->height + b->width * b->height - common);
+    return common >= same_face_overlap * (a->width * a->height + b->width * b->height - common);
 }

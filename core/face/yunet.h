@@ -24,5 +24,7 @@ bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, floa
 void faced_detections_merge(FacedDetections *found);
 
 FacedDetection faced_detection_moved(const FacedDetection *face, FacedSimilarity similarity);
-// The intersection of two boxes over their union.
-float faced_detection_overlap(const FacedDetection *a, const FacedDetection *b);
+// The longer side of the box.
+float faced_detection_side(const FacedDetection *face);
+// True if the boxes overlap enough to be one face.
+bool faced_detections_coincide(const FacedDetection *a, const FacedDetection *b);

@@ -90,7 +90,7 @@ bool faced_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptio
     *sightings = (FacedSightings){0};
     bool done;
     if (recipe->input == FACED_INPUT_PHOTO)
-        done = faced_photo_look(recipe, file, options, sightings, error);
+        done = faced_look_at_photo(recipe, file, options, sightings, error);
     else if (recipe->input == FACED_INPUT_CROP)
         done = look_at_crop(recipe, file, options, sightings, error);
     else
@@ -132,7 +132,7 @@ static bool check_size(const FacedBuffer *stored, size_t expected, FacedError *e
 static bool describe_photo(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
                            FacedError *error) {
     return check_size(&sample->landmarks, FACED_LANDMARKS * sizeof(FacedPoint), error) &&
-           faced_photo_describe(recipe, sample, matrix, error);
+           faced_describe_photo(recipe, sample, matrix, error);
 }
 
 // Runs the network on the stored crop, if the recipe needs that.
@@ -156,7 +156,7 @@ bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOp
     *sample = (FacedSample){0};
     bool captured;
     if (recipe->input == FACED_INPUT_PHOTO)
-        captured = faced_photo_capture(recipe, file, options, sample, error) &&
+        captured = faced_capture_photo(recipe, file, options, sample, error) &&
                    refresh(recipe, sample, error);
     else if (recipe->input == FACED_INPUT_CROP)
         captured = capture_crop(recipe, file, options, sample, error);

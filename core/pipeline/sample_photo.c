@@ -29,7 +29,7 @@ static bool find(const FacedRecipe *recipe, FacedBytes file, const FacedLookOpti
 }
 
 static int side_of(const FacedFoundFace *face) {
-    return (int)fmaxf(face->in_photo.width, face->in_photo.height);
+    return (int)faced_detection_side(&face->in_photo);
 }
 
 static bool describe(const FacedRecipe *recipe, const FacedImage *cutout,
@@ -80,8 +80,9 @@ static bool sight(const FacedRecipe *recipe, const FacedFoundFaces *found, bool 
     return true;
 }
 
-bool faced_photo_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
-                      FacedSightings *sightings, FacedError *error) {
+bool faced_look_at_photo(const FacedRecipe *recipe, FacedBytes file,
+                         const FacedLookOptions *options, FacedSightings *sightings,
+                         FacedError *error) {
     FacedFoundFaces found;
     const bool done =
         find(recipe, file, options, &found, error) &&
@@ -140,7 +141,7 @@ static bool keep(const FacedFoundFace *face, FacedSample *sample, FacedError *er
            faced_buffer_append(&sample->landmarks, face->landmarks, sizeof face->landmarks, error);
 }
 
-bool faced_photo_capture(const FacedRecipe *recipe, FacedBytes file,
+bool faced_capture_photo(const FacedRecipe *recipe, FacedBytes file,
                          const FacedLookOptions *options, FacedSample *sample, FacedError *error) {
     FacedFoundFaces found;
     size_t position;
@@ -151,7 +152,7 @@ bool faced_photo_capture(const FacedRecipe *recipe, FacedBytes file,
     return done;
 }
 
-bool faced_photo_describe(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
+bool faced_describe_photo(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
                           FacedError *error) {
     const FacedDecodeOptions options = {.channels = 3,
                                         .max_pixels = FACED_CUTOUT_SIDE * FACED_CUTOUT_SIDE};

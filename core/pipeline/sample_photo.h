@@ -3,11 +3,12 @@
 
 #include "core/pipeline/sample.h"
 
-bool faced_photo_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
-                      FacedSightings *sightings, FacedError *error);
+bool faced_look_at_photo(const FacedRecipe *recipe, FacedBytes file,
+                         const FacedLookOptions *options, FacedSightings *sightings,
+                         FacedError *error);
 // Fills the crop and the landmarks.
-bool faced_photo_capture(const FacedRecipe *recipe, FacedBytes file,
+bool faced_capture_photo(const FacedRecipe *recipe, FacedBytes file,
                          const FacedLookOptions *options, FacedSample *sample, FacedError *error);
 // Computes X from the crop and the landmarks.
-bool faced_photo_describe(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
+bool faced_describe_photo(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
                           FacedError *error);
