@@ -13,6 +13,7 @@
 
 enum {
     FEW_FACES = 128,         // cost too little to be worth thinning
+    CHEAP_VALUES = 1 << 20,  // of matrices, that a stand-in learns from in milliseconds
     MAX_VALUES = 2 << 20,    // of the features that one survey compares
     SCALE_FACES = 48,        // that compare the sizes of two models' features
     BATCH = 12,              // matrices that are projected together
@@ -62,7 +63,7 @@ static bool project_some(const FacedCalibrationJob *job, const FacedModel *model
 
 // How many faces one survey may take in all.
 static size_t survey_size(const FacedCalibrationJob *job) {
-    size_t affordable = job->thorough ? FACED_SURVEY_PEOPLE : job->stack->count / 4;
+    size_t affordable = job->thorough ? FACED_SURVEY_PEOPLE : job->stack->count / 8;
     size_t fitting = MAX_VALUES / faced_shape_size(faced_model_output(job->model));
     return FACED_MIN(FACED_MAX(affordable, FEW_FACES), FACED_MIN(fitting, FACED_SURVEY_PEOPLE));
 }
@@ -88,18 +89,29 @@ static bool is_steady(const FacedCalibrationJob *job) {
            (stack->count - stack->people) * shorter >= STEADY_OBSERVATIONS * longer;
 }
 
-// A vector method cannot keep more dimensions than its share of the gallery spans.
-static FacedTrainOptions options_for(const FacedCalibrationJob *job, const FacedStack *part) {
+// How a projection treats strangers depends on how many dimensions it has for each person. The
+// stand-in keeps that ratio, unless it is small anyway. Each person gives `lines` vectors.
+static int in_proportion(int dims, size_t people, size_t all_people, size_t lines) {
+    size_t harmless = FACED_MIN((size_t)dims, FACED_MAX(people * lines / 4, 1));
+    return (int)FACED_MAX(dims * (people - 1) / (all_people - 1), harmless);
+}
+
+static FacedTrainOptions options_for(const FacedCalibrationJob *job, size_t people) {
     FacedTrainOptions options = *job->options;
     const FacedMethod *method = faced_method_find(options.method);
-    if (method->keeps != FACED_KEEPS_AXES)
+    FacedShape input = job->stack->shape, output = faced_model_output(job->model);
+    size_t all = job->stack->people;
+    if (method->keeps != FACED_KEEPS_AXES) {
+        int columns = in_proportion(output.columns, people, all, input.rows);
+        bool both = method->keeps == FACED_KEEPS_BOTH;
+        options.dims[0] = both ? in_proportion(output.rows, people, all, input.columns) : columns;
+        options.dims[1] = both ? columns : 0;
         return options;
-    size_t span = (method->traits & FACED_DISCRIMINANT ? part->people : part->count) - 1;
-    options.dims[0] = (int)FACED_MIN((size_t)options.dims[0], span);
-    if (options.pca_dims) {
-        size_t share = options.pca_dims * (part->count - 1) / (job->stack->count - 1);
-        options.pca_dims = FACED_MAX((int)share, FACED_MAX(options.dims[0], 1));
     }
+    // `alpha` and `lda` left to choose already follow the size of the gallery.
+    if (options.dims[0] || !(options.alpha > 0 || method->traits & FACED_DISCRIMINANT))
+        options.dims[0] = in_proportion(output.rows, people, all, 1);
+    options.pca_dims = in_proportion(options.pca_dims, people, all, 1);
     return options;
 }
 
@@ -117,7 +129,7 @@ static FacedModel *train_stand_in(const FacedCalibrationJob *job, Range range,
         labels[i] = job->stack->labels[range.first + i] - job->stack->labels[range.first];
         part.people = labels[i] + 1;
     }
-    FacedTrainOptions options = options_for(job, &part);
+    FacedTrainOptions options = options_for(job, part.people);
     FacedModel *model = faced_model_train(&part, &options, progress, error);
     // Repeated images span less than their number promises.
     while (!model && !strcmp(error->code, "too_many_dims") && options.dims[0] > 1) {
@@ -197,7 +209,8 @@ static bool survey_twice(const FacedCalibrationJob *job, const FacedProgress *pr
 static bool survey_once(const FacedCalibrationJob *job, const FacedProgress *progress,
                         Surveys *surveys, FacedError *error) {
     const FacedStack *stack = job->stack;
-    size_t affordable = FACED_MAX(stack->people / 4, stack->people * FEW_FACES / stack->count);
+    size_t values = stack->count * faced_shape_size(stack->shape);
+    size_t affordable = FACED_MAX(stack->people / 4, stack->people * CHEAP_VALUES / values);
     size_t people = FACED_MIN(stack->people / 2, FACED_MAX(affordable, STEADY_PEOPLE));
     Range learned = faces_of(stack, 0, people);
     return survey_fold(job, learned, (Range){learned.end, stack->count}, survey_size(job) / 2,

@@ -16,8 +16,8 @@ enum { TELLING_PEOPLE = 3 };
 // A survey of this many people may miss half of the false matches, as they may be an unusual few.
 // The doubt falls quickly with more people.
 static const double DOUBTFUL_PEOPLE = 14;
-// The score is 0.9 at four fifths of the threshold, and 0.1 at five quarters.
-static const double SCORE_POWER = 10;
+// The score is about 0.85 at nine tenths of the threshold, and 0.15 at ten ninths.
+static const double SCORE_POWER = 16;
 
 typedef struct {
     FacedStrangers strangers;

@@ -20,18 +20,26 @@ static int by_lot(const void *a, const void *b) {
     return (first->position > second->position) - (first->position < second->position);
 }
 
-static void shuffle_people(const FacedTrainingSet *set, uint64_t seed, Entry *entries) {
-    uint64_t mask = faced_random_next(&(FacedRandom){seed});
-    for (size_t i = 0; i < set->count; i++)
-        entries[i] = (Entry){faced_random_next(&(FacedRandom){mask ^ (uint64_t)set->people[i]}), i};
-    qsort(entries, set->count, sizeof *entries, by_lot);
-}
-
 static size_t faces_of_first(const Entry *entries, size_t count) {
     size_t faces = 1;
     while (faces < count && entries[faces].lot == entries->lot)
         faces++;
     return faces;
+}
+
+// A lot follows from where the person first appears, so equal galleries give equal draws whatever
+// their ids.
+static void shuffle_people(const FacedTrainingSet *set, uint64_t seed, Entry *entries) {
+    for (size_t i = 0; i < set->count; i++)
+        entries[i] = (Entry){(uint64_t)set->people[i], i};
+    qsort(entries, set->count, sizeof *entries, by_lot);
+    uint64_t mask = faced_random_next(&(FacedRandom){seed});
+    for (size_t i = 0; i < set->count;) {
+        uint64_t lot = faced_random_next(&(FacedRandom){mask ^ entries[i].position});
+        for (size_t end = i + faces_of_first(entries + i, set->count - i); i < end; i++)
+            entries[i].lot = lot;
+    }
+    qsort(entries, set->count, sizeof *entries, by_lot);
 }
 
 // Moves the chosen faces to the front, and returns their number.

@@ -1,0 +1,202 @@
+// The rate of false matches in every state of a gallery, counted on made-up strangers.
+#include "tests/unit/support/crowd.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { STRANGER = 100000, STRANGERS = 250, DRAWS = 8 };
+// High enough that a few thousand strangers measure it well.
+static const double RATE = 0.05, TOLERATED = 0.075;
+
+static Crowd crowd_of(int values, uint64_t seed) {
+    return (Crowd){{values, 1}, 0.3, 1, seed};
+}
+
+static Roll trained_roll(Crowd crowd, FacedTrainOptions options, size_t people, size_t shots) {
+    FacedError error;
+    FacedRecognizer *recognizer =
+        crowd_train(&crowd, FACED_METRIC_EUCLIDEAN, options, people, shots, NULL, &error);
+    assert_non_null(recognizer);
+    Roll roll = roll_new(crowd, recognizer);
+    roll_add_people(&roll, 1, (int64_t)people, shots);
+    return roll;
+}
+
+static double strangers_named(const Roll *roll) {
+    return roll_matched(roll, STRANGER + 1, STRANGER + STRANGERS,
+                        roll_thresholds(roll, RATE).search);
+}
+
+static void a_tail_never_falls_as_the_rate_grows(void **state) {
+    (void)state;
+    FacedRandom random = {1};
+    for (int round = 0; round < 100; round++) {
+        FacedTail tail = {.levels = 1 + (int)faced_random_below(&random, FACED_TAIL_LEVELS),
+                          .spread = (float)faced_random_uniform(&random),
+                          .evidence = (float)faced_random_below(&random, 20)};
+        for (int i = tail.levels - 1, distance = 1; i >= 0; i--)
+            tail.distances[i] = (float)(distance += (int)faced_random_below(&random, 3));
+        assert_near(faced_tail_distance(&tail, ldexp(1, -tail.levels)),
+                    tail.distances[tail.levels - 1], 1e-6);
+        for (int step = -200; step < 4; step++) {
+            double lower = faced_tail_distance(&tail, exp(step * 0.2));
+            assert_true(lower >= 0 && lower <= faced_tail_distance(&tail, exp(step * 0.2 + 0.2)));
+        }
+    }
+}
+
+static void the_score_is_a_half_at_the_threshold(void **state) {
+    (void)state;
+    for (int power = -20; power <= 20; power += 5) {
+        double threshold = pow(10, power);
+        assert_near(faced_score(0, threshold), 1, 0);
+        assert_true(faced_score(0.85 * threshold, threshold) > 0.9);
+        assert_near(faced_score(threshold, threshold), 0.5, 0);
+        assert_true(faced_score(1.2 * threshold, threshold) < 0.1);
+        assert_near(faced_score(1e38, threshold), 0, 1e-9);
+    }
+    assert_near(faced_score(0, 0), 0, 0);
+}
+
+static void model_0_holds_the_rate_and_still_names_people(void **state) {
+    (void)state;
+    const int sizes[] = {8, 20, 60, 400}, widths[] = {16, 64};
+    for (size_t i = 0; i < FACED_COUNT(sizes) * FACED_COUNT(widths); i++) {
+        int people = sizes[i / FACED_COUNT(widths)];
+        double strangers = 0, known = 0;
+        for (int draw = 0; draw < DRAWS; draw++) {
+            Roll roll = roll_new(crowd_of(widths[i % FACED_COUNT(widths)], draw), NULL);
+            roll_add_people(&roll, 1, people, 1 + draw % 3);
+            strangers += strangers_named(&roll) / DRAWS;
+            known += roll_matched(&roll, 1, people, roll_thresholds(&roll, RATE).search) / DRAWS;
+            roll_free(&roll);
+        }
+        assert_true(strangers < TOLERATED);
+        assert_true(known > 0.8);
+    }
+}
+
+static void a_large_gallery_is_measured_and_not_merely_safe(void **state) {
+    (void)state;
+    Roll roll = trained_roll(crowd_of(32, 1), faced_train_options(), 1000, 2);
+    FacedThresholds thresholds = roll_thresholds(&roll, RATE);
+    assert_string_equal(thresholds.status, "measured");
+    assert_string_equal(thresholds.reason, "");
+    assert_near(roll_matched(&roll, STRANGER, STRANGER + 2000, thresholds.search), RATE, 0.02);
+    FacedThresholds stricter = roll_thresholds(&roll, 1e-7);
+    assert_string_equal(stricter.status, "extrapolated");
+    assert_true(0 < stricter.search && stricter.search < thresholds.search);
+
+    Roll one = roll_new(roll.crowd, NULL);
+    double verified = 0;
+    for (int64_t person = 1; person <= 40; person++) {
+        roll_add_people(&one, person, person, 2);
+        verified += roll_matched(&one, STRANGER + 1, STRANGER + 100, thresholds.pair) / 40;
+        faced_index_remove_person(one.index, person);
+    }
+    assert_near(verified, RATE, 0.025);
+    roll_free(&one);
+    roll_free(&roll);
+}
+
+static void too_few_people_name_no_one_and_say_why(void **state) {
+    (void)state;
+    Roll rolls[] = {roll_new(crowd_of(32, 1), NULL),
+                    trained_roll(crowd_of(32, 1), faced_train_options(), 7, 5),
+                    trained_roll(crowd_of(32, 1), options_for("lda", 0, 0), 3, 5)};
+    for (size_t i = 0; i < FACED_COUNT(rolls); i++) {
+        FacedThresholds thresholds = roll_thresholds(&rolls[i], RATE);
+        assert_true(thresholds.search == 0 && thresholds.pair == 0);
+        assert_string_equal(thresholds.status, "none");
+        assert_non_null(strstr(thresholds.reason, "8 people"));
+        roll_free(&rolls[i]);
+    }
+}
+
+// With more values than faces, a projection fits its own people far better than strangers.
+static void every_method_holds_the_rate_also_after_the_people_change(void **state) {
+    (void)state;
+    for (size_t i = 0; faced_method_name(i); i++) {
+        double at_first = 0, grown = 0, replaced = 0;
+        for (int draw = 0; draw < 3; draw++) {
+            Crowd crowd = {{12, 10}, 0.3, 1, 10 * i + draw};
+            Roll roll = trained_roll(crowd, options_for(faced_method_name(i), 0, 0), 24, 3);
+            assert_true(roll_thresholds(&roll, RATE).search > 0);
+            at_first += strangers_named(&roll) / 3;
+            roll_add_people(&roll, 25, 48, 3);
+            grown += strangers_named(&roll) / 3;
+            for (int64_t person = 1; person <= 24; person++)
+                faced_index_remove_person(roll.index, person);
+            replaced += strangers_named(&roll) / 3;
+            roll_free(&roll);
+        }
+        if (fmax(at_first, fmax(grown, replaced)) > TOLERATED)
+            fail_msg("%s names %g, %g and %g", faced_method_name(i), at_first, grown, replaced);
+    }
+}
+
+static void people_who_are_more_alike_tighten_an_old_calibration(void **state) {
+    (void)state;
+    Roll roll = trained_roll(crowd_of(32, 1), faced_train_options(), 200, 1);
+    roll.crowd.scale = 0.5;
+    roll_add_people(&roll, 201, 800, 1);
+    assert_true(strangers_named(&roll) < TOLERATED);
+    assert_true(roll_matched(&roll, 201, 300, roll_thresholds(&roll, RATE).search) > 0.9);
+    roll_free(&roll);
+}
+
+static void second_names_and_repeated_images_leave_the_threshold(void **state) {
+    (void)state;
+    for (int draw = 0; draw < DRAWS; draw++) {
+        Roll roll = roll_new(crowd_of(64, draw), NULL);
+        roll_add_people(&roll, 1, 16, 2);
+        double clean = roll_thresholds(&roll, RATE).search;
+        for (size_t shot = 0; shot < 2; shot++) {
+            roll_add(&roll, 101, 1, 5 + shot);
+            roll_add(&roll, 102, 2, shot);
+            roll_add(&roll, 3, 3, shot);
+        }
+        assert_near(roll_thresholds(&roll, RATE).search, clean, 0.08 * clean);
+        roll_free(&roll);
+    }
+}
+
+static void one_image_under_many_names_gives_no_threshold(void **state) {
+    (void)state;
+    Roll roll = roll_new(crowd_of(8, 1), NULL);
+    for (int64_t name = 1; name <= 30; name++)
+        roll_add(&roll, name, 1, 0);
+    assert_string_equal(roll_thresholds(&roll, RATE).status, "none");
+    roll_free(&roll);
+}
+
+static void thresholds_are_in_the_units_of_the_features(void **state) {
+    (void)state;
+    const double scales[] = {1, 1e-12, 1e-5, 1e5, 1e16};
+    double first = 0;
+    for (size_t i = 0; i < FACED_COUNT(scales); i++) {
+        Roll roll = roll_new((Crowd){{32, 1}, 0.3, scales[i], 1}, NULL);
+        roll_add_people(&roll, 1, 20, 2);
+        double threshold = roll_thresholds(&roll, RATE).search / scales[i];
+        first = i ? first : threshold;
+        assert_true(threshold > 0);
+        assert_near(threshold, first, 1e-3 * first);
+        roll_free(&roll);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_tail_never_falls_as_the_rate_grows),
+        cmocka_unit_test(the_score_is_a_half_at_the_threshold),
+        cmocka_unit_test(model_0_holds_the_rate_and_still_names_people),
+        cmocka_unit_test(a_large_gallery_is_measured_and_not_merely_safe),
+        cmocka_unit_test(too_few_people_name_no_one_and_say_why),
+        cmocka_unit_test(every_method_holds_the_rate_also_after_the_people_change),
+        cmocka_unit_test(people_who_are_more_alike_tighten_an_old_calibration),
+        cmocka_unit_test(second_names_and_repeated_images_leave_the_threshold),
+        cmocka_unit_test(one_image_under_many_names_gives_no_threshold),
+        cmocka_unit_test(thresholds_are_in_the_units_of_the_features),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
