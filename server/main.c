@@ -13,7 +13,7 @@ static int print_usage(FILE *stream, int status) {
     fputs("faced identifies faces over HTTP.\n\nUsage: faced COMMAND [FLAGS]\n\nCommands:\n",
           stream);
     for (const Command *command = commands; command->name; command++)
-        fprintf(stream, "  %-10s%s\n", command->name, command->summary);
+        fprintf(stream, "  %-13s%s\n", command->name, command->summary);
     fputs("\n`faced COMMAND --help` describes one, and `faced --version` prints the version.\n",
           stream);
     return status;

@@ -20,6 +20,11 @@ static bool read_file(FacedReading *reading) {
     return format->read(reading);
 }
 
+bool faced_image_recognise(FacedBytes head) {
+    const FacedFormat *format = faced_format_of(head);
+    return format && format->read;
+}
+
 bool faced_image_probe(FacedBytes file, FacedImageInfo *info, FacedError *error) {
     FacedReading reading = {.file = file, .error = error};
     if (!read_file(&reading))

@@ -23,6 +23,8 @@ typedef struct {
     int min_width, min_height;
 } FacedDecodeOptions;
 
+// Whether a file begins as those that we read do. Its first kilobyte is enough.
+bool faced_image_recognise(FacedBytes head);
 // Recognises the format by content and reads the size, without decoding.
 bool faced_image_probe(FacedBytes file, FacedImageInfo *info, FacedError *error);
 // Gives the upright image. `info`, which may be NULL, receives the size of the source.

@@ -12,4 +12,11 @@ typedef struct {
 extern const Command commands[];
 
 int command_serve(int argc, char **argv);
+int command_enroll(int argc, char **argv);
+int command_identify(int argc, char **argv);
+int command_train(int argc, char **argv);
+int command_collections(int argc, char **argv);
+int command_people(int argc, char **argv);
+int command_keys(int argc, char **argv);
+int command_backup(int argc, char **argv);
 int command_eval(int argc, char **argv);
