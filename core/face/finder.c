@@ -19,6 +19,8 @@ enum {
 };
 // The share of the final confidence at which a blurred face is worth decoding the photo again.
 static const float blurred_share = 0.7f;
+// YuNet is this sure of nearly every clear, upright face, and of nearly no upside-down one.
+static const float upright_confidence = 0.9f;
 
 typedef struct {
     const FacedSession *yunet;
@@ -40,11 +42,11 @@ static int largest_found_first(const void *first, const void *second) {
 }
 
 // From a square window, in which the face is central and upright, to the image that it is in.
-static FacedSimilarity window_on(const FacedDetection *face) {
+static FacedSimilarity window_on(const FacedDetection *face, int quarter_turns) {
     FacedPoint upright[FACED_LANDMARKS];
     faced_standard_landmarks(WINDOW_SIDE, WINDOW_SIDE, upright);
     const FacedSimilarity pose = faced_similarity_fit(upright, face->landmarks);
-    const float roll = atan2f(pose.b, pose.a);
+    const float roll = atan2f(pose.b, pose.a) + quarter_turns * (float)M_PI_2;
     const float step = faced_detection_side(face) * FACED_CUTOUT_SPAN / WINDOW_SIDE;
     FacedSimilarity window = {step * cosf(roll), step * sinf(roll), face->centre};
     window.shift =
@@ -52,22 +54,40 @@ static FacedSimilarity window_on(const FacedDetection *face) {
     return window;
 }
 
-// Replaces `face` by what a second look at its cutout shows. That may be no face, of confidence 0.
-static bool look_again(const FacedSession *yunet, const FacedImage *cutout, float min_confidence,
-                       FacedDetection *face, FacedError *error) {
-    const FacedDetection proposed = *face;
-    const FacedSimilarity to_cutout = window_on(face);
+// Gives what a window on the proposed face shows. That may be no face, of confidence 0.
+static bool look(const FacedSession *yunet, const FacedImage *cutout,
+                 const FacedDetection *proposed, int quarter_turns, float min_confidence,
+                 FacedDetection *face, FacedError *error) {
+    const FacedSimilarity to_cutout = window_on(proposed, quarter_turns);
     FacedImage window = {0};
     FacedDetections seen = {0};
     const bool done = faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE, &window, error) &&
                       faced_yunet_detect(yunet, &window, min_confidence, to_cutout, &seen, error);
-    faced_detections_merge(&seen);
-    face->confidence = 0;
-    for (size_t i = 0; i < seen.count && face->confidence == 0; i++)
-        if (faced_detections_coincide(&seen.faces[i], &proposed))
+    *face = (FacedDetection){0};
+    for (size_t i = 0; i < seen.count; i++)
+        if (seen.faces[i].confidence > face->confidence &&
+            faced_detections_coincide(&seen.faces[i], proposed))
             *face = seen.faces[i];
     free(seen.faces);
     faced_image_free(&window);
+    return done;
+}
+
+// YuNet gives an upside-down face upright landmarks, and all faces aligned so look alike to a
+// network. So a doubtful face is also tried the other ways up.
+static bool look_again(const FacedSession *yunet, const FacedImage *cutout,
+                       const FacedDetection *proposed, float min_confidence, FacedDetection *face,
+                       FacedError *error) {
+    static const int turns[] = {2, 1, 3};
+    bool done = look(yunet, cutout, proposed, 0, min_confidence, face, error);
+    for (size_t i = 0; done && i < FACED_COUNT(turns) && face->confidence > 0 &&
+                       face->confidence < upright_confidence;
+         i++) {
+        FacedDetection turned;
+        done = look(yunet, cutout, proposed, turns[i], upright_confidence, &turned, error);
+        if (turned.confidence > 0)
+            *face = turned;
+    }
     return done;
 }
 
@@ -90,8 +110,11 @@ static bool confirm(Search *search, const FacedDetection *candidate, FacedError 
     if (!faced_photo_cut_out(&search->photo, candidate, &face.cutout, &to_photo, error))
         return false;
     const float wanted = search->options->min_confidence;
-    FacedDetection seen = faced_detection_moved(candidate, faced_similarity_inverse(to_photo));
-    const bool done = look_again(search->yunet, &face.cutout, blurred_share * wanted, &seen, error);
+    const FacedDetection proposed =
+        faced_detection_moved(candidate, faced_similarity_inverse(to_photo));
+    FacedDetection seen;
+    const bool done =
+        look_again(search->yunet, &face.cutout, &proposed, blurred_share * wanted, &seen, error);
     face.in_photo = faced_detection_moved(&seen, to_photo);
     memcpy(face.landmarks, seen.landmarks, sizeof face.landmarks);
     const bool is_face =
@@ -145,7 +168,7 @@ bool faced_find_faces(const FacedSession *yunet, FacedBytes file, const FacedFin
     FacedDetections candidates = {0};
     const bool done =
         faced_photo_open(&search.photo, file, options->max_pixels, error) &&
-        faced_scan(yunet, &search.photo, options->min_confidence, &candidates, error) &&
+        faced_propose_faces(yunet, &search.photo, options->min_confidence, &candidates, error) &&
         confirm_all(&search, &candidates, error) && sharpen(&search, &candidates, error);
     found->width = search.photo.full.width;
     found->height = search.photo.full.height;

@@ -14,8 +14,9 @@ enum {
     TINY_SIDE = 28,
     MAX_FAINT = 8,
 };
-// Shares of the confidence that a face must have in the end.
-static const float likely_share = 0.7f, faint_share = 0.15f;
+// Shares of the confidence that a face must have in the end. The faint one falls with the scale,
+// since the more a photo is shrunk, the more of its usable faces are tiny.
+static const float likely_share = 0.7f, faint_share = 0.3f;
 
 static void drop_unlikely(FacedDetections *candidates, float likely, float tiny_side) {
     faced_detections_merge(candidates);
@@ -29,8 +30,8 @@ static void drop_unlikely(FacedDetections *candidates, float likely, float tiny_
     candidates->count = kept;
 }
 
-bool faced_scan(const FacedSession *yunet, FacedPhoto *photo, float min_confidence,
-                FacedDetections *candidates, FacedError *error) {
+bool faced_propose_faces(const FacedSession *yunet, FacedPhoto *photo, float min_confidence,
+                         FacedDetections *candidates, FacedError *error) {
     const float area = (float)photo->full.width * photo->full.height;
     const float scanned_area = fminf(fmaxf(area / 4, MIN_AREA), MAX_AREA);
     const float scale =
@@ -38,7 +39,7 @@ bool faced_scan(const FacedSession *yunet, FacedPhoto *photo, float min_confiden
     FacedImage copy = {0};
     const bool done = (area > FULL_DECODE_AREA || faced_photo_decode(photo, 1, error)) &&
                       faced_photo_shrink(photo, scale, &copy, error) &&
-                      faced_yunet_detect(yunet, &copy, faint_share * min_confidence,
+                      faced_yunet_detect(yunet, &copy, faint_share * scale * min_confidence,
                                          (FacedSimilarity){.a = 1 / scale}, candidates, error);
     faced_image_free(&copy);
     drop_unlikely(candidates, likely_share * min_confidence, TINY_SIDE / scale);
