@@ -3,6 +3,7 @@
 // method nests, one model serves all its smaller dims.
 #include "core/eval/evaluate.h"
 
+#include "core/base/progress.h"
 #include "core/eval/trial.h"
 #include "core/pipeline/basis.h"
 #include "core/subspace/methods.h"
@@ -137,12 +138,10 @@ static bool try_result(Run *run, FacedResult *result, FacedError *error) {
 static bool try_results(Run *run, FacedResult *results, size_t count, const FacedProgress *progress,
                         FacedError *error) {
     double trials = (double)(faced_protocol_splits(run->protocol) * count);
-    for (size_t i = 1; i <= count; i++) {
-        if (!try_result(run, &results[count - i], error))
+    for (size_t i = 1; i <= count; i++)
+        if (!try_result(run, &results[count - i], error) ||
+            !faced_progress_report(progress, (run->number * count + i) / trials, error))
             return false;
-        if (progress && !progress->report(progress->context, (run->number * count + i) / trials))
-            return faced_fail(error, FACED_UNAVAILABLE, "cancelled", "Evaluation was cancelled.");
-    }
     return true;
 }
 

@@ -26,6 +26,7 @@ FACED_VECTORISED static void centre(const FacedTraining *training, const Strip *
     for (size_t i = 0; i < training->stack->count; i++) {
         const float *restrict face = faced_stack_matrix(training->stack, i) + strip->start;
         float *restrict row = strip->values + i * strip->width;
+        // The processor does not foresee the jump to the next face.
         const float *ahead =
             faced_stack_matrix(training->stack, FACED_MIN(i + 4, training->stack->count - 1));
         for (size_t j = 0; j < strip->width; j += 16)

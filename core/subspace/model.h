@@ -52,10 +52,11 @@ void faced_model_free(FacedModel *model);
 
 FacedShape faced_model_input(const FacedModel *model);
 FacedShape faced_model_output(const FacedModel *model);
-// Projects `count` matrices that lie end to end.
+// Projects `count` matrices that lie end to end. Each gets the same features as it would alone.
 bool faced_model_project(const FacedModel *model, const float *matrices, size_t count,
                          float *features, FacedError *error);
-// Writes the pattern in X, of the input's shape, that feature `index` responds to.
+// Writes the pattern in X, of the input's shape, that feature `index` responds to. Under `fcls`
+// unmixing, which is not linear, that is the feature's endmember less the mean.
 bool faced_model_basis(const FacedModel *model, size_t index, float *pattern, FacedError *error);
 // True if training matrices could be read back from the model.
 bool faced_model_reveals_faces(const FacedModel *model);

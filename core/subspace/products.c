@@ -100,8 +100,8 @@ TILE void mix_tile(const float *left, const size_t rows[WIDE], const float *matr
     Lanes sums[WIDE][2] = {0};
     for (size_t k = 0; k < (size_t)shape.rows; k++) {
         const float *row = matrix + k * shape.columns;
-        __builtin_prefetch(row + runs[1] + 3 * LANES, 0,
-                           2); // the processor does not foresee this order
+        // The processor does not foresee a walk down the columns.
+        __builtin_prefetch(row + runs[1] + 3 * LANES, 0, 2);
         for (int i = 0; i < WIDE; i++)
             for (int j = 0; j < 2; j++)
                 sums[i][j] += left[rows[i] * shape.rows + k] * *(const Lanes *)(row + runs[j]);

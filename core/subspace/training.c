@@ -1,5 +1,7 @@
 #include "core/subspace/training.h"
 
+#include "core/base/progress.h"
+
 #include <stdlib.h>
 
 struct FacedAllocation {
@@ -35,9 +37,7 @@ void faced_training_stage(FacedTraining *training, double share) {
 bool faced_training_step(FacedTraining *training, size_t done, size_t total) {
     double now = training->from + (training->until - training->from) * done / total;
     training->reported = FACED_MIN(FACED_MAX(training->reported, now), 1);
-    const FacedProgress *progress = training->progress;
-    return !progress || progress->report(progress->context, training->reported) ||
-           faced_fail(training->error, FACED_UNAVAILABLE, "cancelled", "Training was cancelled.");
+    return faced_progress_report(training->progress, training->reported, training->error);
 }
 
 bool faced_training_too_many(FacedTraining *training, int asked, int most, const char *reason) {

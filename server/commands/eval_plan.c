@@ -90,11 +90,9 @@ static bool add_row(Eval *eval, const char *label, const FacedTrainOptions *opti
 // One number stands for both sides of a two-sided method, and a pair gives a one-sided method its
 // columns and a vector method their product. A matrix method's are cut to the shape.
 static void fit_dims(const FacedMethod *method, FacedShape shape, int dims[2]) {
-    int rows = FACED_MIN(dims[0], shape.rows);
-    int columns = FACED_MIN(dims[1] ? dims[1] : dims[0], shape.columns);
-    FacedShape output = faced_method_output(method, (int[2]){0}, shape);
-    if (dims[0])
-        output = (FacedShape){rows, columns};
+    FacedShape asked = {FACED_MIN(dims[0], shape.rows),
+                        FACED_MIN(dims[1] ? dims[1] : dims[0], shape.columns)};
+    FacedShape output = dims[0] ? asked : faced_method_output(method, dims, shape);
     if (method->keeps == FACED_KEEPS_AXES)
         dims[0] = dims[1] ? (int)FACED_MIN((int64_t)dims[0] * dims[1], MAX_DIMS) : dims[0];
     else

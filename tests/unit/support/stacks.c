@@ -35,9 +35,10 @@ Stack stack_of_people(FacedRandom *random, FacedShape shape, size_t people, size
     Stack stack = stack_blank(shape, people, each);
     size_t size = faced_shape_size(shape);
     float *patterns = floats_random(random, people * size);
-    for (size_t i = 0; i < people * each * size; i++)
-        stack.matrices[i] = 100 + 60 * patterns[i % (people * size)] +
-                            40 * (float)(faced_random_uniform(random) - 0.5);
+    float *value = stack.matrices;
+    for (size_t shot = 0; shot < each; shot++)
+        for (size_t i = 0; i < people * size; i++)
+            *value++ = 100 + 60 * patterns[i] + 40 * (float)(faced_random_uniform(random) - 0.5);
     free(patterns);
     return stack;
 }
