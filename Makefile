@@ -53,8 +53,10 @@ clean: ## remove everything that was built
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile config/make/*.mk | expand -t 20
 
+# Taking the archives whole makes a name that two files define an error.
 $(BUILD)/faced: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/libfaced.a
-	$(LINK) -o $@ $^ $(SERVER_LINK)
+	@echo "linking $@"
+	@$(LINK) -o $@ -Wl,--whole-archive $^ -Wl,--no-whole-archive $(SERVER_LINK)
 
 $(BUILD)/libfaced.a: $(call objects,$(CORE_SOURCES))
 $(BUILD)/libserver.a: $(call objects,$(SERVER_SOURCES)) $(BUILD)/embedded.o

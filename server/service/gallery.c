@@ -171,15 +171,19 @@ static void adopt_record(Gallery *gallery, const CollectionRecord *record) {
     gallery->record = *record;
 }
 
+// Only the follower changes the index, so it can measure it without holding searches up.
 static void set_thresholds(Gallery *gallery, Db *db) {
     const Policy *policy = &gallery->record.policy;
-    if (policy->threshold >= 0)
-        gallery->thresholds =
-            (FacedThresholds){policy->threshold, policy->threshold, "setting", ""};
-    else if (gallery->recognizer && db_ok(db))
-        db_check(db, faced_recognizer_thresholds(gallery->recognizer, gallery->index,
-                                                 policy->false_match_rate, &gallery->thresholds,
-                                                 db_error(db)));
+    FacedThresholds thresholds = {policy->threshold, policy->threshold, "setting", ""};
+    if (policy->threshold < 0 &&
+        !(gallery->recognizer && db_ok(db) &&
+          db_check(db, faced_recognizer_thresholds(gallery->recognizer, gallery->index,
+                                                   policy->false_match_rate, &thresholds,
+                                                   db_error(db)))))
+        return;
+    pthread_rwlock_wrlock(&gallery->lock);
+    gallery->thresholds = thresholds;
+    pthread_rwlock_unlock(&gallery->lock);
 }
 
 bool gallery_follow(Gallery *gallery, Db *db) {
@@ -199,8 +203,8 @@ bool gallery_follow(Gallery *gallery, Db *db) {
         follow_changes(gallery, db);
         follow_people(gallery, db);
         follow_faces(gallery, db);
-        set_thresholds(gallery, db);
         pthread_rwlock_unlock(&gallery->lock);
+        set_thresholds(gallery, db);
     }
     faced_recognizer_free(spare);
     if (db_ok(db))
