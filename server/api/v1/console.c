@@ -4,9 +4,11 @@
 
 #include <string.h>
 
+// Trusted types make the browser refuse any string as markup, whatever a later change may try.
 static const char POLICY[] = "default-src 'none'; script-src 'self'; style-src 'self'; "
                              "img-src 'self' blob:; connect-src 'self'; base-uri 'none'; "
-                             "form-action 'none'; frame-ancestors 'none'";
+                             "form-action 'none'; frame-ancestors 'none'; "
+                             "require-trusted-types-for 'script'";
 
 static const char *media_type(const char *path) {
     static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},

@@ -1,0 +1,75 @@
+// Calls the API with the key, which is kept for this tab alone.
+
+const STORED_KEY = "faced.key";
+
+// Fires "change" when the key comes or goes. `detail` is the server's reason for refusing it.
+export const session = new EventTarget();
+const announce = (detail) => session.dispatchEvent(new CustomEvent("change", { detail }));
+
+export const signedIn = () => STORED_KEY in sessionStorage;
+
+export async function signIn(secret) {
+  await send("GET", "v1/key", { secret });
+  sessionStorage.setItem(STORED_KEY, secret);
+  announce();
+}
+
+export function signOut(reason) {
+  sessionStorage.removeItem(STORED_KEY);
+  announce(reason);
+}
+
+const failure = (code, message) => Object.assign(new Error(message), { code });
+
+async function refusal(response) {
+  // A proxy's own error page is not JSON.
+  const { error } = await response.json().catch(() => ({}));
+  return failure(error?.code, error?.message ?? `The server answered ${response.status}.`);
+}
+
+const given = (fields) => Object.entries(fields).filter(([, value]) => value != null);
+
+// A file goes as a form, which spares it base64 and needs no media type.
+function encode(fields) {
+  if (!fields?.image) return fields && new Blob([JSON.stringify(fields)], { type: "application/json" });
+  const form = new FormData();
+  for (const [name, value] of given(fields)) form.append(name, value);
+  return form;
+}
+
+async function send(method, address, { fields, secret = sessionStorage.getItem(STORED_KEY) }) {
+  if (!secret) throw failure("missing_key", "Sign in first.");
+  const headers = { Authorization: `Bearer ${secret}` };
+  const response = await fetch(address, { method, headers, body: encode(fields) }).catch(() => {
+    throw failure("unreachable", "The server cannot be reached. Check that it runs, and try again.");
+  });
+  if (response.status === 204) return null;
+  if (response.ok)
+    return response.headers.get("Content-Type").includes("json") ? response.json() : response.blob();
+  const error = await refusal(response);
+  if (response.status === 401 && secret === sessionStorage.getItem(STORED_KEY)) signOut(error);
+  throw error;
+}
+
+// Each method gives JSON or a Blob, or throws an Error with the server's message and `code`.
+class Resource {
+  constructor(address) {
+    this.address = address;
+  }
+
+  at(...segments) {
+    return new Resource([this.address, ...segments.map(encodeURIComponent)].join("/"));
+  }
+
+  get(query = {}) {
+    const text = given(query).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
+    return send("GET", this.address + (text.length ? `?${text.join("&")}` : ""), {});
+  }
+
+  put = (fields) => send("PUT", this.address, { fields });
+  post = (fields) => send("POST", this.address, { fields });
+  patch = (fields) => send("PATCH", this.address, { fields });
+  delete = () => send("DELETE", this.address, {});
+}
+
+export const api = new Resource("v1");

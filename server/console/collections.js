@@ -1,0 +1,76 @@
+// The first screen: the collections, and a way to make one.
+import { api } from "./api.js";
+import { ask } from "./dialog.js";
+import { fill, h } from "./dom.js";
+import { headcount } from "./format.js";
+import { choices, field, form, input, numberInput, row } from "./forms.js";
+import { paged } from "./paged.js";
+import { go, placeIn } from "./router.js";
+import { badge, button, emblem, emptyState, heading } from "./widgets.js";
+
+export const INPUTS = {
+  photo: { icon: "photo", title: "Photos", text: "Any photo or camera. The faces are found for you." },
+  crop: { icon: "crop", title: "Crops", text: "Faces already cut out, as from a kiosk or scanner." },
+  matrix: { icon: "matrix", title: "Matrices", text: "Your own embeddings, sent through the API." },
+};
+
+const NAME_RULE = "Letters, digits, dots, dashes and underscores, from a letter or digit on.";
+
+const nameInput = (attributes) => input("name", {
+  required: true, pattern: "\\s*[A-Za-z0-9][\\w.\\-]{0,63}\\s*", title: NAME_RULE, ...attributes,
+});
+
+async function create() {
+  const shape = h("div.slot");
+  const kinds = choices("What will you send?", "input", INPUTS);
+  kinds.addEventListener("change", ({ target }) => fill(shape, target.value === "matrix" && row(
+    field("Rows", numberInput("rows", { min: 1, required: true, placeholder: 512 })),
+    field("Columns", numberInput("columns", { min: 1, required: true, value: 1 })))));
+  const created = await ask({
+    title: "New collection",
+    fields: [field("Name", nameInput({ placeholder: "staff" }), NAME_RULE), kinds, shape],
+    action: "Create",
+    submit: ({ name, input, rows, columns }) =>
+      api.at("collections", name).put({ input, size: rows && [rows, columns] }).catch(advise),
+  });
+  if (created) go(placeIn(created.name));
+}
+
+function advise(error) {
+  if (error.code === "photos_unavailable")
+    error.message = `This server cannot find faces in photos yet, but Crops work. ${error.message}`;
+  throw error;
+}
+
+const tile = (collection) => h("li", h("a.card.collection", { href: placeIn(collection.name) },
+  emblem(INPUTS[collection.input].icon),
+  badge(INPUTS[collection.input].title),
+  h("h2", collection.name),
+  h("p.muted", headcount(collection))));
+
+export async function collectionsScreen() {
+  const createButton = (label) => button(label, create, { kind: "primary", icon: "add" });
+  const empty = emptyState("collections", "Start with a collection",
+    "A collection holds the people to recognise, such as your staff or members. " +
+    "Create one, enrol a few faces, and ask who is in a photo.", createButton("Create a collection"));
+  const content = await paged({
+    resource: api.at("collections"), member: "collections", list: h("ul.collections"),
+    render: tile, empty,
+  });
+  return [
+    heading(h("h1", "Collections"), "Each has its own people, model and threshold.",
+      content !== empty && createButton("New collection")),
+    content,
+  ];
+}
+
+// For a key that may not list them.
+export const openByNameScreen = () => h("div.welcome",
+  emblem("collections"),
+  h("div", h("h1", "Open a collection"),
+    h("p.muted", "This key cannot list collections, so type the name of yours.")),
+  h("div.card", form({
+    fields: field("Collection", nameInput({ autofocus: true })),
+    action: "Open",
+    submit: ({ name }) => go(placeIn(name)),
+  })));

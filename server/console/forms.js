@@ -1,0 +1,67 @@
+// Forms, and their labelled fields.
+import { fill, h } from "./dom.js";
+import { actions, emblem, problem } from "./widgets.js";
+
+let hints = 0;
+
+export function field(label, control, hint) {
+  const id = hint && `hint-${++hints}`;
+  if (id) control.setAttribute("aria-describedby", id);
+  return h("div.field", h("label", h("span", label), control), hint && h("small", { id }, hint));
+}
+
+export const input = (name, attributes = {}) =>
+  h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+
+export const numberInput = (name, attributes) => input(name, { type: "number", ...attributes });
+
+export const personInput = (attributes) =>
+  input("name", { dir: "auto", autocapitalize: "words", ...attributes });
+
+// `options` are [value, label] pairs.
+export const select = (name, options, chosen) =>
+  h("select", { name }, options.map(([value, label]) =>
+    h("option", { value, selected: value === chosen }, label)));
+
+export const checkbox = (name, checked, title, text) =>
+  h("label.check", input(name, { type: "checkbox", checked }),
+    h("span", h("strong", title), h("small", text)));
+
+// One of several, each with its `title`, `text` and `icon`. The first starts chosen.
+export const choices = (legend, name, options) =>
+  h("fieldset.choices", h("legend", legend), Object.entries(options).map(([value, option], i) =>
+    h("label", emblem(option.icon), h("span", h("strong", option.title), h("small", option.text)),
+      input(name, { type: "radio", value, checked: i === 0 }))));
+
+export const row = (...fields) => h("div.row", fields);
+
+function valueOf(control) {
+  if (control.type === "checkbox") return control.checked;
+  if (control.value.trim() === "") return undefined;
+  return control.type === "number" ? control.valueAsNumber : control.value.trim();
+}
+
+const valuesOf = (element) => Object.fromEntries(
+  [...element.querySelectorAll("[name]:not([type=radio]), [name]:checked")]
+    .map((control) => [control.name, valueOf(control)]));
+
+// Hands the values to `submit`, with undefined for an empty field, and shows what it throws.
+export function form({ fields, action, kind = "primary", cancel, submit }) {
+  const outcome = h("div.slot");
+  const element = h("form", { onsubmit }, fields, outcome,
+    actions(cancel, h(`button.button.${kind}`, action)));
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (element.hasAttribute("aria-busy")) return;
+    element.setAttribute("aria-busy", "true");
+    fill(outcome);
+    try {
+      await submit(valuesOf(element));
+    } catch (error) {
+      fill(outcome, problem(error)).scrollIntoView({ block: "nearest" });
+    }
+    element.removeAttribute("aria-busy");
+  }
+  return element;
+}

@@ -1,0 +1,41 @@
+// Shows the faces of an identification: as boxes on the picture, and as a list beside it.
+import { thumbnail } from "./canvas.js";
+import { h, measure } from "./dom.js";
+import * as format from "./format.js";
+import { storedCrop } from "./pictures.js";
+import { placeIn } from "./router.js";
+import { place } from "./stage.js";
+import { badge } from "./widgets.js";
+
+const titleOf = (face) => face.identity ?? (face.too_small ? "Too small" : "Unknown");
+
+export const faceBoxes = (faces, size) => faces.map((face) => place(
+  h(`div.box.${face.identity ? "known" : ""}`, h("span.tag", h("span.name", titleOf(face)),
+    face.identity && h("span.score", format.score(face.candidates[0].score)))),
+  face.box, size));
+
+export function summarise(faces) {
+  if (!faces.length) return "No face was found.";
+  const known = faces.filter((face) => face.identity).length;
+  return `${format.count(faces.length, "face")} · ${known || "none"} recognised`;
+}
+
+const candidate = ({ identity, face, score, distance }, collection) => h("li.candidate",
+  collection && storedCrop(collection, face),
+  collection
+    ? h("a.name", { href: placeIn(collection.name, "people", identity) }, identity)
+    : h("span.name", identity),
+  measure(h(`span.meter.${score >= 0.5 ? "good" : ""}`), { value: score }),
+  h("span.score", { title: `Distance ${format.distance(distance)}` }, format.score(score)));
+
+const verdict = (face, photo, collection) => h("li.verdict",
+  h("div", thumbnail(photo, face.box), h("strong.name", titleOf(face)),
+    face.identity ? badge("Match", "good") : !face.too_small && badge("No match", "warn")),
+  face.too_small && h("small", "This face has too few pixels to compare."),
+  h("ol", face.candidates.map((each) => candidate(each, collection))));
+
+// With a `collection` to read, the candidates have their crops and links.
+export const verdicts = (faces, photo, collection) => faces.length > 0 && [
+  h("ul.verdicts", faces.map((face) => verdict(face, photo, collection))),
+  h("small", "A score of 0.50 is the threshold. Below it, a face stays unknown."),
+];

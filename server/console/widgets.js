@@ -1,0 +1,46 @@
+// Small pieces that many screens share.
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+
+const TOAST_MILLISECONDS = 5000;
+
+export const logo = () => h("img.logo", { src: "console/icon.svg", alt: "" });
+
+export const button = (label, onclick, { kind = "", icon: name, ...attributes } = {}) =>
+  h(`button.button.${kind}`, { type: "button", onclick, ...attributes }, name && icon(name), label);
+
+export const linkButton = (label, href, { kind = "", icon: name } = {}) =>
+  h(`a.button.${kind}`, { href }, name && icon(name), label);
+
+export const navLink = (href, current, ...content) =>
+  h("a", { href, "aria-current": current && "page" }, content);
+
+export const actions = (...buttons) => h("div.actions", buttons);
+
+// `tone` is "good", "warn", "bad" or nothing, here and below.
+export const badge = (text, tone = "") => h(`span.badge.${tone}`, text);
+
+export const notice = (text, tone = "") =>
+  h(`div.notice.${tone}`, { role: tone === "bad" ? "alert" : "note" },
+    icon(tone ? "alert" : "info"), h("p", text));
+
+export const problem = (error) => notice(error.message, "bad");
+
+export const heading = (title, subtitle, ...buttons) =>
+  h("div.heading", h("div", title, h("p.muted", subtitle)), actions(buttons));
+
+export const card = (title, ...content) => h("section.card", h("h2", title), content);
+
+export const emblem = (name) => h("span.emblem", icon(name));
+
+export const emptyState = (name, title, text, ...buttons) =>
+  h("div.empty", emblem(name), h("h2", title), h("p.muted", text), actions(buttons));
+
+export const facts = (pairs) =>
+  h("dl.facts", Object.entries(pairs).map(([term, value]) =>
+    value && h("div", h("dt", term), h("dd", value))));
+
+export function toast(text) {
+  const element = document.querySelector("#toasts").appendChild(h("p.toast", text));
+  setTimeout(() => element.remove(), TOAST_MILLISECONDS);
+}

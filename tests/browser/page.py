@@ -1,0 +1,179 @@
+"""Drives the console in Chromium as a user would: by the words on the screen."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from harness.client import eventually
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.support.select import Select
+
+# A name for the daemon under which the page is no secure context.
+PLAIN_HOST = "faced.test"
+SCREENSHOTS = os.environ.get("FACED_SCREENSHOTS")
+PATIENCE = 20
+DEVICES = {"phone": (360, 760, 2), "desktop": (1280, 800, 1)}
+
+# An open dialog hides the rest of the page.
+SCOPE = "const scope = document.querySelector('dialog[open]') ?? document.body;"
+FIND = f"""{SCOPE}
+if (document.querySelector('main[aria-busy]')) return null;
+const words = (e) => e.ariaLabel ??
+    (e.querySelector('h2, strong') ?? e.querySelector('span') ?? e).textContent;
+return [...scope.querySelectorAll(arguments[0])].find((e) => words(e) === arguments[1]);
+"""
+FLAWS = f"""{SCOPE}
+const named = (e) => e.ariaLabel || e.textContent.trim() || e.labels?.length || e.hidden;
+const nameless = [...scope.querySelectorAll('a, button, input, select')].filter((e) => !named(e));
+const wide = [document.documentElement, scope].filter((e) => e.scrollWidth > e.clientWidth);
+return [...nameless.map((e) => `no name: ${{e.outerHTML}}`), ...wide.map(() => 'scrolls sideways')];
+"""
+
+
+def launch(camera_file):
+    options = webdriver.ChromeOptions()
+    for flag in [
+        "--headless=new",
+        "--no-sandbox",  # which cannot start as root, or in most containers
+        "--disable-dev-shm-usage",
+        "--disable-gpu",
+        "--hide-scrollbars",
+        "--force-prefers-reduced-motion",
+        "--no-proxy-server",
+        f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-video-capture={camera_file}",
+    ]:
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    return webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+        self.refusals = set()
+
+    def command(self, name, **parameters):
+        return self.driver.execute_cdp_cmd(name, parameters)
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def open(self, client, place="", url=None):
+        """Loads the console afresh, signed in if the client has a key."""
+        self.driver.get("about:blank")
+        key = json.dumps(client.key or "")
+        source = f"sessionStorage.clear(); if ({key}) sessionStorage['faced.key'] = {key};"
+        script = self.command("Page.addScriptToEvaluateOnNewDocument", source=source)
+        self.driver.get(f"{url or client.url}/#/{place}")
+        self.command("Page.removeScriptToEvaluateOnNewDocument", **script)
+        self.until(lambda: self.texts("h1"))
+
+    def until(self, check):
+        try:
+            return eventually(check, PATIENCE)
+        except AssertionError:
+            raise AssertionError(f"it never came. The page says:\n{self.texts('body')}") from None
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.innerText)"
+        return self.run(script, selector)
+
+    def sees(self, text, selector="body"):
+        self.until(lambda: any(text in shown for shown in self.texts(selector)))
+
+    def lists(self, selector, expected):
+        self.until(lambda: self.texts(selector) == expected)
+
+    def find(self, selector, words):
+        return self.until(lambda: self.run(FIND, selector, words))
+
+    def click(self, words):
+        self.find("a, button, .choices label, .check", words).click()
+
+    def control(self, label):
+        return self.run(
+            "return arguments[0].control ?? arguments[0]", self.find("label, input", label)
+        )
+
+    def type(self, label, text):
+        control = self.control(label)
+        control.clear()
+        control.send_keys(text)
+
+    def choose(self, label, option):
+        Select(self.control(label)).select_by_visible_text(option)
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+
+    def focused(self):
+        return self.run("const e = document.activeElement; return e.ariaLabel ?? e.innerText")
+
+    def upload(self, button, *paths):
+        chooser = self.run("return arguments[0].nextElementSibling", self.find("button", button))
+        chooser.send_keys("\n".join(map(str, paths)))
+
+    def drop(self, *paths):
+        box = self.boxes(".source")[0]
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            self.command(
+                "Input.dispatchDragEvent", type=step, x=box["x"] + 50, y=box["y"] + 50, data=data
+            )
+
+    def boxes(self, selector):
+        script = """return [...document.querySelectorAll(arguments[0])]
+            .map((e) => e.getBoundingClientRect().toJSON())"""
+        return self.until(lambda: self.run(script, selector))
+
+    def pictures(self, selector):
+        """The true sizes of the pictures that have loaded."""
+        script = """return [...document.querySelectorAll(arguments[0] + ' img')]
+            .map((e) => [e.naturalWidth, e.naturalHeight])"""
+        return self.run(script, selector)
+
+    def permit_camera(self, setting):
+        self.command("Browser.setPermission", permission={"name": "camera"}, setting=setting)
+
+    def resize(self, device):
+        width, height, scale = DEVICES[device]
+        self.command(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=scale if SCREENSHOTS else 1,
+            mobile=False,
+        )
+
+    def review(self, name):
+        """Checks that the screen fits a phone and names its controls, and pictures it if asked."""
+        for device in DEVICES:
+            self.resize(device)
+            assert self.run(FLAWS) == [], f"{name} on a {device}"
+            if SCREENSHOTS:
+                self.picture(f"{name}-{device}")
+
+    def picture(self, name):
+        Path(SCREENSHOTS).mkdir(parents=True, exist_ok=True)
+        for scheme in ("dark", "light"):
+            features = [{"name": "prefers-color-scheme", "value": scheme}]
+            self.command("Emulation.setEmulatedMedia", features=features)
+            self.driver.save_screenshot(f"{SCREENSHOTS}/{name}-{scheme}.png")
+
+    def expect_refusal(self, *statuses):
+        """Chromium logs each failed request as an error. These are the test's own doing."""
+        self.refusals.update(map(str, statuses))
+
+    def complaints(self):
+        """Every script error, policy violation, warning and unexpected refusal so far."""
+        failed = re.compile(r"/v1/\S* - Failed to load resource: (?:.*status of |net::)(\w+)")
+        return [
+            entry["message"]
+            for entry in self.driver.get_log("browser")
+            if entry["level"] in ("WARNING", "SEVERE")
+            and not ((match := failed.search(entry["message"])) and match[1] in self.refusals)
+        ]
