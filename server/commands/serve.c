@@ -56,7 +56,7 @@ static void write_url_file(const char *path, const HttpServer *server) {
 
 static void announce(const HttpServer *server, const Settings *settings) {
     const char *kernel = openblas_get_corename();
-    log_message(LOG_LEVEL_INFO, "faced %s serves %s with %d threads and OpenBLAS's %s kernel.",
+    log_message(LOG_LEVEL_INFO, "faced %s serves %s. Threads: %d. OpenBLAS kernel: %s.",
                 FACED_VERSION, http_url(server), settings->service.threads, kernel);
 #ifdef __x86_64__
     if (strcasecmp(kernel, "Prescott") == 0 && __builtin_cpu_supports("avx2"))

@@ -8,6 +8,11 @@
 enum { MAX_LINE = 4096 };
 
 typedef struct {
+    int max_line;
+    bool multiline, inline_comments, stop_on_first_error;
+} Dialect;
+
+typedef struct {
     FILE *file;
     IniSetter *set;
     void *context;
@@ -71,14 +76,23 @@ static int take_pair(void *context, const char *section, const char *name, const
                  : malformed(reader, "The quotes must enclose the whole value.");
 }
 
+// inih's options are globals, and the networks' manifests are read with the usual ones.
+static Dialect swap_dialect(Dialect dialect) {
+    Dialect old = {ini_max_line, ini_allow_multiline, ini_allow_inline_comments,
+                   ini_stop_on_first_error};
+    ini_max_line = dialect.max_line;
+    ini_allow_multiline = dialect.multiline;
+    ini_allow_inline_comments = dialect.inline_comments;
+    ini_stop_on_first_error = dialect.stop_on_first_error;
+    return old;
+}
+
 bool ini_read(FILE *file, const char *path, IniSetter *set, void *context, FacedError *error) {
-    ini_max_line = MAX_LINE;
-    ini_allow_multiline = false;
-    ini_allow_inline_comments = false;
-    ini_stop_on_first_error = true;
+    Dialect usual = swap_dialect((Dialect){.max_line = MAX_LINE, .stop_on_first_error = true});
     Reader reader = {.file = file, .set = set, .context = context};
     if (ini_parse_stream(read_line, &reader, take_pair, &reader) != 0 && !reader.fault.code)
         malformed(&reader, "Write each setting as name = value.");
+    swap_dialect(usual);
     return !reader.fault.code ||
            faced_fail(error, reader.fault.kind, reader.fault.code, "%s, line %d: %s", path,
                       reader.line, reader.fault.message);

@@ -38,6 +38,21 @@ static bool begins_as_utf16_object(FacedBytes body) {
            (memcmp(body.data, "\xFF\xFE{\0", 4) == 0 || memcmp(body.data, "\xFE\xFF\0{", 4) == 0);
 }
 
+// Raw floats may begin with any byte, so one brace or two dashes prove nothing.
+static bool begins_as_json(FacedBytes body, bool text, const char *content_type) {
+    if (*body.data != '{' && *body.data != '[')
+        return false;
+    bool has_key = body.size > 1 && body.data[1] == '"';
+    return text || is_type(content_type, "application/json") ||
+           (has_key && !is_type(content_type, "application/octet-stream"));
+}
+
+static bool begins_as_multipart(FacedBytes body) {
+    const uint8_t *end = memchr(body.data, '\n', FACED_MIN(body.size, SAMPLE_SIZE));
+    FacedBytes line = {body.data, end ? (size_t)(end - body.data) : body.size};
+    return line.size > 2 && memcmp(line.data, "--", 2) == 0 && begins_as_text(line);
+}
+
 BodyKind body_kind(const char *content_type, FacedBytes body) {
     size_t start = text_mark_size(body);
     while (start < body.size && isspace(body.data[start]))
@@ -46,16 +61,13 @@ BodyKind body_kind(const char *content_type, FacedBytes body) {
         return BODY_EMPTY;
     if (begins_as_utf16_object(body))
         return BODY_UTF16;
+    FacedBytes rest = {body.data + start, body.size - start};
     bool text = begins_as_text(body) && !begins_as_pnm(body);
-    bool said_json = is_type(content_type, "application/json");
-    // Raw floats may begin with any byte.
-    bool said_binary = is_type(content_type, "application/octet-stream");
-    if (body.data[start] == '{' || body.data[start] == '[')
-        return text || !said_binary ? BODY_JSON : BODY_RAW;
-    bool dashes = body.size - start >= 2 && memcmp(body.data + start, "--", 2) == 0;
-    if ((dashes && (text || !said_binary)) || (text && is_type(content_type, "multipart/")))
+    if (begins_as_json(rest, text, content_type))
+        return BODY_JSON;
+    if (begins_as_multipart(rest) || (text && is_type(content_type, "multipart/")))
         return BODY_MULTIPART;
     if (text && begins_as_form(body))
         return BODY_FORM;
-    return text && said_json ? BODY_JSON : BODY_RAW;
+    return text && is_type(content_type, "application/json") ? BODY_JSON : BODY_RAW;
 }
