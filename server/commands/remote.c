@@ -24,6 +24,13 @@ static int exit_status_of(const FacedError *error) {
     }
 }
 
+// The daemon's own remedy for this one is an HTTP request.
+static const char *message_of(const FacedError *error) {
+    return strcmp(error->code, "collection_not_found") == 0
+               ? "There is no such collection. `faced collections list` shows those there are."
+               : error->message;
+}
+
 static bool parse(Remote *remote, TargetFlags *target, int argc, char **argv, int *status) {
     const RemoteCommand *command = remote->command;
     const Flag common[] = {
@@ -78,7 +85,7 @@ int remote_run(const RemoteCommand *command, int argc, char **argv) {
         status = remote.refusals ? EXIT_SOME_REFUSED : EXIT_SUCCESS;
     } else {
         int length = (int)strcspn(command->usage, " ");
-        terminal_line(stderr, "faced %.*s: %s", length, command->usage, remote.error.message);
+        terminal_line(stderr, "faced %.*s: %s", length, command->usage, message_of(&remote.error));
         status = exit_status_of(&remote.error);
     }
     client_close(remote.client);

@@ -65,7 +65,7 @@ static const RemoteCommand command = {
     .description =
         "Trains a new model while the old one serves, and waits for it. Without flags it uses the\n"
         "defaults. Automatic training repeats the choice. `faced eval` compares the methods.",
-    .example = "faced train kiosk --method glram --dims 10x10",
+    .example = "faced train kiosk --method glram --dims 20x8",
     .min_arguments = 1,
     .max_arguments = 1,
     .flags =

@@ -1,0 +1,213 @@
+"""Every kind of image file gives the same pixels, and what cannot be read is refused by name."""
+
+import io
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import image_files
+from harness.client import face_fields
+from harness.data import need
+from harness.drawing import HEIGHT, WIDTH, draw, encode, gallery, person_name
+from harness.image_files import LOSSLESS, LOSSY, png_chunk, turned
+from PIL import Image, ImageOps
+
+PERSON = 2
+WHOLE = {"x": 0, "y": 0, "width": WIDTH, "height": HEIGHT}
+SUITE_SIZE = (32, 32)
+RARE_VARIANTS = {
+    "pal4rle.bmp": "run-length",
+    "pal8rle.bmp": "run-length",
+    "pal8os2.bmp": "OS/2",
+    "testorig12.jpg": "12-bit",
+}
+# Files that Pillow cannot read, and others that show the same picture.
+TWINS = {"rgb32bf.bmp": "rgb32.bmp"}
+
+
+@pytest.fixture(scope="module")
+def picture():
+    """A tinted face with one white corner, which the files with alpha make transparent."""
+    tinted = ImageOps.colorize(draw(PERSON, 5), black=(10, 0, 20), white=(255, 225, 200))
+    tinted.paste("white", (0, 0, 10, 8))
+    return tinted
+
+
+@pytest.fixture(scope="module")
+def people(daemon):
+    collection = daemon.client.create("formats", input="crop", auto_train=False)
+    collection.enrol_all(gallery(5, 2))
+    yield collection
+    collection.request("DELETE").expect(204)
+
+
+def stored_crop(collection, file):
+    face = collection.enrol("anyone", file)
+    return Image.open(io.BytesIO(collection.request("GET", f"/faces/{face}/image").body))
+
+
+def difference(crop, picture):
+    expected = picture.convert("L").resize(crop.size, Image.BILINEAR)
+    return np.abs(np.asarray(crop, int) - np.asarray(expected))
+
+
+def identify(collection, file):
+    return collection.request("POST", "/identify", face_fields(file))
+
+
+@pytest.mark.parametrize("kind", LOSSLESS | LOSSY)
+def test_each_kind_of_file_gives_the_same_pixels_and_person(kind, picture, people, create):
+    file = (LOSSLESS | LOSSY)[kind](picture)
+    error = difference(stored_crop(create(), file), picture)
+    assert error.max() == 0 if kind in LOSSLESS else error.mean() < 1.5
+    assert people.nearest(file)["identity"] == person_name(PERSON)
+    assert identify(people, file[: len(file) // 3]).refusal == (422, "bad_image")
+
+
+@pytest.mark.parametrize(
+    "format", ["JPEG", "PNG", "PNG, EXIF last", "WEBP", "TIFF", "HEIC", "HEIC, EXIF only"]
+)
+def test_all_eight_orientations_come_out_upright(format, picture, people, create):
+    crops = create()
+    for orientation in range(1, 9):
+        file = turned(picture, format, orientation)
+        assert difference(stored_crop(crops, file), picture).mean() < 2, orientation
+        verdict = people.identify(file)
+        assert verdict["candidates"][0]["identity"] == person_name(PERSON)
+        assert verdict["box"] == WHOLE
+
+
+@pytest.mark.parametrize(
+    "content_type", ["image/jpeg", "application/octet-stream", "text/plain", None]
+)
+def test_the_content_decides_and_not_its_type(content_type, picture, people):
+    headers = {"Content-Type": content_type} if content_type else {}
+    for kind in ("PNG", "WebP", "PGM", "BMP", "TIFF", "GIF"):
+        reply = people.request("POST", "/identify", body=LOSSLESS[kind](picture), headers=headers)
+        assert reply.expect(200)["faces"][0]["candidates"][0]["identity"] == person_name(PERSON)
+
+
+def test_other_formats_are_refused_by_name(picture, people):
+    files = {
+        "PDF": encode(picture, "PDF"),
+        "JPEG 2000": encode(picture, "JPEG2000"),
+        "ICO": encode(picture, "ICO"),
+        "PBM": encode(picture.convert("1"), "PPM"),
+        "32-bit samples": encode(picture.convert("F"), "TIFF"),
+        "SVG": b'<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg"/>',
+        "AVIF": image_files.box(b"ftyp", b"avif\0\0\0\0avifmif1miaf"),
+        "video": image_files.box(b"ftyp", b"qt  \0\0\0\0qt  "),
+        "JPEG XL": image_files.box(b"JXL ", b"\r\n\x87\n"),
+    }
+    for name, file in files.items():
+        reply = identify(people, file)
+        assert reply.refusal == (415, "unsupported_format")
+        assert name in reply.message
+
+
+def test_a_jpeg_of_endless_scans_is_refused(picture, people):
+    file = encode(picture, "JPEG", progressive=True)
+    start = file.index(b"\xff\xda")
+    first_scan = file[start : file.index(b"\xff\xc4", start)]
+    reply = identify(people, file[:start] + first_scan * 200 + file[start:])
+    assert reply.refusal == (415, "unsupported_format")
+    assert "scans" in reply.message
+
+
+def test_the_pixel_limit_holds_in_every_format_and_the_log_stays_clean(picture, start):
+    files = [make(picture) for make in (LOSSLESS | LOSSY).values()]
+    daemon = start("--max-pixels", WIDTH * HEIGHT - 1, "--log-level", "warning")
+    crops = daemon.client.create("crops", input="crop", auto_train=False)
+    before = daemon.log
+    for file in files:
+        reply = identify(crops, file)
+        assert reply.refusal == (413, "image_too_large")
+        assert f"{WIDTH} x {HEIGHT}" in reply.message
+    for make in (LOSSLESS | LOSSY).values():
+        file = make(picture.resize((64, 64)))
+        identify(crops, file).expect(200)
+        identify(crops, file[: len(file) // 3]).expect(422)
+    daemon.stop()
+    assert all(line.startswith("{") for line in daemon.log.removeprefix(before).splitlines())
+
+
+def peak_bytes(daemon):
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+
+@pytest.mark.heavy
+def test_large_photos_work_under_the_default_limits_in_bounded_memory(picture, start):
+    daemon = start()
+    crops = daemon.client.create("crops", input="crop", auto_train=False)
+    crops.enrol_all(gallery(5, 2))
+    before = peak_bytes(daemon)
+
+    def check(file, width, height):
+        verdict = crops.identify(file)
+        assert verdict["candidates"][0]["identity"] == person_name(PERSON)
+        assert (verdict["box"]["width"], verdict["box"]["height"]) == (width, height)
+
+    check(encode(picture.resize((4250, 7000), Image.NEAREST), "JPEG", quality=30), 4250, 7000)
+    check(encode(picture.convert("L").resize((6144, 8192), Image.NEAREST), "JPEG"), 6144, 8192)
+    assert peak_bytes(daemon) - before < 20e6
+
+    grain = np.random.default_rng(1).integers(0, 256, (4000, 3000), np.uint8)
+    grainy = Image.blend(
+        picture.convert("L").resize((3000, 4000), Image.NEAREST), Image.fromarray(grain), 0.25
+    )
+    phone = encode(
+        grainy.transpose(Image.ROTATE_90), "JPEG", quality=100, exif=image_files.exif_block(6)
+    )
+    assert len(phone) > 12e6
+    check(phone, 3000, 4000)
+    assert peak_bytes(daemon) - before < 5 * len(phone)
+
+
+@pytest.mark.heavy
+def test_small_files_that_claim_much_memory_get_none(picture, start):
+    daemon = start()
+    crops = daemon.client.create("crops", input="crop", auto_train=False)
+    before = peak_bytes(daemon)
+    png, gif = encode(picture), encode(picture, "GIF")
+    vast_header = png_chunk(b"IHDR", struct.pack(">II", 50000, 50000) + png[24:29])
+    assert identify(crops, png[:8] + vast_header + png[33:]).refusal == (413, "image_too_large")
+    assert identify(crops, gif[:6] + b"\xff" * 4 + gif[10:]).refusal == (413, "image_too_large")
+    vast_comment = png_chunk(b"zTXt", b"Comment\0\0" + zlib.compress(bytes(7_000_000)))
+    identify(crops, png[:33] + vast_comment * 20 + png[33:]).expect(200)
+    assert peak_bytes(daemon) - before < 10e6
+
+
+def as_pillow_shows(image):
+    image.draft("L", SUITE_SIZE)  # a JPEG gives its own luma, and shrinks as it loads
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):
+        levels = np.asarray(image)
+        clear = levels == image.info.get("transparency", -1)
+        return Image.fromarray(np.where(clear, 255, np.round(levels / 257)).astype(np.uint8))
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+
+
+@pytest.mark.parametrize("suffix", ["png", "bmp", "jpg", "webp"])
+def test_the_decoder_suites_agree_with_pillow(suffix, create):
+    paths = sorted(need("data/formats").rglob(f"*.{suffix}"))
+    assert paths
+    crops = create(size=SUITE_SIZE, descriptor="pixels", auto_train=False)
+    for path in paths:
+        reply = identify(crops, path.read_bytes())
+        if path.name in RARE_VARIANTS:
+            assert reply.refusal == (415, "unsupported_format")
+            assert RARE_VARIANTS[path.name] in reply.message
+            continue
+        image = Image.open(path.with_name(TWINS.get(path.name, path.name)))
+        size, expected = image.size, as_pillow_shows(image)
+        faces = reply.expect(200)["faces"]
+        if np.ptp(np.asarray(expected.convert("L"))) == 0:
+            assert faces == [], "one flat colour is no face"
+            continue
+        box = faces[0]["box"]
+        assert (box["width"], box["height"]) == size, path.name
+        error = difference(stored_crop(crops, path.read_bytes()), expected)
+        assert error.max() <= 2, path.name
