@@ -1,0 +1,130 @@
+"""Training. A peer fits a model to images in memory and projects them. faced's time is that of the
+whole request, which also reads the crops, calibrates a threshold and stores the result durably."""
+
+import multiprocessing
+import time
+from functools import partial
+
+import cv2
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from threadpoolctl import threadpool_limits
+
+from bench.crops import enrolled_crops
+from bench.features import encoded, more_orl, orl
+from bench.measure import CORES, duration, faster, once, row, seconds, take_turns, verdict, within
+from bench.numpy_methods import METHODS, project
+from bench.serving import serving
+
+SIZES = 200, 2000
+PCA_DIMS, LDA_DIMS, LDA_PCA_DIMS = 50, 39, 100
+
+
+def on_threads(count, work):
+    """A side. The pause lets the library's threads stop spinning before the next side starts."""
+
+    def side():
+        with threadpool_limits(count):
+            taken = seconds(work)
+        time.sleep(0.15)
+        return [taken]
+
+    return side
+
+
+def race(effort, collection, options, *peers):
+    """faced's time, and that of the best peer on its better number of threads."""
+    sides = [on_threads(count, peer) for peer in peers for count in {1, CORES}]
+    ours, *theirs = take_turns(effort.rounds, once(partial(collection.train, **options)), *sides)
+    return ours, min(theirs)
+
+
+def with_sklearn(images, labels, method, solver):
+    rows = np.float32(images).reshape(len(images), -1)
+    reduced = PCA(PCA_DIMS if method == "pca" else LDA_PCA_DIMS, svd_solver=solver, copy=False)
+    rows = reduced.fit_transform(rows)
+    if method == "lda":
+        LinearDiscriminantAnalysis(n_components=LDA_DIMS).fit_transform(rows, labels)
+
+
+def with_opencv(images, labels, method):
+    cv2.setNumThreads(CORES)
+    if method == "pca":
+        recognizer = cv2.face.EigenFaceRecognizer.create(PCA_DIMS)
+    else:
+        recognizer = cv2.face.FisherFaceRecognizer.create(LDA_DIMS)
+    return seconds(recognizer.train, list(images), labels)
+
+
+def beside_opencv(effort, work, ours, images, labels, method):
+    """OpenCV can take minutes, so it runs once, in a process that can be stopped."""
+    peer = "OpenCV Eigenfaces" if method == "pca" else "OpenCV Fisherfaces"
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(with_opencv, (images[:50], labels[:50], "pca"))
+        try:
+            theirs = pool.apply_async(with_opencv, (images, labels, method)).get(effort.patience)
+        except multiprocessing.TimeoutError:
+            least = effort.patience / ours
+            stopped = f"{peer}: stopped after {effort.patience} s"
+            goal = verdict("5x", least >= 5)
+            return row(work, duration(ours), stopped, f"over {least:.1f}x as fast", goal)
+    return faster(work, ours, peer, theirs, 5)
+
+
+def vector_rows(effort, collection, images, labels):
+    for method, options in (
+        ("pca", {"dims": PCA_DIMS}),
+        ("lda", {"dims": LDA_DIMS, "pca_dims": LDA_PCA_DIMS}),
+    ):
+        work = f"Train `{method}`, {len(images):,} images"
+        options["method"] = method
+        solvers = [partial(with_sklearn, images, labels, method, s) for s in ("randomized", "arpack")]
+        ours, theirs = race(effort, collection, options, *solvers)
+        yield faster(work, ours, "scikit-learn", theirs, 2)
+        if method == "lda":
+            # Fisherfaces has no choice in this.
+            options["pca_dims"] = len(images) - len(set(labels))
+            work += f", through {options['pca_dims']:,} components"
+            (ours,) = take_turns(effort.rounds, once(partial(collection.train, **options)))
+        yield beside_opencv(effort, work, ours, images, labels, method)
+
+
+def with_numpy(trainer, images, labels):
+    stack = np.float32(images)
+    sides = trainer(stack, labels)
+    return sides, project(stack, *sides)
+
+
+def check_same_mathematics(collection, method, sides, features):
+    probe = orl()[0, 9][::-1]
+    differences = features - project(np.float32(probe[None]), *sides)
+    expected = np.sqrt(np.square(differences).sum(axis=(1, 2))).min()
+    distance = collection.nearest(encoded(probe, ".pgm"))["distance"]
+    assert abs(distance / expected - 1) < 0.02, f"{method}: {distance}, but NumPy has {expected}"
+
+
+def vector_methods(effort):
+    for count in SIZES:
+        images, labels = more_orl(count)
+        with serving() as daemon:
+            collection = enrolled_crops(daemon, "crops", count, descriptor="pixels")
+            yield from vector_rows(effort, collection, images, labels)
+
+
+def matrix_methods(effort):
+    galleries, growth = {count: more_orl(count) for count in SIZES}, []
+    with serving() as daemon:
+        collections = [enrolled_crops(daemon, f"n{n}", n, descriptor="pixels") for n in SIZES]
+        for method, (trainer, dims) in METHODS.items():
+            times = []
+            for count, collection in zip(SIZES, collections, strict=True):
+                peer = partial(with_numpy, trainer, *galleries[count])
+                ours, theirs = race(effort, collection, {"method": method, "dims": dims}, peer)
+                check_same_mathematics(collection, method, *peer())
+                times.append(ours)
+                yield faster(f"Train `{method}`, {count:,} images", ours, "NumPy", theirs, 2)
+            growth.append((times[1] / times[0], method, *times))
+    _, method, small, large = max(growth)
+    work = f"The steepest growth to {SIZES[1]:,} images: `{method}`"
+    yield within(work, large, f"{SIZES[0]} images", small, SIZES[1] / SIZES[0])
