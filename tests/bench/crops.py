@@ -1,12 +1,15 @@
 """Identifying cropped faces over HTTP. The load generator shares the cores with either server."""
 
 import itertools
+import os
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from functools import partial
+
+from harness.client import Client, face_fields
 
 from bench.features import encoded, more_orl, orl
 from bench.measure import CORES, faster, rate, take_turns, under
@@ -20,7 +23,6 @@ from bench.serving import (
     repeated,
     serving,
 )
-from harness.client import Client, face_fields
 
 CONNECTIONS = 8 * CORES
 # The share of ORL's probes below which a server is broken, however fast.
@@ -33,7 +35,10 @@ def flask(*options):
         command = [sys.executable, "-m", "gunicorn", "--preload", "--no-control-socket", *options]
         command += [f"--workers={CORES}", f"--bind=fd://{listener.fileno()}", "--log-level=error"]
         command += ["bench.flask_peer:application()"]
-        with subprocess.Popen(command, pass_fds=[listener.fileno()]) as gunicorn:
+        one_thread_each = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        with subprocess.Popen(
+            command, env=one_thread_each, pass_fds=[listener.fileno()]
+        ) as gunicorn:
             try:
                 yield f"http://127.0.0.1:{listener.getsockname()[1]}"
             finally:
@@ -105,4 +110,6 @@ def under_load(effort):
             "bulk enrolment": lambda: post_batch(collection, next(bodies)),
         }
         work = {name: partial(repeated, job, effort.load_seconds) for name, job in work.items()}
-        yield from disturbed(effort, "identifying among 2,000 crops", collection, probes_as(".jpg"), work)
+        yield from disturbed(
+            effort, "identifying among 2,000 crops", collection, probes_as(".jpg"), work
+        )

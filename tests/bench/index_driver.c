@@ -9,7 +9,8 @@ static FacedFaceId face_of(int64_t person) {
     return face;
 }
 
-bool add_all(FacedIndex *index, const float *rows, size_t dimensions, int64_t first, int64_t count) {
+bool add_all(FacedIndex *index, const float *rows, size_t dimensions, int64_t first,
+             int64_t count) {
     FacedError error;
     for (int64_t i = 0; i < count; i++)
         if (!faced_index_add(index, face_of(first + i), first + i, rows + i * dimensions, &error))

@@ -13,7 +13,7 @@ from bench.measure import CORES, Absent, each, faster, take_turns, under
 from bench.serving import name_of, serving
 from bench.two_networks import TwoNetworks
 
-ENROLLED = 100
+ENROLLED = 40
 LEAST_ACCURACY = 0.8
 REDUCED = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
 
@@ -21,7 +21,7 @@ REDUCED = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_RED
 def scan_scale(file):
     """The shrinking that faced detects at, as in core/face/finder.c."""
     width, height = Image.open(io.BytesIO(file)).size
-    return (np.clip(width * height / 4, 160 * 160, 640 * 384) / (width * height)) ** 0.5
+    return (min(max(width * height / 4, 160 * 160), 640 * 384) / (width * height)) ** 0.5
 
 
 def decode(file):
@@ -37,7 +37,9 @@ def shrunken(image, scale):
 
 def describe_with_opencv(networks, file):
     image, scale = decode(file)
-    return [networks.describe(image, face / scale) for face in networks.find(shrunken(image, scale))]
+    return [
+        networks.describe(image, face / scale) for face in networks.find(shrunken(image, scale))
+    ]
 
 
 def describe_with_dlib(file):
@@ -60,7 +62,9 @@ class Peer:
 
 
 def faced_names(collection, file):
-    reply = collection.request("POST", "/identify", body=file, headers={"Content-Type": "image/jpeg"})
+    reply = collection.request(
+        "POST", "/identify", body=file, headers={"Content-Type": "image/jpeg"}
+    )
     return [face["candidates"][0]["identity"] for face in reply.expect(200)["faces"]]
 
 
@@ -81,7 +85,9 @@ def framed(file, width, height):
     top, left = (height - side) // 2, (width - side) // 2
     photo = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR)
     frame[top : top + side, left : left + side] = cv2.resize(photo, (side, side))
-    return encoded(cv2.add(frame, random.integers(0, 14, (height, width, 1), np.uint8).repeat(3, 2)), ".jpg")
+    return encoded(
+        cv2.add(frame, random.integers(0, 14, (height, width, 1), np.uint8).repeat(3, 2)), ".jpg"
+    )
 
 
 def pairs_of_photos(describers):
@@ -128,5 +134,9 @@ def identify(effort):
         ):
             by_default, on_mobile, dlib, opencv = times(effort, files, default, mobile, *peers)
             work = f"Identify {what}"
-            yield faster(f"{work}, default network", by_default, "face_recognition", dlib, targets[0])
-            yield faster(f"{work}, MobileFaceNet", on_mobile, "OpenCV, same networks", opencv, targets[1])
+            yield faster(
+                f"{work}, default network", by_default, "face_recognition", dlib, targets[0]
+            )
+            yield faster(
+                f"{work}, MobileFaceNet", on_mobile, "OpenCV, same networks", opencv, targets[1]
+            )

@@ -7,6 +7,7 @@ import platform
 import re
 import subprocess
 import time
+import warnings
 from importlib.metadata import version
 
 from bench.measure import CORES, Absent, Effort, row
@@ -23,7 +24,9 @@ GROUPS = {
     "latency": ("crops", "under_load"),
     "million": ("scale", "million"),
 }
-PEERS = "faiss-cpu opencv-contrib-python-headless face_recognition scikit-learn numpy flask gunicorn"
+PEERS = (
+    "faiss-cpu opencv-contrib-python-headless face_recognition scikit-learn numpy flask gunicorn"
+)
 FULL = Effort(rounds=3, queries=30, load_seconds=2, faces=1_000_000, patience=20)
 QUICK = Effort(rounds=1, queries=10, load_seconds=1, faces=100_000, patience=5)
 
@@ -53,6 +56,7 @@ def main():
     if unknown := set(groups) - set(GROUPS):
         parser.error(f"no rows are called {', '.join(unknown)}. Choose from: {' '.join(GROUPS)}")
     os.environ["OPENCV_LOG_LEVEL"] = "ERROR"
+    warnings.filterwarnings("ignore", module="face_recognition_models")
     describe_machine()
     print(row("Work", "faced", "Beside", "Ratio", "Target"))
     print(row(*5 * ["---"]))

@@ -3,12 +3,10 @@
 import itertools
 from functools import partial
 
-import faiss
-
 from bench import features, plain_sqlite
 from bench.measure import CORES, each, faster, megabytes, once, seconds, take_turns, within
 from bench.plain_sqlite import BATCH
-from bench.search import flat_index
+from bench.search import flat_index, flat_sides
 from bench.serving import (
     batch_body,
     disturbed,
@@ -46,7 +44,9 @@ def restart(daemon, probe):
 def storage(effort, daemon, gallery):
     """Leaves the daemon freshly restarted."""
     ours = fill(daemon, gallery)
-    yield memory(f"Memory after enrolling {len(gallery):,} faces", daemon.resident_bytes(), gallery, 1.5)
+    yield memory(
+        f"Memory after enrolling {len(gallery):,} faces", daemon.resident_bytes(), gallery, 1.5
+    )
     daemon.stop()
     (source,) = daemon.data.glob("*.db")
     same, single = daemon.data.parent / "same.db", daemon.data.parent / "single.db"
@@ -77,16 +77,17 @@ def memory(work, size, gallery, limit):
 
 def identifying(effort, collection, gallery, probes):
     flat = flat_index(gallery)
-    faiss.omp_set_num_threads(CORES)
     for probe in probes:
-        assert collection.nearest(probe)["identity"] == name_of(flat.search(probe[None], 1)[1][0, 0])
-    ours, theirs = take_turns(
+        assert collection.nearest(probe)["identity"] == name_of(
+            flat.search(probe[None], 1)[1][0, 0]
+        )
+    ours, *theirs = take_turns(
         effort.rounds,
         each(partial(collection.identify, top_k=10), probes),
-        each(lambda probe: flat.search(probe[None], 10), probes),
+        *flat_sides(flat, probes, 10, CORES),
     )
     work = f"Identify a stranger's features among {len(gallery):,} over HTTP, top 10"
-    return faster(work, ours, "FAISS flat, without HTTP", theirs)
+    return faster(work, ours, "FAISS flat, without HTTP", min(theirs))
 
 
 def get(collection, path, **query):
@@ -109,10 +110,14 @@ def chores(daemon, count, newcomers):
     for path, items in ("/identities", "people"), ("/faces", "faces"):
         page = partial(get, collection, path, limit=PAGE)
         calls[f"List the first {PAGE} {items}"] = page
-        calls[f"List {PAGE} {items} from the middle"] = partial(page, **middle_cursor(collection, path, count))
+        calls[f"List {PAGE} {items} from the middle"] = partial(
+            page, **middle_cursor(collection, path, count)
+        )
     return calls | {
         "Enrol one face": lambda: collection.enrol(name_of(next(labels)), next(newcomers)),
-        "Delete one face": lambda: collection.request("DELETE", f"/faces/{next(ids)}").expect(200, 204),
+        "Delete one face": lambda: collection.request("DELETE", f"/faces/{next(ids)}").expect(
+            200, 204
+        ),
         "Delete one person": lambda: collection.person("DELETE", next(leaving)).expect(200, 204),
     }
 
@@ -121,7 +126,10 @@ def chore_rows(effort, daemon, gallery):
     newcomers = iter(features.network().gallery(SMALL, 0)[0])
     with serving() as small_daemon:
         fill(small_daemon, gallery[:SMALL])
-        large, small = chores(daemon, len(gallery), newcomers), chores(small_daemon, SMALL, newcomers)
+        large, small = (
+            chores(daemon, len(gallery), newcomers),
+            chores(small_daemon, SMALL, newcomers),
+        )
         for work in large:
             ours, theirs = take_turns(effort.queries, once(large[work]), once(small[work]))
             yield within(f"{work}, among {len(gallery):,}", ours, f"among {SMALL:,}", theirs, 2)
@@ -141,5 +149,7 @@ def million(effort):
             "training": partial(collection.train, method="pca", dims=128),
             "bulk enrolment": lambda: [post_batch(collection, body) for body in more],
         }
-        yield from disturbed(effort, f"identifying among {among}", collection, strangers, disturbances)
+        yield from disturbed(
+            effort, f"identifying among {among}", collection, strangers, disturbances
+        )
         yield memory(f"Most memory while retraining {among}", peak_bytes(daemon), gallery, 3)

@@ -3,13 +3,14 @@
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from functools import partial
 
 import faiss
 import numpy as np
+from harness.daemon import BINARY
 
 from bench import features
 from bench.measure import CORES, each, faster, once, take_turns
-from harness.daemon import BINARY
 
 LIBRARY = ctypes.CDLL(BINARY.parent / "bench/libindex.so")
 LIBRARY.faced_index_new.restype = c_void_p
@@ -74,15 +75,25 @@ def check_answers(index, flat, probes, top, person_of_row):
                 raise AssertionError(f"faced found {best}, and FAISS {rows} at {squares**0.5}")
 
 
+def flat_sides(flat, probes, top, threads):
+    """A side on one thread, and another on `threads` if that is more."""
+
+    def side(count):
+        faiss.omp_set_num_threads(count)
+        return each(lambda probe: flat.search(probe[None], top), probes)()
+
+    return [partial(side, count) for count in {1, threads}]
+
+
 def compare(effort, work, index, flat, probes, top, target, threads=1, person_of_row=np.asarray):
-    faiss.omp_set_num_threads(threads)
+    faiss.omp_set_num_threads(1)
     check_answers(index, flat, probes, top, person_of_row)
-    ours, theirs = take_turns(
+    ours, *theirs = take_turns(
         effort.rounds,
         each(lambda probe: index.search(probe, top), probes),
-        each(lambda probe: flat.search(probe[None], top), probes),
+        *flat_sides(flat, probes, top, threads),
     )
-    return faster(work, ours, "FAISS flat", theirs, target)
+    return faster(work, ours, "FAISS flat", min(theirs), target)
 
 
 def one_thread(effort):
@@ -92,7 +103,9 @@ def one_thread(effort):
             index, flat = Index(gallery), flat_index(gallery)
             for kind, own in probes.items():
                 for top in 1, 10:
-                    work = f"Search {count:,} x 128 {population.__name__} features, top {top}, {kind}"
+                    work = (
+                        f"Search {count:,} x 128 {population.__name__} features, top {top}, {kind}"
+                    )
                     yield compare(effort, work, index, flat, own, top, target)
 
 
@@ -126,7 +139,9 @@ def all_cores(effort):
         strangers = probes["strangers"]
         work = f"Search {what}, {CORES} cores"
         yield compare(effort, work, index, flat, strangers[: effort.queries], 10, None, CORES)
-        yield concurrent(effort, f"{BATCH} searches at once of {what}, each", index, flat, strangers)
+        yield concurrent(
+            effort, f"{BATCH} searches at once of {what}, each", index, flat, strangers
+        )
 
 
 def after_deletions(effort, gallery, strangers):
@@ -151,7 +166,9 @@ def variants(effort):
     flat, strangers = flat_index(gallery), probes["strangers"]
     for kernel in "avx512", "avx2", "portable":
         if index := Index(gallery, kernel):
-            work = f"Search {MILLION:,} x 128 network features, top 10, strangers, `{kernel}` kernel"
+            work = (
+                f"Search {MILLION:,} x 128 network features, top 10, strangers, `{kernel}` kernel"
+            )
             yield compare(effort, work, index, flat, strangers, 10, None)
     yield after_deletions(effort, gallery, strangers)
 

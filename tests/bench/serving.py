@@ -9,9 +9,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.measure import within
 from harness.client import face_fields
 from harness.daemon import BINARY, Daemon
+
+from bench.measure import within
 
 JSON = {"Content-Type": "application/json"}
 LONGEST_LOAD = "300s"

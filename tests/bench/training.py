@@ -79,7 +79,9 @@ def vector_rows(effort, collection, images, labels):
     ):
         work = f"Train `{method}`, {len(images):,} images"
         options["method"] = method
-        solvers = [partial(with_sklearn, images, labels, method, s) for s in ("randomized", "arpack")]
+        solvers = [
+            partial(with_sklearn, images, labels, method, s) for s in ("randomized", "arpack")
+        ]
         ours, theirs = race(effort, collection, options, *solvers)
         yield faster(work, ours, "scikit-learn", theirs, 2)
         if method == "lda":
