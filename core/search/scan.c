@@ -70,7 +70,7 @@ static void scan_tile(const FacedSegment *segment, size_t first, size_t blocks,
     measure_survivors(segment, first, &tile, search);
 }
 
-void faced_scan(const FacedSegment *segment, FacedSearch *search) {
+void faced_scan_segment(const FacedSegment *segment, FacedSearch *search) {
     if (!segment->stages) {
         for (size_t slot = 0; slot < segment->count; slot++)
             measure(segment, slot, search);

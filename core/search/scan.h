@@ -12,4 +12,4 @@ typedef struct {
 } FacedSearch;
 
 // Offers the ranking every face that can enter it. Several threads may serve one search at once.
-void faced_scan(const FacedSegment *segment, FacedSearch *search);
+void faced_scan_segment(const FacedSegment *segment, FacedSearch *search);

@@ -68,7 +68,7 @@ static void take_turn(FacedSweep *sweep) {
     }
     pthread_mutex_unlock(&sweep->lock);
     for (size_t i = 0; i < count; i++)
-        faced_scan(segment, served[i]->search);
+        faced_scan_segment(segment, served[i]->search);
     pthread_mutex_lock(&sweep->lock);
     for (size_t i = 0; i < count; i++)
         if (!--served[i]->unfinished)
@@ -126,5 +126,5 @@ void faced_sweep_search(FacedSweep *sweep, FacedSearch *search) {
         return;
     }
     for (size_t i = 0; i < gallery->segment_count; i++)
-        faced_scan(&gallery->segments[i], search);
+        faced_scan_segment(&gallery->segments[i], search);
 }
