@@ -19,6 +19,7 @@ typedef struct {
     const char *method; // HEAD reads as GET; the transport leaves the reply's body out
     const char *segments[HTTP_MAX_SEGMENTS]; // of the path, each decoded by itself, valid UTF-8
     size_t segment_count;                    // a trailing slash adds none
+    bool trailing_slash; // after a segment, as where a client has left a name empty
     const HttpParameter *query;
     size_t query_count;
     FacedBytes body; // empty until `handle`

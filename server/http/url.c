@@ -59,6 +59,7 @@ static bool parse_path(char *path, HttpRequest *request, FacedError *error) {
                 "No route has more than %d segments. Write a slash in a name as %%2F.",
                 HTTP_MAX_SEGMENTS);
         char *segment = strsep(&path, "/");
+        request->trailing_slash = path && !*path;
         if (!decode(segment, '+', error))
             return false;
         request->segments[request->segment_count++] = segment;
