@@ -22,9 +22,10 @@ static const char head[] =
     ".legend{display:flex;flex-wrap:wrap;gap:.2em 1.4em;list-style:none;padding:0}\n"
     ".scroll{overflow-x:auto} table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:.2em .8em;border-bottom:1px solid #e1e4e8;text-align:right}\n"
+    "td:not(.note){white-space:nowrap}\n"
     "th:first-child,td:first-child,td.note{text-align:left} "
     ".best{background:#e6f4ea;font-weight:600}\n"
-    "img{height:88px;image-rendering:pixelated;margin-bottom:.6em}\n"
+    "img{width:72px;height:88px;image-rendering:pixelated;margin-bottom:.6em}\n"
     ".bases{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(31em,100%),1fr))}\n"
     "</style>\n";
 
