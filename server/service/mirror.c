@@ -1,22 +1,27 @@
 #include "server/service/mirror.h"
 
+#include "server/base/clock.h"
+#include "server/base/log.h"
 #include "server/store/changes.h"
 
+#include <math.h>
 #include <nettle/memops.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OFFERS = 8 };
+// How long a request waits for a turn that another thread is taking, on a shared store.
+static const double PATIENCE_SECONDS = 8, PATIENCE_WHEN_BEHIND_SECONDS = 0.5;
 
 struct Mirror {
     Store *store;
     FacedNetworks *networks;
     FacedIndexOptions search;
 
-    pthread_mutex_t lock; // guards the next three; only the thread that syncs changes the first two
+    pthread_mutex_t lock; // guards the next two, which only the thread that syncs changes
     Gallery *galleries[MAX_COLLECTIONS + 1]; // in the order of their ids, ended by NULL
     FacedBuffer keys;
-    Gallery *offers[MAX_OFFERS];
+
+    Offers offers;
 
     pthread_mutex_t turn_lock; // guards the next four
     pthread_cond_t turn_ended;
@@ -43,6 +48,7 @@ Mirror *mirror_new(Store *store, FacedNetworks *networks, const FacedIndexOption
                        .networks = networks,
                        .search = *search,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .offers = OFFERS_INITIALIZER,
                        .turn_lock = PTHREAD_MUTEX_INITIALIZER,
                        .turn_ended = PTHREAD_COND_INITIALIZER};
     return mirror;
@@ -116,34 +122,8 @@ Gallery *mirror_prepare(Mirror *mirror, const CollectionRecord *collection,
     return gallery_new(collection, model, mirror->networks, &mirror->search, error);
 }
 
-static bool replace_offer(Mirror *mirror, Gallery *old, Gallery *new) {
-    pthread_mutex_lock(&mirror->lock);
-    size_t i = 0;
-    while (i < MAX_OFFERS && mirror->offers[i] != old)
-        i++;
-    if (i < MAX_OFFERS)
-        mirror->offers[i] = new;
-    pthread_mutex_unlock(&mirror->lock);
-    return i < MAX_OFFERS;
-}
-
-bool mirror_offer(Mirror *mirror, Gallery *gallery, FacedError *error) {
-    return replace_offer(mirror, NULL, gallery) ||
-           faced_fail(error, FACED_INTERNAL, "internal", "Too many models are being swapped in.");
-}
-
-void mirror_withdraw(Mirror *mirror, Gallery *gallery) {
-    replace_offer(mirror, gallery, NULL);
-}
-
-static Gallery *take_offer(Mirror *mirror, int64_t model) {
-    Gallery *taken = NULL;
-    pthread_mutex_lock(&mirror->lock);
-    for (size_t i = 0; i < MAX_OFFERS; i++)
-        if (mirror->offers[i] && mirror->offers[i]->model_id == model)
-            taken = gallery_retain(mirror->offers[i]);
-    pthread_mutex_unlock(&mirror->lock);
-    return taken;
+Offers *mirror_offers(Mirror *mirror) {
+    return &mirror->offers;
 }
 
 static bool log_reaches(const Gallery *gallery, int64_t head) {
@@ -151,7 +131,7 @@ static bool log_reaches(const Gallery *gallery, int64_t head) {
 }
 
 static Gallery *load_gallery(Mirror *mirror, const CollectionRecord *record, int64_t head, Db *db) {
-    Gallery *gallery = take_offer(mirror, record->model.id);
+    Gallery *gallery = offers_take(&mirror->offers, record->model.id);
     if (!gallery || !log_reaches(gallery, head)) {
         gallery_release(gallery);
         gallery = mirror_prepare(mirror, record, &record->model, db_error(db));
@@ -195,18 +175,20 @@ static void follow_collections(Mirror *mirror, int64_t head, Db *db) {
     faced_buffer_free(&ids);
 }
 
+static void drop_gallery(Mirror *mirror, Gallery **slot) {
+    Gallery *gallery = *slot;
+    pthread_mutex_lock(&mirror->lock);
+    memmove(slot, slot + 1, (mirror->galleries + MAX_COLLECTIONS - slot) * sizeof *slot);
+    pthread_mutex_unlock(&mirror->lock);
+    gallery_release(gallery);
+}
+
 static void drop_deleted_collections(Mirror *mirror, Db *db) {
-    for (Gallery **slot = mirror->galleries; *slot;) {
-        Gallery *gallery = *slot;
-        if (store_find_collection(db, gallery->name) == gallery->id || !db_ok(db)) {
+    for (Gallery **slot = mirror->galleries; *slot;)
+        if (store_find_collection(db, (*slot)->name) == (*slot)->id || !db_ok(db))
             slot++;
-            continue;
-        }
-        pthread_mutex_lock(&mirror->lock);
-        memmove(slot, slot + 1, (mirror->galleries + MAX_COLLECTIONS - slot) * sizeof *slot);
-        pthread_mutex_unlock(&mirror->lock);
-        gallery_release(gallery);
-    }
+        else
+            drop_gallery(mirror, slot);
 }
 
 static void reload_keys(Mirror *mirror, Db *db) {
@@ -224,11 +206,23 @@ static void reload_keys(Mirror *mirror, Db *db) {
     faced_buffer_free(&keys);
 }
 
+// Ids that the galleries hold may have come to mean other people.
+static void start_over(Mirror *mirror) {
+    log_message(LOG_LEVEL_WARNING, "The database has been restored or replaced. Loading it anew.");
+    offers_void(&mirror->offers);
+    while (*mirror->galleries)
+        drop_gallery(mirror, mirror->galleries);
+    mirror->state = (StoreState){.catalogue = -1};
+}
+
 static bool follow_store(Mirror *mirror, FacedError *error) {
     Db *db = store_read(mirror->store, error);
     if (!db)
         return false;
     StoreState state = store_state(db);
+    if (db_ok(db) && mirror->state.head &&
+        (state.lineage != mirror->state.lineage || state.head < mirror->state.head))
+        start_over(mirror);
     if (state.catalogue != mirror->state.catalogue) {
         drop_deleted_collections(mirror, db);
         reload_keys(mirror, db);
@@ -241,11 +235,21 @@ static bool follow_store(Mirror *mirror, FacedError *error) {
     return true;
 }
 
+static bool catch_up(Mirror *mirror, FacedError *error) {
+    if (!store_is_shared(mirror->store))
+        return follow_store(mirror, error);
+    StoreState state;
+    return store_peek(mirror->store, &state, error) &&
+           ((state.head == mirror->state.head && state.lineage == mirror->state.lineage &&
+             !mirror->behind) ||
+            follow_store(mirror, error));
+}
+
 static void take_turn(Mirror *mirror) {
     mirror->turns_started++;
     pthread_mutex_unlock(&mirror->turn_lock);
     FacedError error;
-    bool ok = follow_store(mirror, &error);
+    bool ok = catch_up(mirror, &error);
     pthread_mutex_lock(&mirror->turn_lock);
     if (!ok)
         mirror->last_error = error;
@@ -254,22 +258,41 @@ static void take_turn(Mirror *mirror) {
     pthread_cond_broadcast(&mirror->turn_ended);
 }
 
-bool mirror_sync(Mirror *mirror, FacedError *error) {
-    pthread_mutex_lock(&mirror->turn_lock);
+// False if the deadline came first.
+static bool await_turn(Mirror *mirror, double deadline) {
     // A turn that is under way may have taken its snapshot too early.
     uint64_t needed = mirror->turns_started + 1;
     while (mirror->turns_ended < needed)
         if (mirror->turns_started == mirror->turns_ended)
             take_turn(mirror);
-        else
+        else if (isinf(deadline))
             pthread_cond_wait(&mirror->turn_ended, &mirror->turn_lock);
-    bool ok = !mirror->behind;
-    if (!ok)
+        else if (!clock_wait(&mirror->turn_ended, &mirror->turn_lock, deadline))
+            return false;
+    return true;
+}
+
+static bool sync_within(Mirror *mirror, double seconds, FacedError *error) {
+    pthread_mutex_lock(&mirror->turn_lock);
+    bool ok =
+        await_turn(mirror, clock_seconds() + seconds) ||
+        faced_fail(error, FACED_UNAVAILABLE, "replica_behind",
+                   "The server is waiting for its database. Try again, or try another replica.");
+    if (mirror->behind) {
         *error = mirror->last_error;
+        ok = false;
+    }
     pthread_mutex_unlock(&mirror->turn_lock);
     return ok;
 }
 
+bool mirror_sync(Mirror *mirror, FacedError *error) {
+    return sync_within(mirror, INFINITY, error);
+}
+
 bool mirror_refresh(Mirror *mirror, FacedError *error) {
-    return (!mirror->behind && !store_is_shared(mirror->store)) || mirror_sync(mirror, error);
+    if (!store_is_shared(mirror->store))
+        return !mirror->behind || mirror_sync(mirror, error);
+    return sync_within(mirror, mirror->behind ? PATIENCE_WHEN_BEHIND_SECONDS : PATIENCE_SECONDS,
+                       error);
 }

@@ -2,7 +2,7 @@
 // by following the store, so it cannot come to differ from it. Safe on any thread.
 #pragma once
 
-#include "server/service/gallery.h"
+#include "server/service/offers.h"
 #include "server/store/keys.h"
 
 enum { MAX_COLLECTIONS = 1000, MAX_KEYS = 1000 };
@@ -17,6 +17,7 @@ void mirror_free(Mirror *mirror);
 // Takes in every write committed before the call. Callers that wait together share one read.
 bool mirror_sync(Mirror *mirror, FacedError *error);
 // Syncs if an acknowledged write could be missing: after a failed sync, or on a shared store.
+// There it fails rather than wait long behind another caller.
 bool mirror_refresh(Mirror *mirror, FacedError *error);
 
 // These give a reference, which the caller releases, or NULL.
@@ -25,13 +26,11 @@ Gallery *mirror_gallery_by_id(Mirror *mirror, int64_t id, FacedError *error);
 // The one with the lowest id above `id`.
 Gallery *mirror_gallery_after(Mirror *mirror, int64_t id);
 
-// An empty gallery for a pending model, which its trainer fills by following.
+// An empty gallery for a pending model, to be filled by following.
 Gallery *mirror_prepare(Mirror *mirror, const CollectionRecord *collection,
                         const ModelRecord *model, FacedError *error);
-// Lends the mirror a prepared gallery to take up when its model comes to serve. The trainer must
-// not follow it any more, and withdraws it after the sync.
-bool mirror_offer(Mirror *mirror, Gallery *gallery, FacedError *error);
-void mirror_withdraw(Mirror *mirror, Gallery *gallery);
+// Where such a gallery waits for the mirror to take it up.
+Offers *mirror_offers(Mirror *mirror);
 
 // Its time does not depend on how nearly the hash matches.
 bool mirror_key(Mirror *mirror, const uint8_t hash[KEY_HASH_SIZE], Key *key);

@@ -2,6 +2,7 @@
 
 #include "core/image/image.h"
 #include "server/base/clock.h"
+#include "server/base/log.h"
 #include "server/base/metrics.h"
 #include "server/service/folder.h"
 #include "server/service/trainer.h"
@@ -35,6 +36,15 @@ static bool open_access(Service *service, FacedError *error) {
     return (service->access = access_new(service->mirror, key ? key : stored, error));
 }
 
+static bool open_follower(Service *service, FacedError *error) {
+    if (!store_is_shared(service->store))
+        return true;
+    if (!service->options.admin_key)
+        log_message(LOG_LEVEL_WARNING, "This replica's admin key is its own. Give all replicas the "
+                                       "same one in FACED_ADMIN_KEY.");
+    return (service->follower = follower_start(service->store, service->mirror, error));
+}
+
 static bool open_parts(Service *service, FacedError *error) {
     const ServiceOptions *options = &service->options;
     FacedIndexOptions search = {options->search_kernel, options->threads};
@@ -43,7 +53,8 @@ static bool open_parts(Service *service, FacedError *error) {
            (service->networks = faced_networks_new(options->models, options->threads, error)) &&
            (service->mirror = mirror_new(service->store, service->networks, &search, error)) &&
            mirror_sync(service->mirror, error) && open_access(service, error) &&
-           open_lanes(service, error) && (service->trainer = trainer_start(service, error));
+           open_lanes(service, error) && open_follower(service, error) &&
+           (service->trainer = trainer_start(service, error));
 }
 
 Service *service_open(const ServiceOptions *options, FacedError *error) {
@@ -74,6 +85,7 @@ void service_close(Service *service) {
     }
     for (int lane = 0; lane < LANE_COUNT; lane++)
         gate_free(service->lanes[lane]);
+    follower_free(service->follower);
     access_free(service->access);
     mirror_free(service->mirror);
     faced_networks_free(service->networks);

@@ -1,8 +1,8 @@
 // The daemon's work, without HTTP: collections, enrolment, recognition, training and keys.
 //
 // Threads. Every call is safe on any thread. Requests run on their connection's thread; the
-// trainer has threads of its own. A write commits to the store and then syncs the mirror, which
-// is the only thing that changes galleries in memory.
+// trainer and the follower have their own. A write commits to the store and then syncs the mirror,
+// which is the only thing that changes galleries in memory.
 //
 // Lock order: the store's writer, the mirror's turn to sync, a store reader, the trainer's lock,
 // the mirror's lock, a gallery's lock. Identification takes only the last two.
@@ -13,6 +13,7 @@
 #include "core/face/networks.h"
 #include "server/base/gate.h"
 #include "server/service/access.h"
+#include "server/service/follower.h"
 #include "server/service/mirror.h"
 
 typedef struct {
@@ -38,6 +39,7 @@ typedef struct {
     Store *store;
     FacedNetworks *networks;
     Mirror *mirror;
+    Follower *follower; // NULL unless the store is shared
     Access *access;
     Trainer *trainer;
     Gate *lanes[LANE_COUNT];

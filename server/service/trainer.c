@@ -112,6 +112,7 @@ static void schedule_most_overdue(Trainer *trainer) {
         if (delay <= least && !find_run(trainer, id, RUN_RUNNING)) {
             least = delay;
             order.collection = id;
+            order.model_sequence = status.record.model.sequence;
             changes = status.record.changes;
         }
         gallery_release(gallery);
@@ -180,7 +181,9 @@ static void tidy(Trainer *trainer) {
     FacedError ignored;
     if (trainer->unscrubbed)
         scrub(trainer, 0, &ignored);
-    mirror_refresh(trainer->service->mirror, &ignored);
+    // Where there is a follower, requests should not wait on this thread's low priority.
+    if (!trainer->service->follower)
+        mirror_refresh(trainer->service->mirror, &ignored);
     pthread_mutex_lock(&trainer->lock);
 }
 
@@ -292,7 +295,7 @@ static bool submit(const Call *call, const TrainingOrder *order, bool wait) {
 }
 
 bool trainer_request(const Call *call, const Gallery *gallery, const ModelSpec *spec, bool wait) {
-    TrainingOrder order = {gallery->id, TRAINING_REQUESTED, *spec, call->key->id};
+    TrainingOrder order = {gallery->id, TRAINING_REQUESTED, *spec, .actor = call->key->id};
     FacedRecipe recipe;
     return spec_resolve(&order.spec, call->service->networks, &recipe, call->error) &&
            (!*spec->options.method ||

@@ -6,14 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     LISTED_AT_ONCE = 4096,
     MAX_PAGE_FACES = 1024,
     MAX_PAGE_BYTES = 4 << 20,
     MAX_ATTEMPTS = 5,
-    LOCK_PAUSE_MICROSECONDS = 50000,
 };
 
 // The share of the progress that learning stands for. Projecting is the rest.
@@ -24,6 +22,7 @@ typedef struct {
     const TrainingOrder *order;
     const FacedProgress *progress;
     FacedError *error;
+    StoreLock *lock;
 
     GalleryStatus before;
     ModelRecord model;
@@ -126,6 +125,8 @@ static bool learn(Training *training) {
 
 // Begins a write, provided that no other daemon has taken over the training.
 static Db *begin_write(Training *training, CollectionRecord *record) {
+    if (!store_check_lock(training->lock, training->error))
+        return NULL;
     Db *db = store_write(training->service->store, training->error);
     if (db && store_collection(db, training->order->collection, record) &&
         (record->model.sequence != training->before.record.model.sequence ||
@@ -226,12 +227,11 @@ static bool swap(Training *training, FacedBytes encoded) {
 }
 
 static bool swap_with_successor(Training *training, FacedBytes encoded) {
-    Mirror *mirror = training->service->mirror;
-    if (!begin_successor(training) || !fill_successor(training) ||
-        !mirror_offer(mirror, training->successor, training->error))
+    Offers *offers = mirror_offers(training->service->mirror);
+    if (!begin_successor(training) || !offers_add(offers, training->successor, training->error))
         return false;
-    bool ok = swap(training, encoded);
-    mirror_withdraw(mirror, training->successor);
+    bool ok = fill_successor(training) && swap(training, encoded);
+    offers_withdraw(offers, training->successor);
     return ok;
 }
 
@@ -266,9 +266,11 @@ static bool plan(Training *training, bool *needed) {
     training->before = gallery_status(gallery);
     gallery_release(gallery);
     const CollectionRecord *record = &before->record;
-    *needed = order->cause == TRAINING_REQUESTED ||
-              (order->cause == TRAINING_ERASURE ? before->exposing
-                                                : record->changes != record->model.changes);
+    *needed =
+        order->cause == TRAINING_REQUESTED ||
+        (order->cause == TRAINING_ERASURE ? before->exposing
+                                          : record->changes != record->model.changes &&
+                                                record->model.sequence == order->model_sequence);
     training->model = (ModelRecord){
         .id = record->model.id,
         .trained_at = time(NULL),
@@ -300,30 +302,21 @@ static void sweep(const Training *training) {
     Db *db = store_read(training->service->store, &ignored);
     bool more = db && store_has_spare_models(db, training->order->collection);
     store_end(db);
-    while (more && training->progress->report(training->progress->context, 1)) {
+    while (more && training->progress->report(training->progress->context, 1) &&
+           store_check_lock(training->lock, &ignored)) {
         db = store_write(training->service->store, &ignored);
         more = db && store_sweep_models(db, training->order->collection);
         more &= store_end(db);
     }
 }
 
-static StoreLock *wait_for_lock(const Training *training) {
-    StoreLock *lock = NULL;
-    while (report(training, 0) &&
-           store_try_lock(training->service->store, training->order->collection, &lock,
-                          training->error) &&
-           !lock)
-        usleep(LOCK_PAUSE_MICROSECONDS);
-    return lock;
-}
-
 bool training_run(Service *service, const TrainingOrder *order, const FacedProgress *progress,
                   FacedError *error) {
-    const Training training = {
-        .service = service, .order = order, .progress = progress, .error = error};
-    StoreLock *lock = wait_for_lock(&training);
+    StoreLock *lock = store_lock(service->store, order->collection, progress, error);
     if (!lock)
         return false;
+    const Training training = {
+        .service = service, .order = order, .progress = progress, .error = error, .lock = lock};
     bool ok = attempt(training);
     for (int i = 1; !ok && i < MAX_ATTEMPTS && strcmp(error->code, "training_overtaken") == 0; i++)
         ok = attempt(training);

@@ -14,6 +14,7 @@ typedef struct {
     TrainingCause cause;
     ModelSpec spec; // of a requested run; the others repeat the serving model's
     IdText actor;
+    int64_t model_sequence; // of the model that an automatic run is to replace
 } TrainingOrder;
 
 // A failed or cancelled run leaves the old model serving. One run per collection at a time.

@@ -65,6 +65,15 @@ static void write_model(Db *db, int64_t collection, const ModelRecord *model) {
            sql_integer(collection));
 }
 
+bool store_model(Db *db, int64_t id, ModelRecord *model) {
+    *model = (ModelRecord){.id = id};
+    if (!db_run(db, "SELECT " MODEL_COLUMNS " FROM models WHERE id = ?1", sql_integer(id)))
+        return db_fail(db, FACED_INTERNAL, "database_damaged",
+                       "The database is damaged (a model is missing). Restore a backup.");
+    read_model(db, model);
+    return db_ok(db);
+}
+
 bool store_collection(Db *db, int64_t id, CollectionRecord *collection) {
     *collection = (CollectionRecord){.id = id};
     if (!db_run(db,
@@ -81,12 +90,7 @@ bool store_collection(Db *db, int64_t id, CollectionRecord *collection) {
     collection->changes = db_integer(db, 6);
     collection->erasures = db_integer(db, 7);
     collection->erased_at = db_integer(db, 8);
-    if (!db_run(db, "SELECT " MODEL_COLUMNS " FROM models WHERE id = ?1",
-                sql_integer(collection->model.id)))
-        return db_fail(db, FACED_INTERNAL, "database_damaged",
-                       "The database is damaged (a model is missing). Restore a backup.");
-    read_model(db, &collection->model);
-    return db_ok(db);
+    return store_model(db, collection->model.id, &collection->model);
 }
 
 int64_t store_find_collection(Db *db, const char *name) {
@@ -101,6 +105,14 @@ void store_collections_since(Db *db, int64_t sequence, FacedBuffer *ids) {
         int64_t id = db_integer(db, 0);
         db_check(db, faced_buffer_append(ids, &id, sizeof id, db->error));
     }
+}
+
+int64_t store_next_in_training(Db *db, int64_t after) {
+    bool found = db_run(
+        db,
+        "SELECT id FROM collections WHERE id > ?1 AND pending_model_id <> 0 ORDER BY id LIMIT 1",
+        sql_integer(after));
+    return found ? db_integer(db, 0) : 0;
 }
 
 void store_add_collection(Db *db, CollectionRecord *collection, FacedBytes recognizer) {

@@ -46,6 +46,10 @@ bool store_collection(Db *db, int64_t id, CollectionRecord *collection);
 int64_t store_find_collection(Db *db, const char *name);
 // Appends the int64_t ids of those written to after `sequence`, in rising order.
 void store_collections_since(Db *db, int64_t sequence, FacedBuffer *ids);
+// The lowest id above `after` of a collection with a pending model, or 0.
+int64_t store_next_in_training(Db *db, int64_t after);
+// A serving or pending model. Fails the transaction if there is none with that id.
+bool store_model(Db *db, int64_t id, ModelRecord *model);
 
 // Sets the ids of the collection and its model.
 void store_add_collection(Db *db, CollectionRecord *collection, FacedBytes recognizer);

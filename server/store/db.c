@@ -15,9 +15,42 @@ FacedError *db_error(Db *db) {
     return db->error;
 }
 
+bool db_begin(Db *db, const char *begin, FacedError *error) {
+    db->error = error;
+    db->begin = begin;
+    db->untried = db->connection;
+    if (!db->connection)
+        db->connection = db->driver->connect(db->address, db->role, error);
+    db->failed = !db->connection;
+    if (db_ok(db) && begin &&
+        db_check(db, db->driver->query(db->connection, begin, NULL, 0, error)))
+        db_next(db);
+    return db_ok(db);
+}
+
+void db_disconnect(Db *db) {
+    if (db->connection)
+        db->driver->disconnect(db->connection);
+    db->connection = NULL;
+}
+
+void db_finish(Db *db) {
+    if (db->connection && !db->driver->rollback(db->connection))
+        db_disconnect(db);
+}
+
+// A connection that died while idle has done nothing yet, so another can take its place.
+static bool begin_again(Db *db) {
+    if (!db->untried || strcmp(db->error->code, SQL_UNREACHABLE) != 0)
+        return false;
+    db_disconnect(db);
+    return db_begin(db, db->begin, db->error);
+}
+
 void db_query_values(Db *db, const char *sql, const SqlValue *parameters, size_t count) {
-    if (db_ok(db))
-        db_check(db, db->driver->query(db->connection, sql, parameters, count, db->error));
+    while (db_ok(db) && !db->driver->query(db->connection, sql, parameters, count, db->error))
+        db_check(db, begin_again(db));
+    db->untried = false;
 }
 
 bool db_next(Db *db) {
@@ -53,7 +86,7 @@ FacedBytes db_blob(Db *db, int column) {
     return value.type == SQL_BLOB ? value.bytes : (FacedBytes){0};
 }
 
-static void fail_as_damaged(Db *db) {
+void db_fail_as_damaged(Db *db) {
     db_fail(db, FACED_INTERNAL, "database_damaged",
             "The database is damaged (it holds a malformed value). Restore a backup into a new "
             "data folder.");
@@ -62,14 +95,14 @@ static void fail_as_damaged(Db *db) {
 void db_exact_blob(Db *db, int column, void *destination, size_t size) {
     FacedBytes blob = db_blob(db, column);
     if (blob.size != size || !faced_bytes_take(&blob, destination, size))
-        fail_as_damaged(db);
+        db_fail_as_damaged(db);
 }
 
 int db_choice(Db *db, int column, const char *const *names) {
     int position = name_position(names, db_text(db, column));
     if (position >= 0)
         return position;
-    fail_as_damaged(db);
+    db_fail_as_damaged(db);
     return 0;
 }
 
@@ -82,9 +115,9 @@ void db_touch_catalogue(Db *db) {
 }
 
 StoreState store_state(Db *db) {
-    db_query_values(db, "SELECT head, catalogue FROM state", NULL, 0);
+    db_query_values(db, db->driver->read_state, NULL, 0);
     if (db_next(db))
-        return (StoreState){db_integer(db, 0), db_integer(db, 1)};
-    fail_as_damaged(db);
+        return (StoreState){db_integer(db, 0), db_integer(db, 1), db_integer(db, 2)};
+    db_fail_as_damaged(db);
     return (StoreState){0};
 }

@@ -9,11 +9,21 @@
 struct Db {
     Store *store;
     const SqlDriver *driver;
+    const char *address;
+    SqlRole role;
     SqlConnection *connection;
     FacedError *error;
+    const char *begin; // the statement that began it, or NULL
+    bool untried;      // the connection has been idle, and has yet to answer
     bool failed, busy;
     int64_t sequence, next_id, now; // of a write
 };
+
+// Connects if need be, and runs `begin` unless it is NULL.
+bool db_begin(Db *db, const char *begin, FacedError *error);
+// Rolls back what is not committed, and drops a connection that is of no further use.
+void db_finish(Db *db);
+void db_disconnect(Db *db);
 
 static inline SqlValue sql_integer(int64_t value) {
     return (SqlValue){SQL_INTEGER, .integer = value};
@@ -54,6 +64,7 @@ FacedBytes db_blob(Db *db, int column);
 // These fail the transaction if the stored value is not what the schema promises.
 void db_exact_blob(Db *db, int column, void *destination, size_t size);
 int db_choice(Db *db, int column, const char *const *names);
+void db_fail_as_damaged(Db *db);
 
 int64_t db_new_id(Db *db);
 // Tells every daemon to reload its keys and to look for deleted collections.

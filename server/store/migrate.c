@@ -23,7 +23,7 @@ static bool apply_missing(const SqlDriver *driver, SqlConnection *writer, FacedE
 
 bool db_migrate(const SqlDriver *driver, SqlConnection *writer, FacedError *error) {
     bool ok = driver->script(writer, driver->begin_write, error) &&
-              apply_missing(driver, writer, error) && driver->script(writer, "COMMIT", error);
+              apply_missing(driver, writer, error) && driver->commit(writer, error);
     driver->rollback(writer);
     return ok;
 }

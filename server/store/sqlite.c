@@ -100,7 +100,8 @@ static bool configure(SqlConnection *connection, bool writer, FacedError *error)
                   error);
 }
 
-static SqlConnection *connect(const char *path, bool writer, FacedError *error) {
+static SqlConnection *connect(const char *path, SqlRole role, FacedError *error) {
+    bool writer = role == SQL_WRITER;
     SqlConnection *connection = calloc(1, sizeof *connection);
     if (!connection) {
         faced_out_of_memory(error);
@@ -196,6 +197,10 @@ static SqlValue column(SqlConnection *connection, int index) {
     }
 }
 
+static bool commit(SqlConnection *connection, FacedError *error) {
+    return script(connection, "COMMIT", error);
+}
+
 static bool rollback(SqlConnection *connection) {
     end_statement(connection);
     FacedError ignored;
@@ -238,7 +243,7 @@ static bool inspect(const char *path, FacedError *error) {
     if (stat(path, &file) != 0)
         return errno == ENOENT || faced_fail(error, FACED_UNAVAILABLE, "storage_failed",
                                              "Cannot read %s: %s.", path, strerror(errno));
-    SqlConnection *connection = connect(path, false, error);
+    SqlConnection *connection = connect(path, SQL_READER, error);
     bool ok = connection && is_ours(connection, error) &&
               (file.st_size > MAX_CHECKED_BYTES || is_sound(connection, error));
     disconnect(connection);
@@ -268,6 +273,7 @@ const SqlDriver sqlite_driver = {
     .migrations = "schema/sqlite/",
     .begin_read = "BEGIN",
     .begin_write = "BEGIN IMMEDIATE",
+    .read_state = "SELECT head, catalogue, 0 FROM state",
     .inspect = inspect,
     .connect = connect,
     .disconnect = disconnect,
@@ -276,6 +282,7 @@ const SqlDriver sqlite_driver = {
     .query = query,
     .step = step,
     .column = column,
+    .commit = commit,
     .rollback = rollback,
     .scrub = scrub,
     .backup = backup,

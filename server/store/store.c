@@ -1,4 +1,4 @@
-#include "core/base/common.h"
+#include "core/base/progress.h"
 #include "server/base/clock.h"
 #include "server/store/db.h"
 
@@ -10,36 +10,44 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { READERS = 8, SCRUB_PAUSE_MICROSECONDS = 20000 };
+enum { READERS = 8, SCRUB_PAUSE_MICROSECONDS = 20000, LOCK_PAUSE_MICROSECONDS = 50000 };
 
 struct Store {
     const SqlDriver *driver;
     char address[PATH_MAX], backup_path[PATH_MAX];
     pthread_mutex_t write_lock, backup_lock, readers_lock;
     pthread_cond_t reader_freed;
-    Db writer, readers[READERS]; // each connects when it is first needed
+    Db writer, watcher, listener, readers[READERS]; // each connects when it is first needed
 };
 
 struct StoreLock {
-    const SqlDriver *driver;
-    SqlConnection *connection;
+    Db db;
+    int64_t key;
 };
 
-static bool connect_once(Store *store, Db *db, FacedError *error) {
-    if (!db->connection)
-        db->connection = store->driver->connect(store->address, db == &store->writer, error);
-    return db->connection;
-}
-
 static bool locate(Store *store, const char *folder, const char *url, FacedError *error) {
+    store->driver = url ? &postgres_driver : &sqlite_driver;
     if (url)
-        return faced_fail(error, FACED_INVALID, "invalid_setting",
-                          "This build has no driver for that database.");
-    store->driver = &sqlite_driver;
+        return snprintf(store->address, PATH_MAX, "%s", url) < PATH_MAX ||
+               faced_fail(error, FACED_INVALID, "invalid_setting",
+                          "The database's URL is too long.");
     snprintf(store->address, PATH_MAX, "%s/faced.db", folder);
     return snprintf(store->backup_path, PATH_MAX, "%s/backup.partial", folder) < PATH_MAX ||
            faced_fail(error, FACED_INVALID, "invalid_setting",
                       "The data folder's path is too long.");
+}
+
+static Db unconnected(Store *store, SqlRole role) {
+    return (Db){.store = store, .driver = store->driver, .address = store->address, .role = role};
+}
+
+static bool open_database(Store *store, FacedError *error) {
+    store->writer = unconnected(store, SQL_WRITER);
+    store->watcher = store->listener = unconnected(store, SQL_WATCHER);
+    for (size_t i = 0; i < READERS; i++)
+        store->readers[i] = unconnected(store, SQL_READER);
+    return store->driver->inspect(store->address, error) && db_begin(&store->writer, NULL, error) &&
+           db_migrate(store->driver, store->writer.connection, error);
 }
 
 Store *store_open(const char *folder, const char *url, FacedError *error) {
@@ -52,9 +60,7 @@ Store *store_open(const char *folder, const char *url, FacedError *error) {
     pthread_mutex_init(&store->backup_lock, NULL);
     pthread_mutex_init(&store->readers_lock, NULL);
     pthread_cond_init(&store->reader_freed, NULL);
-    if (locate(store, folder, url, error) && store->driver->inspect(store->address, error) &&
-        connect_once(store, &store->writer, error) &&
-        db_migrate(store->driver, store->writer.connection, error)) {
+    if (locate(store, folder, url, error) && open_database(store, error)) {
         unlink(store->backup_path); // left by a crash, it would outlive erasures
         return store;
     }
@@ -62,18 +68,14 @@ Store *store_open(const char *folder, const char *url, FacedError *error) {
     return NULL;
 }
 
-static void disconnect(Store *store, Db *db) {
-    if (db->connection)
-        store->driver->disconnect(db->connection);
-    db->connection = NULL;
-}
-
 void store_close(Store *store) {
     if (!store)
         return;
     for (size_t i = 0; i < READERS; i++)
-        disconnect(store, &store->readers[i]);
-    disconnect(store, &store->writer);
+        db_disconnect(&store->readers[i]);
+    db_disconnect(&store->listener);
+    db_disconnect(&store->watcher);
+    db_disconnect(&store->writer);
     free(store);
 }
 
@@ -95,8 +97,7 @@ static Db *take_reader(Store *store) {
 }
 
 static void release(Store *store, Db *db) {
-    if (db->connection && !store->driver->rollback(db->connection))
-        disconnect(store, db);
+    db_finish(db);
     if (db == &store->writer) {
         pthread_mutex_unlock(&store->write_lock);
         return;
@@ -108,11 +109,7 @@ static void release(Store *store, Db *db) {
 }
 
 static Db *begin(Store *store, Db *db, const char *sql, FacedError *error) {
-    db->store = store;
-    db->driver = store->driver;
-    db->error = error;
-    db->failed = false;
-    if (connect_once(store, db, error) && store->driver->script(db->connection, sql, error))
+    if (db_begin(db, sql, error))
         return db;
     release(store, db);
     return NULL;
@@ -132,6 +129,8 @@ Db *store_write(Store *store, FacedError *error) {
     if (db_next(db)) {
         db->sequence = db_integer(db, 0);
         db->next_id = db_integer(db, 1);
+    } else {
+        db_fail_as_damaged(db);
     }
     db->now = time(NULL);
     return db;
@@ -142,11 +141,28 @@ bool store_end(Db *db) {
         return false;
     if (db == &db->store->writer) {
         db_run(db, "UPDATE state SET next_id = ?1", sql_integer(db->next_id));
-        db_check(db, db_ok(db) && db->driver->script(db->connection, "COMMIT", db->error));
+        db_check(db, db_ok(db) && db->driver->commit(db->connection, db->error));
     }
     bool ok = db_ok(db);
     release(db->store, db);
     return ok;
+}
+
+bool store_peek(Store *store, StoreState *state, FacedError *error) {
+    Db *db = &store->watcher;
+    db_begin(db, NULL, error);
+    *state = store_state(db);
+    db_finish(db);
+    return db_ok(db);
+}
+
+int store_listen(Store *store) {
+    Db *db = &store->listener;
+    FacedError ignored;
+    int descriptor = db_begin(db, NULL, &ignored) ? store->driver->listen(db->connection) : -1;
+    if (descriptor < 0)
+        db_disconnect(db);
+    return descriptor;
 }
 
 bool store_scrub(Store *store, double deadline, FacedError *error) {
@@ -154,7 +170,7 @@ bool store_scrub(Store *store, double deadline, FacedError *error) {
         return true;
     for (;;) {
         pthread_mutex_lock(&store->write_lock);
-        bool ok = connect_once(store, &store->writer, error) &&
+        bool ok = db_begin(&store->writer, NULL, error) &&
                   store->driver->scrub(store->writer.connection, error);
         release(store, &store->writer);
         if (ok || strcmp(error->code, "database_busy") != 0 || clock_seconds() >= deadline)
@@ -165,7 +181,7 @@ bool store_scrub(Store *store, double deadline, FacedError *error) {
 
 static bool copy_to_nameless_file(Store *store, int *file, FacedError *error) {
     Db *db = take_reader(store);
-    bool ok = connect_once(store, db, error) &&
+    bool ok = db_begin(db, NULL, error) &&
               store->driver->backup(db->connection, store->backup_path, error);
     if (ok && (*file = open(store->backup_path, O_RDONLY | O_CLOEXEC)) < 0)
         ok = faced_fail(error, FACED_UNAVAILABLE, "storage_failed", "Cannot read the backup: %s.",
@@ -187,24 +203,37 @@ bool store_backup(Store *store, int *file, FacedError *error) {
     return ok;
 }
 
-bool store_try_lock(Store *store, int64_t key, StoreLock **lock, FacedError *error) {
-    const SqlDriver *driver = store->driver;
-    if (!(*lock = calloc(1, sizeof **lock)))
-        return faced_out_of_memory(error);
-    if (!driver->try_lock)
-        return true;
-    **lock = (StoreLock){driver, driver->connect(store->address, true, error)};
-    bool taken = false;
-    bool ok = (*lock)->connection && driver->try_lock((*lock)->connection, key, &taken, error);
-    if (!taken) {
-        store_unlock(*lock);
-        *lock = NULL;
+static bool try_lock(StoreLock *lock, bool *taken, FacedError *error) {
+    const SqlDriver *driver = lock->db.driver;
+    *taken = true;
+    return !driver->try_lock || (db_begin(&lock->db, NULL, error) &&
+                                 driver->try_lock(lock->db.connection, lock->key, taken, error));
+}
+
+StoreLock *store_lock(Store *store, int64_t key, const FacedProgress *progress, FacedError *error) {
+    StoreLock *lock = malloc(sizeof *lock);
+    if (!lock) {
+        faced_out_of_memory(error);
+        return NULL;
     }
-    return ok;
+    *lock = (StoreLock){unconnected(store, SQL_READER), key};
+    for (bool taken; faced_progress_report(progress, 0, error) && try_lock(lock, &taken, error);) {
+        if (taken)
+            return lock;
+        usleep(LOCK_PAUSE_MICROSECONDS);
+    }
+    store_unlock(lock);
+    return NULL;
+}
+
+// Its holder can always take a lock again, and a connection that has failed stays failed.
+bool store_check_lock(StoreLock *lock, FacedError *error) {
+    bool taken;
+    return try_lock(lock, &taken, error);
 }
 
 void store_unlock(StoreLock *lock) {
-    if (lock && lock->connection)
-        lock->driver->disconnect(lock->connection);
+    if (lock)
+        db_disconnect(&lock->db);
     free(lock);
 }

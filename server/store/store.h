@@ -6,6 +6,7 @@
 // What a query gives by pointer lives until the next call on the same Db.
 #pragma once
 
+#include "core/base/common.h"
 #include "core/base/error.h"
 
 #include <stdint.h>
@@ -36,9 +37,15 @@ FacedError *db_error(Db *db);
 typedef struct {
     int64_t head;      // the sequence number of the last write
     int64_t catalogue; // that of the last change of a key or deletion of a collection
+    int64_t lineage;   // changes when writes may have been undone, as by restoring a backup
 } StoreState;
 
 StoreState store_state(Db *db);
+// Each of these two is for one thread at a time, and for a shared store.
+// Reads the state in one round trip, and gives up on a silent database within seconds.
+bool store_peek(Store *store, StoreState *state, FacedError *error);
+// A descriptor that becomes readable at the next write of any daemon, or -1. The store owns it.
+int store_listen(Store *store);
 
 // Clears deleted data out of the files, waiting for readers until `deadline` on clock_seconds().
 bool store_scrub(Store *store, double deadline, FacedError *error);
@@ -47,6 +54,8 @@ bool store_backup(Store *store, int *file, FacedError *error);
 
 // A lock among all the daemons on the database, which ends with its daemon.
 typedef struct StoreLock StoreLock;
-// `*lock` is NULL if another daemon holds it.
-bool store_try_lock(Store *store, int64_t key, StoreLock **lock, FacedError *error);
+// Waits for it, until `progress` cancels.
+StoreLock *store_lock(Store *store, int64_t key, const FacedProgress *progress, FacedError *error);
+// Fails if the lock has been lost with its connection.
+bool store_check_lock(StoreLock *lock, FacedError *error);
 void store_unlock(StoreLock *lock);

@@ -1,0 +1,2 @@
+# Replicas on PostgreSQL.
+SERVER_LIBRARIES += libpq
