@@ -85,6 +85,12 @@ static bool admit(void *service, HttpRequest *http, HttpResponse *response) {
     return false;
 }
 
+// A body can take long to arrive, and the answer must reflect all that was acknowledged meanwhile.
+static bool catch_up(Request *request) {
+    return request->route->scope == SCOPE_PUBLIC ||
+           (mirror_refresh(request->call.service->mirror, &request->error) && authorise(request));
+}
+
 static bool open_gallery(Request *request) {
     if (request->route->scope != SCOPE_COLLECTION)
         return true;
@@ -103,7 +109,8 @@ static void handle(void *service, HttpRequest *http, HttpResponse *response) {
     request->response = response;
     request->call.deadline = http->deadline;
     response->route = request->route->path;
-    if (!open_gallery(request) || !(request->fields = fields_open(http, &request->error)) ||
+    if (!catch_up(request) || !open_gallery(request) ||
+        !(request->fields = fields_open(http, &request->error)) ||
         !request->route->handle(request)) {
         faced_buffer_free(&response->body);
         request->dialect->reply_error(response, &request->error);

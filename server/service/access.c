@@ -97,15 +97,15 @@ static bool refuse_slowly(Access *access, const char *client, FacedError *error)
 
 bool access_authenticate(Access *access, const char *secret, const char *client, Key *key,
                          FacedError *error) {
-    if (!mirror_refresh(access->mirror, error))
-        return false;
     uint8_t hash[KEY_HASH_SIZE];
     access_hash(secret, hash);
     if (memeql_sec(hash, access->admin.hash, KEY_HASH_SIZE)) {
         *key = access->admin;
         return true;
     }
-    return mirror_key(access->mirror, hash, key) || refuse_slowly(access, client, error);
+    return mirror_key(access->mirror, hash, key) ||
+           (mirror_refresh(access->mirror, error) &&
+            (mirror_key(access->mirror, hash, key) || refuse_slowly(access, client, error)));
 }
 
 bool access_allows(const Key *key, Role role, const char *collection, FacedError *error) {

@@ -11,8 +11,9 @@ typedef struct Access Access;
 Access *access_new(Mirror *mirror, const char *admin_key, FacedError *error);
 void access_free(Access *access);
 
-// Finds the key, on a mirror that is up to date. A client that keeps sending wrong keys waits
-// longer for each refusal, while a right key from the same address is never held up.
+// Finds the key. One that another replica has revoked is refused once the mirror is refreshed.
+// A client that keeps sending wrong keys waits longer for each refusal, while a right key from the
+// same address is never held up.
 bool access_authenticate(Access *access, const char *secret, const char *client, Key *key,
                          FacedError *error);
 // `collection` is the one that is acted on: NULL for the whole server, "" for none in particular.

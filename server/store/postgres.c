@@ -86,7 +86,7 @@ static bool prepare(PostgresWire *wire, Statement *statement, const SqlValue *pa
     // The server infers the type of a NULL from its column.
     static const Oid oids[] = {
         [SQL_INTEGER] = INT8, [SQL_REAL] = FLOAT8, [SQL_TEXT] = TEXT, [SQL_BLOB] = BYTEA};
-    Oid types[MAX_PARAMETERS];
+    Oid types[MAX_PARAMETERS] = {0};
     for (size_t i = 0; i < count; i++)
         types[i] = oids[parameters[i].type];
     char *sql = strdup(statement->sql);
@@ -104,8 +104,8 @@ static bool prepare(PostgresWire *wire, Statement *statement, const SqlValue *pa
 static bool execute(PostgresWire *wire, const Statement *statement, const SqlValue *parameters,
                     size_t count, FacedError *error) {
     uint64_t numbers[MAX_PARAMETERS];
-    const char *values[MAX_PARAMETERS];
-    int sizes[MAX_PARAMETERS], formats[MAX_PARAMETERS];
+    const char *values[MAX_PARAMETERS] = {0};
+    int sizes[MAX_PARAMETERS] = {0}, formats[MAX_PARAMETERS] = {0};
     for (size_t i = 0; i < count; i++) {
         const SqlValue *value = &parameters[i];
         formats[i] = BINARY;

@@ -1,9 +1,15 @@
 import itertools
 
 import pytest
-from harness.daemon import Daemon
+from harness.daemon import ON_POSTGRES, Daemon
 
 numbers = itertools.count()
+
+
+def pytest_collection_modifyitems(items):
+    """Each run leaves out the tests that need the other database."""
+    other = "sqlite" if ON_POSTGRES else "postgres"
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
 
 
 @pytest.fixture(scope="session")

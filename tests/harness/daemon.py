@@ -7,12 +7,15 @@ import subprocess
 from pathlib import Path
 
 from harness.client import Client
+from harness.postgres import shared_postgres
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FACED_BINARY", ROOT / "build/faced"))
 MODELS = Path(os.environ.get("FACED_TEST_MODELS", ROOT / "models"))
 ANNOUNCEMENT = "faced listening on "
 PATIENCE = 120
+# Gives each data folder a database of its own, in place of SQLite.
+ON_POSTGRES = os.environ.get("FACED_TEST_DATABASE") == "postgres"
 
 
 def clean_environment():
@@ -38,6 +41,8 @@ class Daemon:
     def start(self):
         self.log_path.parent.mkdir(parents=True, exist_ok=True)
         defaults = ["--data", self.data, "--listen", "127.0.0.1:0", "--models", MODELS]
+        if ON_POSTGRES and "FACED_DATABASE" not in self.env:
+            defaults += ["--database", shared_postgres().database(self.data)]
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 [*self.command, "serve", *defaults, *self.flags],
