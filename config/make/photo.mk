@@ -63,3 +63,7 @@ calibrate: $(BUILD)/tests/describe ## fit the thresholds in MANIFEST to the labe
 $(BUILD)/tests/describe: $(call objects,tests/photos/describe.c) $(BUILD)/libfaced.a
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(CORE_LINK)
+
+.PHONY: test-photos
+test-photos: $(BUILD)/faced ## run the long form of the photo tests, and print their figures
+	FACED_TEST_FULL=1 FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -s tests/api/test_photo*.py

@@ -1,0 +1,146 @@
+"""Manifests, networks that the user brings, and moving a collection between networks."""
+
+import filecmp
+import subprocess
+
+import pytest
+from harness.client import face_fields
+from harness.daemon import MODELS, ROOT
+from harness.photos import face_at, need_photos, people, regulars
+
+DETECTOR = "yunet_n_dynamic.onnx"
+
+
+@pytest.fixture
+def models(client, tmp_path):
+    """A models folder with one network of the user's, called "mine"."""
+    need_photos(client, network="mobilefacenet")
+    folder = tmp_path / "models"
+    folder.mkdir()
+    for name in DETECTOR, "MobileFaceNet.onnx":
+        (folder / name).symlink_to(MODELS / name)
+    (folder / "mine.ini").write_text((MODELS / "mobilefacenet.ini").read_text())
+    return folder
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def enrol_three(collection):
+    photos = [(name, path.read_bytes()) for name in regulars()[:3] for path in people()[name][:3]]
+    collection.enrol_all(photos, face="central")
+    collection.settle()
+
+
+def verdicts(collection):
+    """On new photos of those three, and on a stranger."""
+    photos = [people()[name][3].read_bytes() for name in regulars()[:4]]
+    return [face_at(collection.identify_all(photo)) for photo in photos]
+
+
+def names(collection):
+    return [verdict["identity"] for verdict in verdicts(collection)]
+
+
+def distances(collection):
+    return [verdict["candidates"][0]["distance"] for verdict in verdicts(collection)]
+
+
+@pytest.mark.parametrize("network", ["mobilefacenet", "dlib"])
+def test_a_collection_moves_to_another_network(client, create, network):
+    need_photos(client, network=network)
+    moved, fresh = create(input="photo"), create(input="photo", network=network)
+    assert moved.info()["network"] == "sface"
+    enrol_three(moved)
+    enrol_three(fresh)
+    before = distances(moved)
+    moved.request("PATCH", "", {"network": network}).expect(200)
+    moved.settle()
+    assert distances(moved) == pytest.approx(distances(fresh), abs=1e-5)
+    assert distances(moved) != pytest.approx(before, abs=0.01)
+    assert names(moved) == [*regulars()[:3], None]
+
+
+def test_a_trained_projection_acts_on_the_networks_output(client, create):
+    need_photos(client)
+    collection = create(input="photo")
+    enrol_three(collection)
+    before = distances(collection)
+    assert collection.train(method="pca")["method"] == "pca"
+    assert distances(collection) != pytest.approx(before, abs=0.01)
+    nearest = [verdict["candidates"][0]["identity"] for verdict in verdicts(collection)]
+    assert nearest[:3] == regulars()[:3]
+
+
+def test_old_features_are_not_compared_with_new_ones(start, models, tmp_path):
+    daemon = start("--models", models, folder=tmp_path / "daemon")
+    old = daemon.client.create("old", network="mine")
+    enrol_three(old)
+    before = distances(old)
+    daemon.stop()
+
+    edit(models / "mine.ini", "channels = rgb", "channels = bgr")
+    client = start("--models", models, folder=tmp_path / "daemon").client
+    old, new = client.collection("old"), client.create("new", network="mine")
+    enrol_three(new)
+    probe = face_fields(people()[regulars()[0]][0].read_bytes())
+    assert old.request("POST", "/identify", probe).refusal == (503, "network_changed")
+    old.train()
+    assert distances(old) == pytest.approx(distances(new), abs=1e-5)
+    assert distances(old) != pytest.approx(before, abs=0.01)
+
+
+def test_a_network_without_a_calibration_needs_a_threshold(start, models):
+    manifest = models / "mine.ini"
+    manifest.write_text(manifest.read_text().partition("[calibration]")[0])
+    collection = start("--models", models).client.create("door", network="mine")
+    enrol_three(collection)
+    assert names(collection) == [None] * 4
+    collection.request("PATCH", "", {"threshold": 1.05}).expect(200)
+    assert names(collection) == [*regulars()[:3], None]
+
+
+def test_a_faulty_manifest_is_explained(start, models):
+    (models / "text.onnx").write_text("not a network")
+    good = (models / "mine.ini").read_text()
+    collection = start("--models", models).client.collection("door")
+    for old, new, explanation in [
+        ("size = 112", "size = 96", "Got: 96 Expected: 112"),
+        ("size = 112", "side = 112", "Line 5"),
+        ("MobileFaceNet.onnx", "absent.onnx", "absent.onnx: No such file"),
+        ("MobileFaceNet.onnx", "text.onnx", "text.onnx"),
+        ("MobileFaceNet.onnx", DETECTOR, "first output"),
+        ("centre = ", "centre = 0 ", "has 128 outputs"),
+    ]:
+        (models / "mine.ini").write_text(good.replace(old, new))
+        reply = collection.request("PUT", "", {"network": "mine"})
+        assert reply.refusal[1] == "photos_unavailable"
+        assert explanation in reply.message
+    (models / "mine.ini").write_text(good)
+    collection.request("PUT", "", {"network": "mine"}).expect(201)
+
+
+@pytest.mark.parametrize("name", ["../sface", "a/b", "sface.ini"])
+def test_a_networks_name_is_no_path(client, name):
+    reply = client.collection("photo-path").request("PUT", "", {"network": name})
+    assert reply.refusal == (400, "invalid_network")
+
+
+def install(folder, source):
+    command = ["env", "PYTHON=/usr/bin/python3", ROOT / "config/models/install.sh", folder, source]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_models_come_from_a_folder_only_if_their_checksums_fit(client, tmp_path):
+    need_photos(client)
+    (tmp_path / DETECTOR).write_bytes((MODELS / DETECTOR).read_bytes() + b"\0")
+    refused = install(tmp_path / "models", tmp_path)
+    assert refused.returncode != 0
+    assert "SHA-256" in refused.stderr
+    assert not list((tmp_path / "models").iterdir())
+
+    assert install(tmp_path / "models", MODELS).returncode == 0
+    for name in DETECTOR, "sface.onnx", "sface.ini":
+        assert filecmp.cmp(tmp_path / "models" / name, MODELS / name, shallow=False)
