@@ -9,6 +9,7 @@ typedef struct {
     FacedTail tail;         // without levels where there is no prior
     double margin;          // on a gallery's own distances, where those tighten the prior
     size_t outgrown_people; // from whom a gallery's own survey takes the prior's place
+    double refuted_under;   // a survey this much nearer than the prior takes its place sooner
     double usual_spread;    // as for faced_strangers_fit()
 } FacedPrior;
 

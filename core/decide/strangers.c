@@ -11,7 +11,7 @@ enum { ENOUGH_PAIRS = 16 };
 // How many pairs of people the usual spread counts for.
 static const double USUAL_EVIDENCE = 12;
 // Above this rate, distances say more about light and pose than about the tail.
-static const double LOW_RATE = 0.125;
+static const double LOW_RATE = 0.0625;
 
 // The least squared distance between each two people, in rows of `people`; infinite if none.
 typedef struct {

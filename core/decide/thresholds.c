@@ -52,8 +52,12 @@ static const FacedStrangers *best_survey(const FacedEvidence *evidence, const Sa
     const FacedStrangers *stored = &evidence->calibration.strangers, *own = &sample->strangers;
     if (!evidence->fixed)
         return stored->tail.levels ? stored : NULL;
+    const FacedPrior *prior = &evidence->prior;
+    if (own->people >= FACED_CALIBRATION_PEOPLE &&
+        faced_strangers_against(own, &prior->tail) < prior->refuted_under)
+        return own;
     const FacedStrangers *best = stored->people >= own->people ? stored : own;
-    return best->people >= evidence->prior.outgrown_people ? best : NULL;
+    return best->people >= prior->outgrown_people ? best : NULL;
 }
 
 // How many independent chances of a false match a stranger has. A projection draws together the

@@ -1,0 +1,54 @@
+"""The public sets of crops, and random galleries drawn from them."""
+
+import functools
+import os
+import random
+
+from harness.data import need
+
+# `make accuracy` sets this, and gets every figure of docs/accuracy.md.
+ALL_DRAWS = bool(os.environ.get("FACED_ALL_DRAWS"))
+
+
+@functools.cache
+def face_set(name):
+    """Each person's files, without the repeated ones."""
+    folders = sorted(path for path in need(f"data/{name}").iterdir() if path.is_dir())
+    return {
+        folder.name: list(dict.fromkeys(path.read_bytes() for path in sorted(folder.iterdir())))
+        for folder in folders
+    }
+
+
+class Draw:
+    """`enrolled`, `known` and `strangers` are lists of (name, file), the last two shuffled."""
+
+    def __init__(self, name, people, each, seed):
+        chance = random.Random(f"{name} {people} {each} {seed}")
+        faces = face_set(name)
+        self.people = chance.sample(sorted(faces), people)
+        self.enrolled, self.known = [], []
+        for person in self.people:
+            files = [(person, file) for file in chance.sample(faces[person], len(faces[person]))]
+            self.enrolled += files[:each]
+            self.known += files[each:]
+        others = [person for person in faces if person not in self.people]
+        self.strangers = [(person, file) for person in others for file in faces[person]]
+        chance.shuffle(self.known)
+        chance.shuffle(self.strangers)
+
+
+def ranked_first(collection, probes):
+    return [collection.nearest(file)["identity"] == name for name, file in probes]
+
+
+def named_rightly(collection, probes):
+    return [collection.identify(file)["identity"] == name for name, file in probes]
+
+
+def named_at_all(collection, probes):
+    return [collection.identify(file)["identity"] is not None for _, file in probes]
+
+
+def percent(outcomes):
+    return 100 * sum(outcomes) / len(outcomes)
