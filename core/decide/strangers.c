@@ -10,6 +10,8 @@
 enum { ENOUGH_PAIRS = 16 };
 // How many pairs of people the usual spread counts for.
 static const double USUAL_EVIDENCE = 12;
+// Keeps the threshold clear of distances that are all the same.
+static const double MIN_SPREAD = 0.01;
 // Above this rate, distances say more about light and pose than about the tail.
 static const double LOW_RATE = 0.0625;
 
@@ -143,7 +145,7 @@ static void fit_spread(const FacedComparison *nearest, size_t count, double usua
     double excess = 0, last = tail->distances[tail->levels - 1];
     for (size_t i = 0; i < count; i++)
         excess += log(last * last / nearest[i].squared) / 2;
-    double observed = fmax(excess, 0) / (double)FACED_MAX(count - 1, 1);
+    double observed = fmax(excess / (double)FACED_MAX(count - 1, 1), MIN_SPREAD);
     double weight = usual > 0 ? USUAL_EVIDENCE : 0;
     tail->spread =
         (float)((observed * tail->evidence + usual * weight) / (tail->evidence + weight));

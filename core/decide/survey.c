@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <cblas.h>
+#include <math.h>
 #include <stdlib.h>
 
 // Below this share of the squared lengths, a distance is rounding error: the faces are one image.
@@ -55,7 +56,8 @@ static void record_row(FacedSurvey *survey, const Side *probes, size_t row, cons
         float squared = squares - 2 * products[j];
         *next = (FacedComparison){squared * scale * scale, probes->people[row], gallery->people[j],
                                   (uint32_t)survey->probes};
-        next += next->first != next->second && squared > SAME_IMAGE * squares;
+        next += next->first != next->second && squared > SAME_IMAGE * squares &&
+                isnormal(next->squared);
     }
     survey->count = (size_t)(next - survey->comparisons);
     survey->probes++;

@@ -46,7 +46,7 @@ static FacedModel *fixed_for_gradients(FacedShape input, FacedError *error) {
     enum { ACROSS = FACED_GRADIENT_CELLS_ACROSS, CELLS = FACED_GRADIENT_CELLS };
     static const float right[2][FACED_GRADIENT_DIRECTIONS] = {{.5F, 0, -.5F, 0, .5F, 0, -.5F, 0},
                                                               {0, .5F, 0, -.5F, 0, .5F, 0, -.5F}};
-    // Not quite zero, so that a blank image has a direction and is a stranger like any other.
+    // Not quite zero, so that a face without edges has a direction and is a stranger like others.
     static const float mean[CELLS * FACED_GRADIENT_DIRECTIONS] = {1e-4F};
     FacedShape output = {(int)faced_shape_size(CELL_WAVES) - 1, 2};
     float *down = waves(CELL_WAVES.rows, FACED_GRADIENT_CELLS_DOWN);

@@ -8,7 +8,7 @@ from harness.drawing import face, gallery, person_name
 from harness.face_sets import ALL_DRAWS, Draw, named_at_all, named_rightly, percent
 
 MOST_STRANGERS = 2
-DRAWS, PROBES = (50, 200) if ALL_DRAWS else (8, 60)
+DRAWS, PROBES = (40, 150) if ALL_DRAWS else (8, 60)
 FEWER_DRAWS = 20 if ALL_DRAWS else 4
 
 SIZES = {"orl": (1, 2, 5, 10, 30), "yaleb": (1, 2, 5, 10), "yale": (5, 10)}

@@ -170,6 +170,19 @@ static void one_image_under_many_names_gives_no_threshold(void **state) {
     roll_free(&roll);
 }
 
+static void people_at_equal_distances_get_a_threshold_under_that(void **state) {
+    (void)state;
+    Roll roll = roll_new(crowd_of(40, 1), NULL);
+    for (uint8_t person = 0; person < 40; person++) {
+        float corner[40] = {0};
+        corner[person] = 1;
+        FacedError error;
+        assert_true(faced_index_add(roll.index, (FacedFaceId){{person}}, person, corner, &error));
+    }
+    assert_near(roll_thresholds(&roll, RATE).search, 0.9 * M_SQRT2, 0.08 * M_SQRT2);
+    roll_free(&roll);
+}
+
 static void thresholds_are_in_the_units_of_the_features(void **state) {
     (void)state;
     const double scales[] = {1, 1e-12, 1e-5, 1e5, 1e16};
@@ -196,6 +209,7 @@ int main(void) {
         cmocka_unit_test(people_who_are_more_alike_tighten_an_old_calibration),
         cmocka_unit_test(second_names_and_repeated_images_leave_the_threshold),
         cmocka_unit_test(one_image_under_many_names_gives_no_threshold),
+        cmocka_unit_test(people_at_equal_distances_get_a_threshold_under_that),
         cmocka_unit_test(thresholds_are_in_the_units_of_the_features),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
