@@ -116,6 +116,19 @@ def test_a_jpeg_of_endless_scans_is_refused(picture, people):
     assert "scans" in reply.message
 
 
+def test_a_tiff_whose_tiles_dwarf_it_is_refused(people):
+    tags = {256: 16, 257: 4096, 258: 8, 259: 8, 262: 1, 322: 1 << 20, 323: 16, 324: 8, 325: 8}
+    directory = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    reply = identify(people, b"II*\0" + struct.pack("<IH", 8, len(tags)) + directory + bytes(4))
+    assert reply.refusal == (415, "unsupported_format")
+    assert "more data than its pixels need" in reply.message
+
+
+def test_exif_is_found_behind_any_number_of_other_segments(picture, people):
+    file = turned(picture, "JPEG", 6)
+    assert people.identify(file[:2] + b"\xff\xe1\0\2" * 500_000 + file[2:])["box"] == WHOLE
+
+
 def test_the_pixel_limit_holds_in_every_format_and_the_log_stays_clean(picture, start):
     files = [make(picture) for make in (LOSSLESS | LOSSY).values()]
     daemon = start("--max-pixels", WIDTH * HEIGHT - 1, "--log-level", "warning")

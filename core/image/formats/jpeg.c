@@ -69,12 +69,19 @@ static bool explain_failure(FacedReading *reading, j_decompress_ptr codec) {
     }
 }
 
-static bool take_exif(FacedReading *reading, const struct jpeg_decompress_struct *codec) {
-    for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next)
-        if (marker->data_length > 4 && memcmp(marker->data, "Exif", 4) == 0)
-            return faced_reading_take_exif(reading,
-                                           (FacedBytes){marker->data, marker->data_length});
-    return true;
+// Notes where the first EXIF segment lies. jpeg_save_markers would copy every segment, in time
+// that grows with the square of their number.
+static boolean on_app1_segment(j_decompress_ptr codec) {
+    struct jpeg_source_mgr *source = codec->src;
+    const uint8_t *segment = source->next_input_byte; // opens with its size, which counts itself
+    size_t size = source->bytes_in_buffer < 2 ? SIZE_MAX : (size_t)(segment[0] << 8 | segment[1]);
+    if (size > source->bytes_in_buffer)
+        ERREXIT(codec, JERR_INPUT_EOF);
+    FacedBytes *exif = codec->client_data;
+    if (!exif->size && size > 6 && memcmp(segment + 2, "Exif", 4) == 0)
+        *exif = (FacedBytes){segment + 2, size - 2};
+    source->skip_input_data(codec, (long)size);
+    return TRUE;
 }
 
 // Halves, quarters and eighths are the scales that libjpeg-turbo has fast code for.
@@ -123,29 +130,30 @@ static bool read_pixels(FacedReading *reading, j_decompress_ptr codec) {
 }
 
 static bool decompress(FacedReading *reading, j_decompress_ptr codec) {
-    struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
-    jpeg_create_decompress(codec);
-    codec->progress = &progress;
     jpeg_mem_src(codec, reading->file.data, reading->file.size);
-    jpeg_save_markers(codec, JPEG_APP0 + 1, 0xffff);
+    jpeg_set_marker_processor(codec, JPEG_APP0 + 1, on_app1_segment);
     jpeg_read_header(codec, TRUE);
-    bool ok = take_exif(reading, codec) &&
-              faced_reading_measure(reading, codec->image_width, codec->image_height) &&
-              (!reading->options || read_pixels(reading, codec));
-    codec->progress = NULL;
-    return ok;
+    const FacedBytes *exif = codec->client_data;
+    return (!exif->size || faced_reading_take_exif(reading, *exif)) &&
+           faced_reading_measure(reading, codec->image_width, codec->image_height) &&
+           (!reading->options || read_pixels(reading, codec));
 }
 
-static bool try_decompress(FacedReading *reading, j_decompress_ptr codec) {
+static bool try_decompress(FacedReading *reading, j_decompress_ptr codec,
+                           struct jpeg_progress_mgr *progress) {
     if (setjmp(((Errors *)codec->err)->escape))
         return explain_failure(reading, codec);
+    jpeg_create_decompress(codec);
+    codec->progress = progress;
     return decompress(reading, codec);
 }
 
 bool faced_read_jpeg(FacedReading *reading) {
     Errors errors;
-    struct jpeg_decompress_struct codec = {.err = catch_errors(&errors)};
-    bool ok = try_decompress(reading, &codec);
+    FacedBytes exif = {0};
+    struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
+    struct jpeg_decompress_struct codec = {.err = catch_errors(&errors), .client_data = &exif};
+    bool ok = try_decompress(reading, &codec, &progress);
     jpeg_destroy_decompress(&codec);
     return ok;
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <tiffio.h>
 
+enum { MAX_PIXEL_SIZE = 8, SPARE_BYTES = 4 << 20 };
+
 typedef struct {
     FacedBytes file;
     uint64_t position;
@@ -47,10 +49,10 @@ static TIFF *open_source(Source *source, TIFFOpenOptions *options,
                          const FacedDecodeOptions *limits) {
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_message, NULL);
     TIFFOpenOptionsSetWarningHandlerExtR(options, on_message, NULL);
-    // A small image can declare a vast tile. The widest pixel that we read has 8 bytes.
+    // A small file can declare vast tables and strips.
     int64_t pixels = limits ? FACED_MIN(limits->max_pixels, INT32_MAX) : 0;
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options,
-                                        (tmsize_t)(8 * pixels + source->file.size + (4 << 20)));
+    TIFFOpenOptionsSetMaxSingleMemAlloc(
+        options, (tmsize_t)(MAX_PIXEL_SIZE * pixels + source->file.size + SPARE_BYTES));
     // Nothing is written in mode "r", but libtiff wants a function there too.
     return TIFFClientOpenExt("", "r", source, on_read, on_read, on_seek, on_close, on_size, NULL,
                              NULL, options);
@@ -71,7 +73,17 @@ static void unpack(FacedImage *image, bool multiplied) {
     }
 }
 
+// Tiles may overhang the image and pixels may have any number of samples, so the limit on pixels
+// alone does not bound the work.
+static bool is_mostly_padding(TIFF *tiff, uint64_t pixels) {
+    double bytes = TIFFIsTiled(tiff) ? (double)TIFFTileSize64(tiff) * TIFFNumberOfTiles(tiff)
+                                     : (double)TIFFStripSize64(tiff) * TIFFNumberOfStrips(tiff);
+    return bytes > (double)(4 * MAX_PIXEL_SIZE * pixels + SPARE_BYTES);
+}
+
 static bool read_pixels(FacedReading *reading, TIFF *tiff, uint32_t width, uint32_t height) {
+    if (is_mostly_padding(tiff, (uint64_t)width * height))
+        return faced_reading_rare_variant(reading, "far more data than its pixels need");
     char variant[1024];
     TIFFRGBAImage reader;
     if (!TIFFRGBAImageBegin(&reader, tiff, true, variant))
