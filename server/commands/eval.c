@@ -1,6 +1,7 @@
 #include "server/commands/eval.h"
 
 #include "server/base/text.h"
+#include "server/client/terminal.h"
 #include "server/commands/commands.h"
 
 #include <errno.h>
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 40, MAX_REPEATS = 1000, MAX_FOLDS = 1000 };
+enum { MAX_REPEATS = 1000, MAX_FOLDS = 1000 };
 
 // The flags as given, with their defaults.
 typedef struct {
@@ -80,23 +81,16 @@ static bool read_protocol(const CommandLine *line, const Given *given, Eval *eva
 
 // `context` names the work.
 static bool draw_bar(void *context, double fraction) {
-    static const char full[BAR_WIDTH + 1] = "########################################";
-    if (fraction < 1)
-        fprintf(stderr, "%-10s [%-*.*s] %3.0f%%\r", (const char *)context, BAR_WIDTH,
-                (int)(fraction * BAR_WIDTH), full, 100 * fraction);
-    else
-        fputs("\033[K", stderr);
+    terminal_progress(context, fraction);
     return true;
 }
 
 static bool measure(Eval *eval, FacedError *error) {
     FacedProgress reading = {draw_bar, "Reading"}, evaluating = {draw_bar, "Evaluating"};
-    bool watched = isatty(STDERR_FILENO);
-    bool ok = eval_read_faces(eval, watched ? &reading : NULL, error) &&
+    bool ok = eval_read_faces(eval, &reading, error) &&
               faced_evaluate(&eval->recipe, &eval->faces.stack, &eval->protocol, eval->results,
-                             eval->rows, watched ? &evaluating : NULL, error);
-    if (watched)
-        draw_bar(NULL, 1);
+                             eval->rows, &evaluating, error);
+    terminal_clear_progress();
     return ok;
 }
 

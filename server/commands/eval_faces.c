@@ -1,5 +1,6 @@
 // Each folder in FOLDER is a person, and each file in that is a face. Hidden ones are passed over.
 #include "core/pipeline/sample.h"
+#include "server/client/terminal.h"
 #include "server/commands/eval.h"
 
 #include <dirent.h>
@@ -60,13 +61,10 @@ static bool describe(const FacedRecipe *recipe, const char *path, float *matrix,
 }
 
 static void warn(EvalFaces *faces, const char *path, const FacedError *error) {
-    if (++faces->skipped > MAX_WARNINGS)
-        return;
-    fputs("Skipped ", stderr);
-    for (; *path; path++) // a terminal would obey control characters
-        fputc((unsigned char)*path < ' ' || *path == 127 ? '?' : *path, stderr);
-    fprintf(stderr, ": %s\n%s", error->message,
-            faces->skipped == MAX_WARNINGS ? "Any further files are skipped in silence.\n" : "");
+    if (++faces->skipped <= MAX_WARNINGS)
+        terminal_line(stderr, "Skipped %s: %s", path, error->message);
+    if (faces->skipped == MAX_WARNINGS)
+        terminal_line(stderr, "Any further files are skipped in silence.");
 }
 
 static bool is_repeat(const EvalFaces *faces, size_t bytes) {
@@ -153,8 +151,7 @@ bool eval_read_faces(Eval *eval, const FacedProgress *progress, FacedError *erro
     bool ok =
         list_files(eval->folder, &paths, error) && reserve_matrices(faces, paths.gl_pathc, error);
     for (size_t i = 0; ok && i < paths.gl_pathc; i++) {
-        if (progress)
-            progress->report(progress->context, (double)i / paths.gl_pathc);
+        progress->report(progress->context, (double)i / paths.gl_pathc);
         ok = add_face(eval, paths.gl_pathv[i], last_two_parts(paths.gl_pathv[i]), error);
     }
     globfree(&paths);

@@ -139,7 +139,7 @@ def test_unusable_and_repeated_files_are_left_out(tmp_path):
     done = run(person.parent, *SMALL, "--methods=pca", "--format=json")
     report = json.loads(done.stdout)
     assert [report[key] for key in ("faces", "people", "skipped", "repeated")] == [15, 3, 2, 1]
-    assert "notes?[2J.txt" in done.stderr
+    assert r"notes\u001b[2J.txt" in done.stderr
     assert evaluate(person.parent, *SMALL, "--methods=pca", "--keep-repeats")["faces"] == 16
 
 
@@ -195,7 +195,7 @@ def test_a_terminal_gets_a_progress_bar(faces):
         shown = b""
         while not shown.endswith(b"\033[K"):
             shown += terminal.read(4096)
-    assert b"Reading" in shown and b"Evaluating [####################   " in shown
+    assert b"Reading" in shown and b"Evaluating  [####################   " in shown
 
 
 @pytest.mark.parametrize(
