@@ -1,11 +1,12 @@
 #include "server/api/api.h"
 
+#include "server/api/compreface/routes.h"
 #include "server/api/v1/routes.h"
 
 #include <string.h>
 
 // The last takes the paths that no other claims.
-static const Dialect *const dialects[] = {&v1_dialect};
+static const Dialect *const dialects[] = {&compreface_dialect, &v1_dialect};
 
 static const Dialect *dialect_of(const HttpRequest *http) {
     const Dialect *const *dialect = dialects;
@@ -103,20 +104,27 @@ static bool open_gallery(Request *request) {
     return request->gallery;
 }
 
+static bool open_fields(Request *request) {
+    HttpRequest http = *request->http;
+    if (request->dialect->mend_query && !request->dialect->mend_query(request, &http))
+        return false;
+    return (request->fields = fields_open(&http, &request->error));
+}
+
 static void handle(void *service, HttpRequest *http, HttpResponse *response) {
     (void)service;
     Request *request = http->state;
     request->response = response;
     request->call.deadline = http->deadline;
     response->route = request->route->path;
-    if (!catch_up(request) || !open_gallery(request) ||
-        !(request->fields = fields_open(http, &request->error)) ||
+    if (!catch_up(request) || !open_gallery(request) || !open_fields(request) ||
         !request->route->handle(request)) {
         faced_buffer_free(&response->body);
         request->dialect->reply_error(response, &request->error);
     }
     json_discard(&request->json);
     fields_close(request->fields);
+    faced_buffer_free(&request->mended_query);
     gallery_release(request->gallery);
 }
 

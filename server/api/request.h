@@ -31,6 +31,8 @@ typedef struct {
     // Sets the request's key, and its collection if the path names none.
     bool (*authenticate)(Request *request);
     void (*reply_error)(HttpResponse *response, const FacedError *error);
+    // May be NULL. Points `http` at another query, which it keeps in the request's mended_query.
+    bool (*mend_query)(Request *request, HttpRequest *http);
 } Dialect;
 
 struct Request {
@@ -48,6 +50,7 @@ struct Request {
 
     // The router opens and frees these.
     Gallery *gallery; // for SCOPE_COLLECTION
+    FacedBuffer mended_query;
     Fields *fields;
     Json json;
 };

@@ -187,3 +187,11 @@ bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size
     gallery_release(batch.gallery);
     return ok;
 }
+
+bool enrol_face(const Call *call, Gallery *gallery, Enrolment *enrolment) {
+    if (!enrol_faces(call, gallery, enrolment, 1))
+        return false;
+    if (enrolment->error.code)
+        *call->error = enrolment->error;
+    return !enrolment->error.code;
+}

@@ -20,3 +20,5 @@ typedef struct {
 
 // Enrols, in one transaction, all that can be. False, with none enrolled, if the server failed.
 bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size_t count);
+// One alone, whose refusal is the call's error.
+bool enrol_face(const Call *call, Gallery *gallery, Enrolment *enrolment);

@@ -58,41 +58,80 @@ bool people_change(const Call *call, const Gallery *gallery, const PersonName *n
     return service_commit(call->service, db);
 }
 
-bool people_delete(const Call *call, const Gallery *gallery, const PersonName *name) {
-    Db *db = store_write(call->service->store, call->error);
-    if (!db)
-        return false;
-    int64_t person = store_require_person(db, gallery->id, name);
+// Returns the number of their faces.
+static int64_t delete_person(const Call *call, Db *db, const Gallery *gallery, int64_t person) {
     AuditEvent event = {
         .action = "delete_identity", .person = person, .faces = count_faces(db, person)};
     store_delete_person(db, gallery->id, person);
     record(call, db, gallery, event, true);
+    return event.faces;
+}
+
+static bool commit_erasure(const Call *call, Db *db, const Gallery *gallery) {
     return service_commit(call->service, db) && trainer_erase(call, gallery->id);
 }
 
-bool people_delete_face(const Call *call, const Gallery *gallery, const char *face_id) {
+bool people_delete(const Call *call, const Gallery *gallery, const PersonName *name,
+                   int64_t *faces) {
     Db *db = store_write(call->service->store, call->error);
     if (!db)
         return false;
-    FaceRecord face;
-    if (store_require_face(db, gallery->id, face_id, &face)) {
+    *faces = delete_person(call, db, gallery, store_require_person(db, gallery->id, name));
+    return commit_erasure(call, db, gallery);
+}
+
+bool people_delete_all(const Call *call, const Gallery *gallery, int64_t *people) {
+    Db *db = store_write(call->service->store, call->error);
+    if (!db)
+        return false;
+    int64_t person = 0;
+    const char *name;
+    for (*people = 0;; ++*people) {
+        store_list_names(db, gallery->id, person, 1);
+        if (!store_next_name(db, &person, &name))
+            return commit_erasure(call, db, gallery);
+        delete_person(call, db, gallery, person);
+    }
+}
+
+bool people_delete_faces(const Call *call, const Gallery *gallery, FaceDeletion *faces,
+                         size_t count, bool required) {
+    Db *db = store_write(call->service->store, call->error);
+    if (!db)
+        return false;
+    for (FaceDeletion *deletion = faces; deletion < faces + count; deletion++) {
+        FaceRecord face;
+        bool found =
+            (required ? store_require_face : store_find_face)(db, gallery->id, deletion->id, &face);
+        copy_text(deletion->identity, found ? face.name : "");
+        if (!found)
+            continue;
         store_delete_face(db, gallery->id, &face);
         IdText id = id_format(face.uuid);
         AuditEvent event = {
             .action = "delete_face", .person = face.person, .subject = id.text, .faces = 1};
         record(call, db, gallery, event, true);
     }
-    return service_commit(call->service, db) && trainer_erase(call, gallery->id);
+    return commit_erasure(call, db, gallery);
+}
+
+bool people_sample(const Call *call, const Gallery *gallery, const char *face_id,
+                   FacedSample *sample, char identity[PERSON_NAME_SIZE]) {
+    *sample = (FacedSample){0};
+    Db *db = store_read(call->service->store, call->error);
+    FaceRecord face;
+    if (db && store_require_face(db, gallery->id, face_id, &face)) {
+        snprintf(identity, PERSON_NAME_SIZE, "%s", face.name);
+        store_sample(db, face.id, sample);
+    }
+    return store_end(db);
 }
 
 bool people_picture(const Call *call, const Gallery *gallery, const char *face_id,
                     FacedBuffer *file, const char **media_type) {
-    Db *db = store_read(call->service->store, call->error);
-    FaceRecord face;
-    FacedSample sample = {0};
-    if (db && store_require_face(db, gallery->id, face_id, &face))
-        store_sample(db, face.id, &sample);
-    bool ok = store_end(db) &&
+    FacedSample sample;
+    char identity[PERSON_NAME_SIZE];
+    bool ok = people_sample(call, gallery, face_id, &sample, identity) &&
               faced_sample_picture(&gallery->recipe, &sample, file, media_type, call->error);
     faced_sample_free(&sample);
     return ok;

@@ -1,6 +1,7 @@
 // Changing and erasing people and their faces.
 #pragma once
 
+#include "core/pipeline/sample.h"
 #include "server/service/service.h"
 
 enum { MAX_METADATA_SIZE = 16384 };
@@ -16,10 +17,22 @@ typedef struct {
 bool people_change(const Call *call, const Gallery *gallery, const PersonName *name,
                    const PersonChange *change, bool *created);
 
-// When these return, the data folder holds nothing of what they deleted.
-bool people_delete(const Call *call, const Gallery *gallery, const PersonName *name);
-bool people_delete_face(const Call *call, const Gallery *gallery, const char *face_id);
+typedef struct {
+    const char *id;
+    char identity[PERSON_NAME_SIZE]; // whose it was; empty if there was no such face
+} FaceDeletion;
 
+// When these return, the data folder holds nothing of what they deleted.
+bool people_delete(const Call *call, const Gallery *gallery, const PersonName *name,
+                   int64_t *faces);
+bool people_delete_all(const Call *call, const Gallery *gallery, int64_t *people);
+// An unknown id fails them all if they are `required`, and is passed over if not.
+bool people_delete_faces(const Call *call, const Gallery *gallery, FaceDeletion *faces,
+                         size_t count, bool required);
+
+// Reads what is kept of a face, and whose it is. The caller frees `sample` in any case.
+bool people_sample(const Call *call, const Gallery *gallery, const char *face_id,
+                   FacedSample *sample, char identity[PERSON_NAME_SIZE]);
 // Appends a face's stored crop as an image file, and gives its static media type.
 bool people_picture(const Call *call, const Gallery *gallery, const char *face_id,
                     FacedBuffer *file, const char **media_type);

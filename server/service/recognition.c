@@ -2,9 +2,11 @@
 
 #include "server/base/clock.h"
 #include "server/base/metrics.h"
+#include "server/service/people.h"
 #include "server/store/people.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool project_faces(Probe *probe, FacedError *error) {
     size_t dimensions = probe->gallery->dimensions, count = probe->sightings.count;
@@ -29,15 +31,59 @@ bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOp
     double started = clock_seconds();
     if (!faced_look(&gallery->recipe, file, &options, &probe->sightings, call->error))
         return false;
-    started = metrics_stage(METRIC_STAGE_DESCRIBE, started);
+    double described = metrics_stage(METRIC_STAGE_DESCRIBE, started);
     bool ok = project_faces(probe, call->error);
-    metrics_stage(METRIC_STAGE_PROJECT, started);
+    probe->look_seconds = described - started;
+    probe->project_seconds = metrics_stage(METRIC_STAGE_PROJECT, described) - described;
     return ok;
 }
 
-void probe_close(Probe *probe) {
+// Takes a turn, and makes faces whose matrices the caller is to fill.
+static bool open_blank(const Call *call, Gallery *gallery, size_t count, Probe *probe) {
+    *probe = (Probe){.gallery = gallery};
+    if (!gallery_usable(gallery, call->error) ||
+        !(probe->gate = service_enter(call, FACED_INPUT_MATRIX, (FacedBytes){0})))
+        return false;
+    FacedSightings *sightings = &probe->sightings;
+    if (!(sightings->faces = calloc(count, sizeof *sightings->faces)))
+        return faced_out_of_memory(call->error);
+    size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe)) * sizeof(float);
+    while (sightings->count < count)
+        if (!(sightings->faces[sightings->count++].matrix = malloc(size)))
+            return faced_out_of_memory(call->error);
+    return true;
+}
+
+bool probe_open_matrices(const Call *call, Gallery *gallery, const float *matrices, size_t count,
+                         Probe *probe) {
+    if (!open_blank(call, gallery, count, probe))
+        return false;
+    size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe));
+    for (size_t i = 0; i < count; i++)
+        memcpy(probe->sightings.faces[i].matrix, matrices + i * size, size * sizeof(float));
+    return project_faces(probe, call->error);
+}
+
+bool probe_open_enrolled(const Call *call, Gallery *gallery, const char *face_id,
+                         char identity[PERSON_NAME_SIZE], Probe *probe) {
+    FacedSample sample = {0};
+    bool ok = open_blank(call, gallery, 1, probe) &&
+              people_sample(call, gallery, face_id, &sample, identity) &&
+              faced_sample_describe(&gallery->recipe, &sample, probe->sightings.faces->matrix,
+                                    call->error) &&
+              project_faces(probe, call->error);
+    faced_sample_free(&sample);
+    return ok;
+}
+
+void probe_leave(Probe *probe) {
     if (probe->gate)
         gate_leave(probe->gate);
+    probe->gate = NULL;
+}
+
+void probe_close(Probe *probe) {
+    probe_leave(probe);
     faced_sightings_free(&probe->sightings);
     free(probe->features);
     *probe = (Probe){0};
@@ -109,6 +155,14 @@ bool verify_person(const Call *call, Gallery *gallery, const float *features,
     pthread_rwlock_unlock(&gallery->lock);
     return found || faced_fail(call->error, FACED_CONFLICT, "no_enrolled_face",
                                "That person has no face to compare with. Enrol one first.");
+}
+
+double compare_features(Gallery *gallery, const float *a, const float *b) {
+    float distance = faced_distance(a, b, gallery->dimensions);
+    pthread_rwlock_rdlock(&gallery->lock);
+    double score = faced_recognizer_score(gallery->recognizer, distance, gallery->thresholds.pair);
+    pthread_rwlock_unlock(&gallery->lock);
+    return score;
 }
 
 bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,

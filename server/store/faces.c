@@ -33,14 +33,18 @@ bool store_next_face(Db *db, FaceRecord *face) {
     return true;
 }
 
-bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face) {
+bool store_find_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face) {
     FacedFaceId id;
-    if (id_parse(uuid, &id)) {
-        db_query(db, SELECT_FACES "WHERE f.uuid = ?2 AND f.collection_id = ?1",
-                 sql_integer(collection), sql_blob(&id, sizeof id));
-        if (store_next_face(db, face))
-            return true;
-    }
+    if (!id_parse(uuid, &id))
+        return false;
+    db_query(db, SELECT_FACES "WHERE f.uuid = ?2 AND f.collection_id = ?1", sql_integer(collection),
+             sql_blob(&id, sizeof id));
+    return store_next_face(db, face);
+}
+
+bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face) {
+    if (store_find_face(db, collection, uuid, face))
+        return true;
     db_fail(db, FACED_NOT_FOUND, "face_not_found", "The collection has no face with that id.");
     return false;
 }
@@ -119,14 +123,6 @@ void store_add_features(Db *db, int64_t model, int64_t face, const float *featur
            "INSERT INTO features (model_id, face_id, floats) "
            "SELECT ?1, id, ?3 FROM faces WHERE id = ?2",
            sql_integer(model), sql_integer(face), sql_blob(features, dimensions * sizeof(float)));
-}
-
-bool store_features(Db *db, int64_t model, int64_t face, float *features, size_t dimensions) {
-    if (!db_run(db, "SELECT floats FROM features WHERE model_id = ?1 AND face_id = ?2",
-                sql_integer(model), sql_integer(face)))
-        return false;
-    db_exact_blob(db, 0, features, dimensions * sizeof(float));
-    return db_ok(db);
 }
 
 void store_list_features(Db *db, int64_t model, int64_t after, int limit) {

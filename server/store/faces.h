@@ -17,7 +17,8 @@ typedef struct {
     const char *enrolled_by; // the id of a key
 } FaceRecord;
 
-// Fails the transaction if the collection has no face with this id in text form.
+// By the text form of its id. The second fails the transaction if there is none.
+bool store_find_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face);
 bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face);
 bool store_find_upload(Db *db, int64_t person, const FaceDigest *digest, FacedFaceId *uuid);
 
@@ -38,7 +39,6 @@ void store_update_sample(Db *db, int64_t face, const FacedSample *sample);
 // Does nothing if the face has been deleted.
 void store_add_features(Db *db, int64_t model, int64_t face, const float *features,
                         size_t dimensions);
-bool store_features(Db *db, int64_t model, int64_t face, float *features, size_t dimensions);
 
 // In the order of face ids, from the one after `after`. Rows have only id, person and uuid.
 void store_list_features(Db *db, int64_t model, int64_t after, int limit);

@@ -14,6 +14,8 @@ typedef struct {
 int64_t store_find_person(Db *db, int64_t collection, const PersonName *name);
 // Fails the transaction if there is no such person.
 int64_t store_require_person(Db *db, int64_t collection, const PersonName *name);
+// The one with this very name or else the first whose name differs only in case, or 0.
+int64_t store_find_person_in_any_case(Db *db, int64_t collection, const PersonName *name);
 bool store_person(Db *db, int64_t id, PersonRecord *person);
 
 // In the order of their names, from the one after `after`, and only those whose name contains

@@ -44,12 +44,8 @@ static void write_outcome(Json *json, const Enrolment *enrolment) {
 bool post_face(Request *request) {
     Enrolment enrolment = {0};
     if (!read_enrolment(request->fields, request->gallery, &enrolment, &request->error) ||
-        !enrol_faces(&request->call, request->gallery, &enrolment, 1))
+        !enrol_face(&request->call, request->gallery, &enrolment))
         return false;
-    if (enrolment.error.code) {
-        request->error = enrolment.error;
-        return false;
-    }
     write_outcome(&request->json, &enrolment);
     return reply_json(request, enrolment.created ? 201 : 200);
 }

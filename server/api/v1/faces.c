@@ -49,7 +49,8 @@ bool get_face_image(Request *request) {
 }
 
 bool delete_face(Request *request) {
+    FaceDeletion face = {.id = request->argument};
     return fields_done(request->fields) &&
-           people_delete_face(&request->call, request->gallery, request->argument) &&
+           people_delete_faces(&request->call, request->gallery, &face, 1, true) &&
            reply_empty(request);
 }

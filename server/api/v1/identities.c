@@ -86,6 +86,7 @@ bool patch_identity(Request *request) {
 
 bool delete_identity(Request *request) {
     PersonName name;
-    return read_name(request, &name) && people_delete(&request->call, request->gallery, &name) &&
-           reply_empty(request);
+    int64_t faces;
+    return read_name(request, &name) &&
+           people_delete(&request->call, request->gallery, &name, &faces) && reply_empty(request);
 }

@@ -2,8 +2,6 @@
 #include "server/api/v1/routes.h"
 #include "server/service/recognition.h"
 
-enum { MAX_FACES = 1000 };
-
 static const double LEAST_CONFIDENCE = 0.1;
 
 static FacedLookOptions read_look(Fields *fields) {

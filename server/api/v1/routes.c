@@ -68,4 +68,5 @@ static void reply_error(HttpResponse *response, const FacedError *error) {
         response->status = 405;
 }
 
-const Dialect v1_dialect = {NULL, routes, authenticate, reply_error};
+const Dialect v1_dialect = {
+    .routes = routes, .authenticate = authenticate, .reply_error = reply_error};
