@@ -7,6 +7,7 @@
 
 #include <cblas.h>
 #include <limits.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +16,16 @@
 
 // For the database, the networks and backups.
 enum { OTHER_FILES = 64 };
+enum { TRIM_SECONDS = 1 };
 
-// Threads inherit the mask, so the signals reach only sigwait().
-static void prepare_process(sigset_t *stop_signals) {
+static void prepare_process(int threads, sigset_t *stop_signals) {
     umask(077);
+    // Each arena keeps tens of megabytes after a large photo, and by default a core has eight.
+    mallopt(M_ARENA_MAX, threads);
     // A client that leaves and a full disk are then errors of the call that meets them.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    // Threads inherit the mask, so these signals reach only wait_for_signal().
     sigemptyset(stop_signals);
     sigaddset(stop_signals, SIGTERM);
     sigaddset(stop_signals, SIGINT);
@@ -67,9 +71,11 @@ static void announce(const HttpServer *server, const Settings *settings) {
     fflush(stdout);
 }
 
+// Meanwhile it gives freed memory back to the system, which malloc keeps after a large request.
 static void wait_for_signal(const sigset_t *stop_signals) {
     int received;
-    sigwait(stop_signals, &received);
+    while ((received = sigtimedwait(stop_signals, NULL, &(struct timespec){TRIM_SECONDS, 0})) < 0)
+        malloc_trim(0);
     log_message(LOG_LEVEL_INFO, "Stopping on %s.", received == SIGINT ? "SIGINT" : "SIGTERM");
 }
 
@@ -99,7 +105,7 @@ int command_serve(int argc, char **argv) {
     int status = EXIT_SUCCESS;
     if (settings_load(&settings, argc, argv, &status)) {
         sigset_t stop_signals;
-        prepare_process(&stop_signals);
+        prepare_process(settings.service.threads, &stop_signals);
         fit_open_files(&settings.http);
         FacedError error;
         if (!log_start(settings.log_level, &error) || !serve(&settings, &stop_signals, &error)) {

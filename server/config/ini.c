@@ -24,12 +24,23 @@ static bool malformed(Reader *reader, const char *message) {
     return faced_fail(&reader->fault, FACED_INVALID, "invalid_setting", "%s", message);
 }
 
+// LF, CRLF and a lone CR all read as LF.
+static int next_byte(FILE *file) {
+    int byte = getc(file);
+    if (byte != '\r')
+        return byte;
+    byte = getc(file);
+    if (byte != '\n')
+        ungetc(byte, file);
+    return '\n';
+}
+
 // inih would cut a long line, or one with a NUL in it, and pass the rest off as the value.
 static char *read_line(char *line, int size, void *context) {
     Reader *reader = context;
     reader->line++;
     int length = 0;
-    for (int byte = 0; byte != '\n' && (byte = getc(reader->file)) != EOF;) {
+    for (int byte = 0; byte != '\n' && (byte = next_byte(reader->file)) != EOF;) {
         if (!byte || length == size - 1) {
             malformed(reader,
                       byte ? "The line is too long." : "Save the file as UTF-8, not UTF-16.");

@@ -68,6 +68,14 @@ static const char DESCRIPTION[] =
     "The admin key is FACED_ADMIN_KEY or admin_key, or else is generated into admin.key in the\n"
     "data folder.";
 
+static char *respell(char spelling[MAX_NAME], const char *prefix, const char *name, char joiner,
+                     int (*change_case)(int)) {
+    snprintf(spelling, MAX_NAME, "%s%s", prefix, name);
+    for (char *at = spelling + strlen(prefix); *at; at++)
+        *at = *at == '_' || *at == '-' ? joiner : (char)change_case((unsigned char)*at);
+    return spelling;
+}
+
 // Takes 1048576, 1024K, 1M, 1 MB and 1MiB alike.
 static bool text_to_size(const char *text, int64_t *value) {
     static const char units[] = "KMG";
@@ -108,9 +116,9 @@ static bool store_number(const Setting *setting, void *place, const char *source
 
 static bool store_choice(const Setting *setting, int *place, const char *source, const char *text,
                          FacedError *error) {
-    char list[MAX_HELP];
+    char list[MAX_HELP], word[MAX_NAME];
     text_list_choices(list, sizeof list, setting->choices);
-    return text_to_choice(text, setting->choices, place) ||
+    return text_to_choice(respell(word, "", text, '_', tolower), setting->choices, place) ||
            faced_fail(error, FACED_INVALID, "invalid_setting", "%s must be %s, not \"%s\".", source,
                       list, text);
 }
@@ -142,14 +150,6 @@ static bool set(Settings *settings, size_t index, const char *source, const char
         return store_number(setting, place, source, copy, error);
     *(const char **)place = copy;
     return true;
-}
-
-static char *respell(char spelling[MAX_NAME], const char *prefix, const char *name, char joiner,
-                     int (*change_case)(int)) {
-    snprintf(spelling, MAX_NAME, "%s%s", prefix, name);
-    for (char *at = spelling + strlen(prefix); *at; at++)
-        *at = *at == '_' || *at == '-' ? joiner : (char)change_case((unsigned char)*at);
-    return spelling;
 }
 
 static bool set_from_file(void *context, const char *name, const char *text, FacedError *error) {

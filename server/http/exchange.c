@@ -135,6 +135,7 @@ static bool on_headers(HttpServer *server, Client *client, const char *method) {
     exchange->replied_early = exchange->closing || exchange->chunked ||
                               exchange->declared > MAX_SKIPPED_BODY ||
                               http_header(request, "Expect");
+    exchange->closing = exchange->replied_early;
     return !exchange->replied_early || reply(server, client);
 }
 

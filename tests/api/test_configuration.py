@@ -78,8 +78,9 @@ def test_a_flag_beats_a_variable_beats_the_file_beats_the_default(start, ini):
         f'\ufeffmax_body=5k\r\nadmin_key="{KEY}"\r\n',
         f"# Ours\n[faced]\n\n  max_body\t=  '5 KB'  \n\tadmin_key = \"{KEY}\" ; quoted",
         f"; Ours\nMax-Body: 5120 # bytes\ndatabase =\nADMIN_KEY = {KEY}\n",
+        f"# Ours\rmax_body = 5K\rlog_level = INFO\radmin_key = {KEY}\r",
     ],
-    ids=["on Windows", "spaced and quoted", "commented"],
+    ids=["on Windows", "spaced and quoted", "commented", "with CR alone"],
 )
 def test_the_file_as_people_save_it(start, ini, tmp_path, text):
     (tmp_path / "0/data").mkdir(parents=True)
