@@ -27,8 +27,8 @@ static void refuse(Enrolling *enrolling, const char *path, const char *reason) {
     terminal_line(stderr, "%s: %s", path, reason);
 }
 
-static bool post_batch(Remote *remote, const Item *items, size_t count, cJSON **reply) {
-    const char *face = remote_flag(remote, "face");
+static bool post_batch(Remote *remote, const Item *items, size_t count, const char *face,
+                       cJSON **reply) {
     Json json = {0};
     json_object(&json, NULL);
     json_array(&json, "faces");
@@ -51,30 +51,46 @@ static bool post_batch(Remote *remote, const Item *items, size_t count, cJSON **
     return ok;
 }
 
-static void tally(Enrolling *enrolling, const Item *item, const cJSON *result) {
-    if (!member(result, "id"))
-        refuse(enrolling, item->path, member_text(member(result, "error"), "message"));
+static bool send_items(Enrolling *enrolling, const Item *items, size_t count, const char *face);
+
+// A face is chosen only where it must be. The daemon would take a portrait sent with and without
+// a choice for two faces.
+static bool tally(Enrolling *enrolling, const Item *item, const cJSON *result, bool chosen) {
+    const cJSON *problem = member(result, "error");
+    const char *face = remote_flag(enrolling->remote, "face");
+    bool several = strcmp(member_text(problem, "code"), "multiple_faces") == 0;
+    if (several && face && !chosen)
+        return send_items(enrolling, item, 1, face);
+    if (several)
+        refuse(enrolling, item->path,
+               "The photo shows several faces. Choose with --face largest or --face central.");
+    else if (!member(result, "id"))
+        refuse(enrolling, item->path, member_text(problem, "message"));
     else if (cJSON_IsTrue(member(result, "created")))
         enrolling->added++;
     else
         enrolling->known++;
+    return true;
 }
 
 // A batch that is past the daemon's limit on bodies goes in halves.
-static bool send_items(Enrolling *enrolling, const Item *items, size_t count) {
+static bool send_items(Enrolling *enrolling, const Item *items, size_t count, const char *face) {
     const FacedError *error = &enrolling->remote->error;
     cJSON *reply = NULL;
-    if (post_batch(enrolling->remote, items, count, &reply))
-        for (size_t i = 0; i < count; i++)
-            tally(enrolling, &items[i], cJSON_GetArrayItem(member(reply, "results"), (int)i));
-    else if (error->kind != FACED_TOO_LARGE)
+    if (post_batch(enrolling->remote, items, count, face, &reply)) {
+        const cJSON *results = member(reply, "results");
+        bool ok = true;
+        for (size_t i = 0; ok && i < count; i++)
+            ok = tally(enrolling, &items[i], cJSON_GetArrayItem(results, (int)i), face != NULL);
+        cJSON_Delete(reply);
+        return ok;
+    }
+    if (error->kind != FACED_TOO_LARGE)
         return false;
-    else if (count == 1)
-        refuse(enrolling, items->path, error->message);
-    else
-        return send_items(enrolling, items, count / 2) &&
-               send_items(enrolling, items + count / 2, count - count / 2);
-    cJSON_Delete(reply);
+    if (count > 1)
+        return send_items(enrolling, items, count / 2, face) &&
+               send_items(enrolling, items + count / 2, count - count / 2, face);
+    refuse(enrolling, items->path, error->message);
     return true;
 }
 
@@ -85,7 +101,7 @@ static void empty_batch(Enrolling *enrolling) {
 }
 
 static bool send_batch(Enrolling *enrolling) {
-    bool ok = !enrolling->count || send_items(enrolling, enrolling->batch, enrolling->count);
+    bool ok = !enrolling->count || send_items(enrolling, enrolling->batch, enrolling->count, NULL);
     empty_batch(enrolling);
     return ok;
 }

@@ -28,15 +28,11 @@ static void show_progress(void *context) {
 static void describe(const cJSON *model) {
     const cJSON *shape = member(model, "shape"), *calibration = member(model, "calibration");
     const char *method = member_text(model, "method"), *reason = member_text(calibration, "reason");
-    double faces = member_number(model, "trained_faces"),
-           people = member_number(model, "trained_identities");
-    terminal_line(
-        stdout,
-        "Model %.0f serves: %s on %s, from %.0f face%s of %.0f %s, with %.0f x %.0f features.",
-        member_number(model, "model"), *method ? method : "the fixed projection",
-        member_text(model, "descriptor"), faces, plural(faces), people,
-        people == 1 ? "person" : "people", cJSON_GetNumberValue(cJSON_GetArrayItem(shape, 0)),
-        cJSON_GetNumberValue(cJSON_GetArrayItem(shape, 1)));
+    terminal_line(stdout, "Model %.0f serves: %s on the descriptor %s, with %.0f x %.0f features.",
+                  member_number(model, "model"), *method ? method : "a fixed projection",
+                  member_text(model, "descriptor"),
+                  cJSON_GetNumberValue(cJSON_GetArrayItem(shape, 0)),
+                  cJSON_GetNumberValue(cJSON_GetArrayItem(shape, 1)));
     terminal_line(stdout, "Threshold %.4g (%s), for a false match rate of %g.%s%s",
                   member_number(calibration, "threshold"), member_text(calibration, "status"),
                   member_number(calibration, "false_match_rate"), *reason ? " " : "", reason);

@@ -10,8 +10,10 @@ import subprocess
 import threading
 
 import pytest
+from harness import photos as real
 from harness.daemon import BINARY, clean_environment
 from harness.drawing import draw, encode, face, person_name
+from PIL import Image
 
 USAGE, SOME_REFUSED, UNREACHABLE, KEY_REFUSED, NOT_FOUND = range(2, 7)
 ACTIONS = [
@@ -177,6 +179,26 @@ def test_each_refused_photo_is_listed_with_its_reason(faced, crops, photos):
         )
     assert reasons == {"photos/person-02/gone.jpg": "Cannot read it: No such file or directory."}
     assert crops.info()["faces"] == 12
+
+
+def test_choosing_a_face_afterwards_adds_only_the_group_photos(faced, client, create, tmp_path):
+    real.need_photos(client)
+    staff = create(input="photo")
+    first, second = (
+        Image.open(real.people()[name][0]).crop((55, 35, 195, 215)) for name in real.regulars()[:2]
+    )
+    group = Image.new("RGB", (500, 300))
+    group.paste(first, (180, 60))
+    group.paste(second, (350, 60))
+    write(tmp_path / "album/person-00/alone.jpg", real.jpeg(first))
+    write(tmp_path / "album/person-00/group.jpg", real.jpeg(group))
+    assert "group.jpg: " in faced("enroll", staff.name, "album", status=SOME_REFUSED)
+    assert "--face" in faced.err
+    assert "1 already there" in faced("enroll", staff.name, "album", "--face", "central")
+    assert staff.info()["faces"] == 2
+    write(tmp_path / "wall.png", encode(Image.new("RGB", (99, 99))))
+    rows = faced("identify", staff.name, "album/person-00/group.jpg", "wall.png")
+    assert [rows.count(text) for text in ("group.jpg", "(unknown)", "(no face)")] == [2, 1, 1]
 
 
 def test_mistakes_create_nothing(faced, client, crops, photos):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from harness.drawing import encode
+from harness.drawing import encode as save
 
 ORIENTATION_TAG = 274
 # How a camera would have stored the upright picture, for each EXIF orientation.
@@ -78,13 +78,13 @@ def turned(picture, format, orientation):
         )
     if format == "HEIC, EXIF only":
         upright = exif_block(1)
-        return heic(encode(stored, "JPEG", exif=upright, quality=95)).replace(upright[6:], exif[6:])
+        return heic(save(stored, "JPEG", exif=upright, quality=95)).replace(upright[6:], exif[6:])
     if format == "TIFF":
-        return encode(stored, format, tiffinfo={ORIENTATION_TAG: orientation})
+        return save(stored, format, tiffinfo={ORIENTATION_TAG: orientation})
     if format == "PNG, EXIF last":
-        plain = encode(stored, "PNG")
+        plain = save(stored, "PNG")
         return plain[:-12] + png_chunk(b"eXIf", exif[6:]) + plain[-12:]
-    return encode(stored, format, exif=exif, quality=95)
+    return save(stored, format, exif=exif, quality=95)
 
 
 def with_alpha(picture, mode):
@@ -97,7 +97,7 @@ def with_alpha(picture, mode):
 def with_transparent_index(picture, format):
     levels = picture.convert("L")
     levels.putpalette(np.arange(255, dtype=np.uint8).repeat(3).tobytes() + bytes(3))
-    return encode(levels, format, transparency=255)
+    return save(levels, format, transparency=255)
 
 
 def sixteen_bits(picture):
@@ -114,50 +114,50 @@ def bmp_with_bit_fields(picture):
 
 def animated(picture, format, **options):
     later = picture.transpose(Image.ROTATE_180)
-    return encode(picture, format, save_all=True, append_images=[later], **options)
+    return save(picture, format, save_all=True, append_images=[later], **options)
 
 
 # Each takes an RGB picture and gives a file with exactly its grey levels.
 LOSSLESS = {
-    "PNG": lambda p: encode(p, "PNG"),
-    "grey PNG": lambda p: encode(p.convert("L"), "PNG"),
-    "grey PNG with alpha": lambda p: encode(with_alpha(p, "LA"), "PNG"),
-    "PNG with alpha": lambda p: encode(with_alpha(p, "RGBA"), "PNG"),
+    "PNG": lambda p: save(p, "PNG"),
+    "grey PNG": lambda p: save(p.convert("L"), "PNG"),
+    "grey PNG with alpha": lambda p: save(with_alpha(p, "LA"), "PNG"),
+    "PNG with alpha": lambda p: save(with_alpha(p, "RGBA"), "PNG"),
     "palette PNG": lambda p: with_transparent_index(p, "PNG"),
-    "16-bit PNG": lambda p: encode(sixteen_bits(p), "PNG"),
+    "16-bit PNG": lambda p: save(sixteen_bits(p), "PNG"),
     "animated PNG": lambda p: animated(p, "PNG"),
-    "WebP": lambda p: encode(p, "WEBP", lossless=True),
-    "WebP with alpha": lambda p: encode(with_alpha(p, "RGBA"), "WEBP", lossless=True, exact=True),
+    "WebP": lambda p: save(p, "WEBP", lossless=True),
+    "WebP with alpha": lambda p: save(with_alpha(p, "RGBA"), "WEBP", lossless=True, exact=True),
     "animated WebP": lambda p: animated(p, "WEBP", lossless=True),
-    "GIF": lambda p: encode(p.convert("L"), "GIF", interlace=False),
-    "interlaced GIF": lambda p: encode(p.convert("L"), "GIF", interlace=True),
+    "GIF": lambda p: save(p.convert("L"), "GIF", interlace=False),
+    "interlaced GIF": lambda p: save(p.convert("L"), "GIF", interlace=True),
     "transparent GIF": lambda p: with_transparent_index(p, "GIF"),
     "animated GIF": lambda p: animated(p.convert("L"), "GIF"),
-    "BMP": lambda p: encode(p, "BMP"),
-    "grey BMP": lambda p: encode(p.convert("L"), "BMP"),
-    "32-bit BMP": lambda p: encode(p.convert("RGBA"), "BMP"),
+    "BMP": lambda p: save(p, "BMP"),
+    "grey BMP": lambda p: save(p.convert("L"), "BMP"),
+    "32-bit BMP": lambda p: save(p.convert("RGBA"), "BMP"),
     "BMP with alpha": bmp_with_bit_fields,
-    "TIFF": lambda p: encode(p, "TIFF"),
-    "grey TIFF": lambda p: encode(p.convert("L"), "TIFF", compression="tiff_lzw"),
-    "TIFF with alpha": lambda p: encode(with_alpha(p, "RGBA"), "TIFF", compression="tiff_deflate"),
-    "grey TIFF with alpha": lambda p: encode(with_alpha(p, "LA"), "TIFF"),
-    "16-bit TIFF": lambda p: encode(sixteen_bits(p), "TIFF"),
-    "CMYK TIFF": lambda p: encode(p.convert("CMYK"), "TIFF"),
+    "TIFF": lambda p: save(p, "TIFF"),
+    "grey TIFF": lambda p: save(p.convert("L"), "TIFF", compression="tiff_lzw"),
+    "TIFF with alpha": lambda p: save(with_alpha(p, "RGBA"), "TIFF", compression="tiff_deflate"),
+    "grey TIFF with alpha": lambda p: save(with_alpha(p, "LA"), "TIFF"),
+    "16-bit TIFF": lambda p: save(sixteen_bits(p), "TIFF"),
+    "CMYK TIFF": lambda p: save(p.convert("CMYK"), "TIFF"),
     "TIFF of two pages": lambda p: animated(p, "TIFF"),
-    "PGM": lambda p: encode(p.convert("L"), "PPM"),
-    "PPM": lambda p: encode(p, "PPM"),
+    "PGM": lambda p: save(p.convert("L"), "PPM"),
+    "PPM": lambda p: save(p, "PPM"),
 }
 
 LOSSY = {
-    "JPEG": lambda p: encode(p, "JPEG", quality=95),
-    "grey JPEG": lambda p: encode(p.convert("L"), "JPEG", quality=95),
-    "progressive JPEG": lambda p: encode(p, "JPEG", quality=95, progressive=True),
-    "CMYK JPEG": lambda p: encode(p.convert("CMYK"), "JPEG", quality=95),
+    "JPEG": lambda p: save(p, "JPEG", quality=95),
+    "grey JPEG": lambda p: save(p.convert("L"), "JPEG", quality=95),
+    "progressive JPEG": lambda p: save(p, "JPEG", quality=95, progressive=True),
+    "CMYK JPEG": lambda p: save(p.convert("CMYK"), "JPEG", quality=95),
     "JPEG with a second picture": lambda p: animated(p, "MPO", quality=95),
-    "lossy WebP": lambda p: encode(p, "WEBP", quality=95),
-    "TIFF holding a JPEG": lambda p: encode(p, "TIFF", compression="jpeg", quality=95),
-    "HEIC": lambda p: heic(encode(p, "PNG")),
-    "HEIC with alpha": lambda p: heic(encode(with_alpha(p, "RGBA"), "PNG")),
-    "grey HEIC": lambda p: heic(encode(p.convert("L"), "PNG")),
-    "10-bit HEIC": lambda p: heic(encode(sixteen_bits(p), "PNG"), "-b", "10"),
+    "lossy WebP": lambda p: save(p, "WEBP", quality=95),
+    "TIFF holding a JPEG": lambda p: save(p, "TIFF", compression="jpeg", quality=95),
+    "HEIC": lambda p: heic(save(p, "PNG")),
+    "HEIC with alpha": lambda p: heic(save(with_alpha(p, "RGBA"), "PNG")),
+    "grey HEIC": lambda p: heic(save(p.convert("L"), "PNG")),
+    "10-bit HEIC": lambda p: heic(save(sixteen_bits(p), "PNG"), "-b", "10"),
 }
