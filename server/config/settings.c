@@ -3,6 +3,7 @@
 #include "core/base/common.h"
 #include "server/base/text.h"
 #include "server/config/cores.h"
+#include "server/config/default_models.h"
 #include "server/config/ini.h"
 
 #include <ctype.h>
@@ -30,7 +31,7 @@ typedef struct {
 static const Setting SETTINGS[] = {
     {"data", TEXT, AT(service.data), "DIR", "./data", "the data folder"},
     {"listen", TEXT, AT(http.listen), "HOST:PORT", "127.0.0.1:8080", "the address to serve"},
-    {"models", TEXT, AT(service.models), "DIR", "./models", "the folder with the networks"},
+    {"models", TEXT, AT(service.models), "DIR", default_models, "the folder with the networks"},
     {"database", TEXT, AT(service.database), "URL", NULL, "postgres://... in place of SQLite"},
     {"admin_key", SECRET, AT(service.admin_key)},
     {"tls_certificate", TEXT, AT(http.tls_certificate), "FILE", NULL, "a PEM certificate chain"},

@@ -247,10 +247,11 @@ def test_head_is_get_without_the_body(daemon):
         ("Transfer-Encoding: gzip, chunked",),
     ],
 )
-def test_unclear_framing_is_refused_and_nothing_after_it_is_served(daemon, crops, headers):
-    wire = Wire(daemon).begin(f"POST {crops.path}/identify", *headers)
-    wire.send("0\r\n\r\n").begin("GET /healthz")
-    assert wire.reply().refusal == (400, "invalid_framing")
+def test_unclear_framing_is_refused_and_nothing_after_it_is_served(daemon, headers):
+    smuggled = "0\r\n\r\nGET /healthz HTTP/1.1\r\nHost: faced"
+    wire = Wire(daemon).begin("GET /healthz", *headers, "", smuggled)
+    # Newer versions of libmicrohttpd refuse some of these themselves, in HTML.
+    wire.reply().expect(400)
     assert wire.closed(60)
 
 
