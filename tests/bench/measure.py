@@ -4,7 +4,11 @@ import os
 import statistics
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+import cv2
+from threadpoolctl import threadpool_limits
 
 CORES = len(os.sched_getaffinity(0))
 SHARED = Path(os.environ.get("FACED_TEST_DATA", "../shared"))
@@ -30,7 +34,7 @@ class Effort:
     queries: int
     load_seconds: int
     faces: int  # in the daemon's large collection
-    patience: int  # the seconds that OpenCV may train for
+    patience: int  # the least seconds that OpenCV may train for
 
 
 def seconds(work, *arguments):
@@ -56,6 +60,24 @@ def each(work, inputs):
 def once(work):
     """A side that times one call."""
     return lambda: [seconds(work)]
+
+
+def best_of(rounds, ours, peers, threads=CORES):
+    """Our medians, then each peer's on the better of one thread and `threads`."""
+
+    def limited(side, count):
+        cv2.setNumThreads(count)
+        with threadpool_limits(count):
+            figures = side()
+        if count > 1:
+            time.sleep(0.15)  # lets the libraries' threads stop spinning
+        return figures
+
+    counts = {1, threads}
+    sides = [partial(limited, peer, count) for peer in peers for count in counts]
+    medians = take_turns(rounds, *ours, *sides)
+    starts = range(len(ours), len(medians), len(counts))
+    return medians[: len(ours)] + [min(medians[at : at + len(counts)]) for at in starts]
 
 
 def figure(value):

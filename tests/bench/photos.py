@@ -4,12 +4,13 @@ import io
 from functools import partial
 
 import cv2
+import dlib
 import face_recognition
 import numpy as np
 from PIL import Image
 
 from bench.features import encoded, lfw
-from bench.measure import CORES, Absent, each, faster, take_turns, under
+from bench.measure import Absent, best_of, each, faster, under
 from bench.serving import name_of, serving
 from bench.two_networks import TwoNetworks
 
@@ -102,24 +103,16 @@ def pairs_of_photos(describers):
     return zip(*pairs, strict=True)
 
 
-def times(effort, probes, *identifiers):
-    """OpenCV, which comes last, gets the better of one thread and all."""
-
-    def on_threads(count):
-        cv2.setNumThreads(count)
-        return each(identifiers[-1], probes)()
-
-    for names in identifiers:
+def times(effort, probes, ours, peers):
+    for names in ours + peers:
         right = sum(name_of(i) in names(probe) for i, probe in enumerate(probes))
         assert right >= LEAST_ACCURACY * len(probes), f"{names} named {right} of {len(probes)}"
-    sides = [each(names, probes) for names in identifiers[:-1]]
-    *others, all_threads, one = take_turns(
-        effort.rounds, *sides, partial(on_threads, CORES), partial(on_threads, 1)
-    )
-    return *others, min(one, all_threads)
+    sides = ([each(names, probes) for names in group] for group in (ours, peers))
+    return best_of(effort.rounds, *sides)
 
 
 def identify(effort):
+    assert dlib.DLIB_USE_BLAS, "a dlib without BLAS would flatter faced"
     describers = describe_with_dlib, partial(describe_with_opencv, TwoNetworks())
     gallery, probes = pairs_of_photos(describers)
     peers = [Peer(describe, gallery).names for describe in describers]
@@ -132,10 +125,12 @@ def identify(effort):
             ("a 1080p frame", [framed(file, 1920, 1080) for file in probes[:10]], (2, 2)),
             ("a 12-megapixel JPEG", [framed(file, 4000, 3000) for file in probes[:5]], (1.3, 1.3)),
         ):
-            by_default, on_mobile, dlib, opencv = times(effort, files, default, mobile, *peers)
+            by_default, on_mobile, with_dlib, opencv = times(
+                effort, files, [default, mobile], peers
+            )
             work = f"Identify {what}"
             yield faster(
-                f"{work}, default network", by_default, "face_recognition", dlib, targets[0]
+                f"{work}, default network", by_default, "face_recognition", with_dlib, targets[0]
             )
             yield faster(
                 f"{work}, MobileFaceNet", on_mobile, "OpenCV, same networks", opencv, targets[1]

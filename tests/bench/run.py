@@ -10,6 +10,8 @@ import time
 import warnings
 from importlib.metadata import version
 
+import cv2
+
 from bench.measure import CORES, Absent, Effort, row
 
 # Modules load only when chosen, since some of the peers are slow to import.
@@ -27,7 +29,7 @@ GROUPS = {
 PEERS = (
     "faiss-cpu opencv-contrib-python-headless face_recognition scikit-learn numpy flask gunicorn"
 )
-FULL = Effort(rounds=3, queries=30, load_seconds=2, faces=1_000_000, patience=20)
+FULL = Effort(rounds=3, queries=30, load_seconds=2, faces=1_000_000, patience=10)
 QUICK = Effort(rounds=1, queries=10, load_seconds=1, faces=100_000, patience=5)
 
 
@@ -55,7 +57,7 @@ def main():
     groups = " ".join(arguments.rows).replace(",", " ").split() or GROUPS
     if unknown := set(groups) - set(GROUPS):
         parser.error(f"no rows are called {', '.join(unknown)}. Choose from: {' '.join(GROUPS)}")
-    os.environ["OPENCV_LOG_LEVEL"] = "ERROR"
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     warnings.filterwarnings("ignore", module="face_recognition_models")
     describe_machine()
     print(row("Work", "faced", "Beside", "Ratio", "Target"))

@@ -4,9 +4,9 @@ import itertools
 from functools import partial
 
 from bench import features, plain_sqlite
-from bench.measure import CORES, each, faster, megabytes, once, seconds, take_turns, within
+from bench.measure import best_of, each, faster, megabytes, once, seconds, take_turns, within
 from bench.plain_sqlite import BATCH
-from bench.search import flat_index, flat_sides
+from bench.search import flat_index, flat_side
 from bench.serving import (
     batch_body,
     disturbed,
@@ -81,13 +81,10 @@ def identifying(effort, collection, gallery, probes):
         assert collection.nearest(probe)["identity"] == name_of(
             flat.search(probe[None], 1)[1][0, 0]
         )
-    ours, *theirs = take_turns(
-        effort.rounds,
-        each(partial(collection.identify, top_k=10), probes),
-        *flat_sides(flat, probes, 10, CORES),
-    )
+    side = each(partial(collection.identify, top_k=10), probes)
+    ours, theirs = best_of(effort.rounds, [side], [flat_side(flat, probes, 10)])
     work = f"Identify a stranger's features among {len(gallery):,} over HTTP, top 10"
-    return faster(work, ours, "FAISS flat, without HTTP", min(theirs))
+    return faster(work, ours, "FAISS flat, without HTTP", theirs)
 
 
 def get(collection, path, **query):

@@ -3,14 +3,13 @@
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
-from functools import partial
 
 import faiss
 import numpy as np
 from harness.daemon import BINARY
 
 from bench import features
-from bench.measure import CORES, each, faster, once, take_turns
+from bench.measure import CORES, best_of, each, faster, once, take_turns
 
 LIBRARY = ctypes.CDLL(BINARY.parent / "bench/libindex.so")
 LIBRARY.faced_index_new.restype = c_void_p
@@ -75,25 +74,16 @@ def check_answers(index, flat, probes, top, person_of_row):
                 raise AssertionError(f"faced found {best}, and FAISS {rows} at {squares**0.5}")
 
 
-def flat_sides(flat, probes, top, threads):
-    """A side on one thread, and another on `threads` if that is more."""
-
-    def side(count):
-        faiss.omp_set_num_threads(count)
-        return each(lambda probe: flat.search(probe[None], top), probes)()
-
-    return [partial(side, count) for count in {1, threads}]
+def flat_side(flat, probes, top):
+    return each(lambda probe: flat.search(probe[None], top), probes)
 
 
 def compare(effort, work, index, flat, probes, top, target, threads=1, person_of_row=np.asarray):
     faiss.omp_set_num_threads(1)
     check_answers(index, flat, probes, top, person_of_row)
-    ours, *theirs = take_turns(
-        effort.rounds,
-        each(lambda probe: index.search(probe, top), probes),
-        *flat_sides(flat, probes, top, threads),
-    )
-    return faster(work, ours, "FAISS flat", min(theirs), target)
+    side = each(lambda probe: index.search(probe, top), probes)
+    ours, theirs = best_of(effort.rounds, [side], [flat_side(flat, probes, top)], threads)
+    return faster(work, ours, "FAISS flat", theirs, target)
 
 
 def one_thread(effort):

@@ -1,19 +1,20 @@
-"""Training. A peer fits a model to images in memory and projects them. faced's time is that of the
-whole request, which also reads the crops, calibrates a threshold and stores the result durably."""
+"""Training. A peer fits a model to images in memory and projects them. faced has two times: that of
+the same work in its library, and that of the whole request, which also reads the crops, calibrates
+a threshold and stores the result durably. The target is held against the request."""
 
 import multiprocessing
-import time
+import subprocess
 from functools import partial
 
 import cv2
 import numpy as np
+from harness.daemon import BINARY
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from threadpoolctl import threadpool_limits
 
 from bench.crops import enrolled_crops
 from bench.features import encoded, more_orl, orl
-from bench.measure import CORES, duration, faster, once, row, seconds, take_turns, verdict, within
+from bench.measure import CORES, best_of, duration, once, row, seconds, verdict, within
 from bench.numpy_methods import METHODS, project
 from bench.serving import serving
 
@@ -21,23 +22,28 @@ SIZES = 200, 2000
 PCA_DIMS, LDA_DIMS, LDA_PCA_DIMS = 50, 39, 100
 
 
-def on_threads(count, work):
-    """A side. The pause lets the library's threads stop spinning before the next side starts."""
-
-    def side():
-        with threadpool_limits(count):
-            taken = seconds(work)
-        time.sleep(0.15)
-        return [taken]
-
-    return side
+def in_library(rounds, images, labels, method, dims, pca_dims=0):
+    numbers = *np.append(dims, 0)[:2], pca_dims, len(images), labels[-1] + 1, rounds
+    command = [BINARY.parent / "bench/fit", method, *map(str, numbers)]
+    return np.median(np.float64(subprocess.check_output(command, input=images.tobytes()).split()))
 
 
-def race(effort, collection, options, *peers):
-    """faced's time, and that of the best peer on its better number of threads."""
-    sides = [on_threads(count, peer) for peer in peers for count in {1, CORES}]
-    ours, *theirs = take_turns(effort.rounds, once(partial(collection.train, **options)), *sides)
-    return ours, min(theirs)
+def race(effort, collection, gallery, options, *peers):
+    """faced's two times, and the best peer's."""
+    side = once(partial(collection.train, **options))
+    request, *theirs = best_of(effort.rounds, [side], [once(peer) for peer in peers])
+    return (request, in_library(effort.rounds, *gallery, **options)), min(theirs, default=None)
+
+
+def training_row(work, ours, peer, theirs, target, over=""):
+    request, library = ours
+    return row(
+        work,
+        f"{duration(request)} (library: {duration(library)})",
+        f"{peer}: {over}{duration(theirs)}",
+        f"{over}{theirs / request:.1f}x as fast (library: {theirs / library:.1f}x)",
+        verdict(f"{target}x", theirs / request >= target),
+    )
 
 
 def with_sklearn(images, labels, method, solver):
@@ -60,16 +66,14 @@ def with_opencv(images, labels, method):
 def beside_opencv(effort, work, ours, images, labels, method):
     """OpenCV can take minutes, so it runs once, in a process that can be stopped."""
     peer = "OpenCV Eigenfaces" if method == "pca" else "OpenCV Fisherfaces"
+    patience = max(effort.patience, 6 * ours[0])
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         pool.apply(with_opencv, (images[:50], labels[:50], "pca"))
         try:
-            theirs = pool.apply_async(with_opencv, (images, labels, method)).get(effort.patience)
+            theirs = pool.apply_async(with_opencv, (images, labels, method)).get(patience)
         except multiprocessing.TimeoutError:
-            least = effort.patience / ours
-            stopped = f"{peer}: stopped after {effort.patience} s"
-            goal = verdict("5x", least >= 5)
-            return row(work, duration(ours), stopped, f"over {least:.1f}x as fast", goal)
-    return faster(work, ours, peer, theirs, 5)
+            return training_row(work, ours, peer, patience, 5, "over ")
+    return training_row(work, ours, peer, theirs, 5)
 
 
 def vector_rows(effort, collection, images, labels):
@@ -82,13 +86,13 @@ def vector_rows(effort, collection, images, labels):
         solvers = [
             partial(with_sklearn, images, labels, method, s) for s in ("randomized", "arpack")
         ]
-        ours, theirs = race(effort, collection, options, *solvers)
-        yield faster(work, ours, "scikit-learn", theirs, 2)
+        ours, theirs = race(effort, collection, (images, labels), options, *solvers)
+        yield training_row(work, ours, "scikit-learn", theirs, 2)
         if method == "lda":
             # Fisherfaces has no choice in this.
             options["pca_dims"] = len(images) - len(set(labels))
             work += f", through {options['pca_dims']:,} components"
-            (ours,) = take_turns(effort.rounds, once(partial(collection.train, **options)))
+            ours, _ = race(effort, collection, (images, labels), options)
         yield beside_opencv(effort, work, ours, images, labels, method)
 
 
@@ -122,10 +126,12 @@ def matrix_methods(effort):
             times = []
             for count, collection in zip(SIZES, collections, strict=True):
                 peer = partial(with_numpy, trainer, *galleries[count])
-                ours, theirs = race(effort, collection, {"method": method, "dims": dims}, peer)
+                ours, theirs = race(
+                    effort, collection, galleries[count], {"method": method, "dims": dims}, peer
+                )
                 check_same_mathematics(collection, method, *peer())
-                times.append(ours)
-                yield faster(f"Train `{method}`, {count:,} images", ours, "NumPy", theirs, 2)
+                times.append(ours[0])
+                yield training_row(f"Train `{method}`, {count:,} images", ours, "NumPy", theirs, 2)
             growth.append((times[1] / times[0], method, *times))
     _, method, small, large = max(growth)
     work = f"The steepest growth to {SIZES[1]:,} images: `{method}`"
