@@ -40,40 +40,60 @@ float faced_similarity_scale(FacedSimilarity similarity) {
     return hypotf(similarity.a, similarity.b);
 }
 
-// Adds the bilinear colour at a point, times ONE squared, to `sum`.
-static inline void add_colour(const FacedImage *image, FacedPoint point, uint32_t sum[3]) {
+// A colour is three 16-bit lanes of one integer, so that one multiplication weighs them all.
+static inline uint64_t load_colour(const uint8_t *pixel) {
+    return pixel[0] | (uint64_t)pixel[1] << 16 | (uint64_t)pixel[2] << 32;
+}
+
+// `share` runs from 0 to ONE.
+static inline uint64_t mix(uint64_t first, uint64_t second, uint64_t share) {
+    const uint64_t lanes = 0x000100010001;
+    return (first * (ONE - share) + second * share + ONE / 2 * lanes) / ONE & 0xFF * lanes;
+}
+
+// Bilinear, and black outside the image.
+static inline uint64_t colour_at(const FacedImage *image, FacedPoint point) {
     if (!(point.x >= 0 && point.y >= 0 && point.x < image->width && point.y < image->height))
-        return;
-    const int x = FACED_MAX((int)(point.x * ONE) - ONE / 2, 0);
-    const int y = FACED_MAX((int)(point.y * ONE) - ONE / 2, 0);
-    const int column = x / ONE, row = y / ONE, across = x % ONE, down = y % ONE;
-    const int right = column + 1 < image->width ? 3 : 0;
-    const uint8_t *upper = image->pixels + 3 * ((size_t)row * image->width + column);
-    const uint8_t *lower = row + 1 < image->height ? upper + 3 * image->width : upper;
-    for (int c = 0; c < 3; c++)
-        sum[c] += (upper[c] * (ONE - across) + upper[c + right] * across) * (ONE - down) +
-                  (lower[c] * (ONE - across) + lower[c + right] * across) * down;
+        return 0;
+    const size_t x = FACED_MAX((int)(point.x * ONE) - ONE / 2, 0), column = x / ONE;
+    const size_t y = FACED_MAX((int)(point.y * ONE) - ONE / 2, 0), row = y / ONE;
+    const size_t width = image->width, right = column + 1 < width ? 3 : 0;
+    const uint8_t *upper = image->pixels + 3 * (row * width + column);
+    const uint8_t *lower = row + 1 < (size_t)image->height ? upper + 3 * width : upper;
+    return mix(mix(load_colour(upper), load_colour(upper + right), x % ONE),
+               mix(load_colour(lower), load_colour(lower + right), x % ONE), y % ONE);
+}
+
+// Each pixel is the mean of a square grid of samples. The source is a copy, which the compiler can
+// keep in registers while bytes are written.
+static inline void warp_sampled(FacedImage source, FacedSimilarity to_source, int samples,
+                                FacedImage warped) {
+    const float step = 1.0f / samples;
+    const unsigned count = samples * samples;
+    uint8_t *pixel = warped.pixels;
+    for (int y = 0; y < warped.height; y++)
+        for (int x = 0; x < warped.width; x++) {
+            uint64_t sum = 0;
+            for (int down = 0; down < samples; down++)
+                for (int across = 0; across < samples; across++) {
+                    const FacedPoint at = {x + (across + 0.5f) * step, y + (down + 0.5f) * step};
+                    sum += colour_at(&source, faced_similarity_apply(to_source, at));
+                }
+            for (int c = 0; c < 3; c++, sum >>= 16)
+                *pixel++ = ((uint16_t)sum + count / 2) / count;
+        }
 }
 
 bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, int height,
                 FacedImage *warped, FacedError *error) {
     if (!faced_image_allocate(warped, width, height, 3, error))
         return false;
-    // Against aliasing, a pixel is the mean of a grid of samples at most two source pixels apart.
+    // Against aliasing, samples are at most two source pixels apart.
     const int samples = fminf(faced_similarity_scale(to_source) / 2 + 1, MAX_SAMPLES);
-    const float step = 1.0f / samples, weight = step * step / (ONE * ONE);
-    uint8_t *pixel = warped->pixels;
-    for (int y = 0; y < height; y++)
-        for (int x = 0; x < width; x++) {
-            uint32_t sum[3] = {0};
-            for (int down = 0; down < samples; down++)
-                for (int across = 0; across < samples; across++) {
-                    const FacedPoint at = {x + (across + 0.5f) * step, y + (down + 0.5f) * step};
-                    add_colour(source, faced_similarity_apply(to_source, at), sum);
-                }
-            for (int c = 0; c < 3; c++)
-                *pixel++ = (uint8_t)(sum[c] * weight + 0.5f);
-        }
+    if (samples == 1) // the usual case, compiled without its inner loops
+        warp_sampled(*source, to_source, 1, *warped);
+    else
+        warp_sampled(*source, to_source, samples, *warped);
     return true;
 }
 

@@ -9,7 +9,7 @@ enum {
     MAX_AREA = 768 * 432,
     MAX_SIDE = 2048,
     // Up to this area, decoding in full is cheaper than the risk of decoding twice.
-    FULL_DECODE_AREA = 1920 * 1200,
+    FULL_DECODE_AREA = 1280 * 720,
     // YuNet is unsure of faces under this size, so a few faint ones get a closer look too.
     TINY_SIDE = 28,
     MAX_FAINT = 8,

@@ -23,7 +23,7 @@ import numpy as np
 STATED_RATE = 1e-3
 FITTED_RATES = np.geomspace(3e-3, 5e-5, 12)
 MIN_PAIRS = 200_000
-RATE_MARGIN, EXPONENT_MARGIN = 0.5, 0.8
+RATE_MARGIN, EXPONENT_MARGIN = 0.5, 0.9
 SECTION = "\n[calibration]\n"
 
 
