@@ -1,0 +1,119 @@
+#include "core/pipeline/sample.h"
+#include "tests/unit/support/image_files.h"
+#include "tests/unit/support/stacks.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { ROWS = 12, COLUMNS = 10 };
+static const FacedLookOptions options = {.max_pixels = 1 << 20, .whole_image = true};
+
+static FacedRecipe recipe_for(FacedInput input, FacedDescriptor descriptor) {
+    return (FacedRecipe){.input = input, .descriptor = descriptor, .size = {ROWS, COLUMNS}};
+}
+
+// Frees the image.
+static FacedBuffer png_of(FacedImage image) {
+    FacedBuffer file = {0};
+    FacedError error;
+    assert_true(faced_image_encode_png(&image, &file, &error));
+    faced_image_free(&image);
+    return file;
+}
+
+// Checks that enrolment and identification give the same X, and returns the box.
+static FacedBox assert_paths_agree(FacedRecipe recipe, FacedBytes file, double tolerance) {
+    FacedSightings sightings;
+    FacedSample sample;
+    FacedError error;
+    float matrix[ROWS * COLUMNS];
+    assert_true(faced_look(&recipe, file, &options, &sightings, &error));
+    assert_int_equal(sightings.count, 1);
+    assert_true(faced_capture(&recipe, file, &options, &sample, &error));
+    assert_true(faced_sample_describe(&recipe, &sample, matrix, &error));
+    for (size_t i = 0; i < FACED_COUNT(matrix); i++)
+        assert_near(matrix[i], sightings.faces[0].matrix[i], tolerance);
+    const FacedBox box = sightings.faces[0].box;
+    faced_sightings_free(&sightings);
+    faced_sample_free(&sample);
+    return box;
+}
+
+static void enrolment_and_identification_agree_at_any_size(void **state) {
+    (void)state;
+    FacedRandom random = {1};
+    for (int round = 0; round < 20; round++) {
+        const int width = 32 + (int)faced_random_below(&random, 300), height = width * 6 / 5;
+        FacedBuffer file = png_of(smooth_image(width, height, 3));
+        const FacedBytes bytes = faced_buffer_bytes(&file);
+        const FacedBox crop =
+            assert_paths_agree(recipe_for(FACED_INPUT_CROP, FACED_DESCRIPTOR_PIXELS), bytes, 0);
+        // An enrolled photo has been through JPEG.
+        const FacedBox photo =
+            assert_paths_agree(recipe_for(FACED_INPUT_PHOTO, FACED_DESCRIPTOR_PIXELS), bytes, 3);
+        assert_memory_equal(&crop, (&(FacedBox){0, 0, width, height}), sizeof crop);
+        assert_memory_equal(&photo, &crop, sizeof crop);
+        faced_buffer_free(&file);
+    }
+}
+
+static void a_flat_crop_is_no_face(void **state) {
+    (void)state;
+    const FacedRecipe recipe = recipe_for(FACED_INPUT_CROP, FACED_DESCRIPTOR_GRADIENTS);
+    FacedImage image = smooth_image(37, 41, 1);
+    memset(image.pixels, 201, (size_t)37 * 41);
+    FacedBuffer file = png_of(image);
+    FacedSightings sightings;
+    FacedSample sample;
+    FacedError error;
+    assert_true(faced_look(&recipe, faced_buffer_bytes(&file), &options, &sightings, &error));
+    assert_int_equal(sightings.count, 0);
+    assert_false(faced_capture(&recipe, faced_buffer_bytes(&file), &options, &sample, &error));
+    assert_string_equal(error.code, "no_face");
+    faced_buffer_free(&file);
+}
+
+static void assert_matrix_refused(FacedRecipe recipe, FacedBytes floats) {
+    FacedSightings sightings;
+    FacedSample sample;
+    FacedError looking, capturing;
+    assert_false(faced_look(&recipe, floats, &options, &sightings, &looking));
+    assert_false(faced_capture(&recipe, floats, &options, &sample, &capturing));
+    assert_string_equal(looking.code, "invalid_matrix");
+    assert_string_equal(capturing.code, "invalid_matrix");
+}
+
+static void a_matrix_must_be_whole_and_finite(void **state) {
+    (void)state;
+    const FacedRecipe recipe = recipe_for(FACED_INPUT_MATRIX, FACED_DESCRIPTOR_MATRIX);
+    float values[ROWS * COLUMNS] = {1, -2, 3e30f};
+    const FacedBytes floats = {(const uint8_t *)values, sizeof values};
+    assert_paths_agree(recipe, floats, 0);
+    assert_matrix_refused(recipe, (FacedBytes){floats.data, floats.size - 1});
+    values[ROWS * COLUMNS - 1] = INFINITY;
+    assert_matrix_refused(recipe, floats);
+}
+
+static void a_damaged_sample_is_refused(void **state) {
+    (void)state;
+    const FacedRecipe recipes[] = {recipe_for(FACED_INPUT_PHOTO, FACED_DESCRIPTOR_PIXELS),
+                                   recipe_for(FACED_INPUT_CROP, FACED_DESCRIPTOR_PIXELS),
+                                   recipe_for(FACED_INPUT_MATRIX, FACED_DESCRIPTOR_MATRIX)};
+    for (size_t i = 0; i < FACED_COUNT(recipes); i++) {
+        FacedSample empty = {0};
+        FacedError error;
+        float matrix[ROWS * COLUMNS];
+        assert_false(faced_sample_describe(&recipes[i], &empty, matrix, &error));
+        assert_string_equal(error.code, "corrupt_sample");
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(enrolment_and_identification_agree_at_any_size),
+        cmocka_unit_test(a_flat_crop_is_no_face),
+        cmocka_unit_test(a_matrix_must_be_whole_and_finite),
+        cmocka_unit_test(a_damaged_sample_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
