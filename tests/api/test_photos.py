@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from harness.client import face_fields
-from harness.image_files import LOSSLESS, LOSSY, save, turned
+from harness.drawing import encode
+from harness.image_files import LOSSLESS, LOSSY, turned
 from harness.photos import (
     FACE,
     FULL,
@@ -220,7 +221,7 @@ def test_what_is_no_face(door, subject):
 
 
 def test_a_tiny_face_is_never_named(door, alice):
-    speck, small = (save(scene((100, 100), (alice, 50, 50, height)), "PNG") for height in (12, 24))
+    speck, small = (encode(scene((100, 100), (alice, 50, 50, height)), "PNG") for height in (12, 24))
     assert all(face["identity"] is None for face in door.identify_all(speck))
     assert enrolment(door, speck).refusal[1] in ("no_face", "face_too_small")
     verdict = door.identify(small)

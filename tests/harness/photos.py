@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from harness.data import need
-from harness.image_files import save
+from harness.drawing import encode
 
 # `make test-photos` asks for the long form of the tests.
 FULL = bool(os.environ.get("FACED_TEST_FULL"))
@@ -57,4 +57,4 @@ def scene(size, *placed):
 
 
 def jpeg(picture, quality=90):
-    return save(picture, "JPEG", quality=quality)
+    return encode(picture, "JPEG", quality=quality)
