@@ -1,0 +1,89 @@
+# Installing, and the Debian package. The templates are in config/install.
+PREFIX ?= /usr/local
+SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),,$(PREFIX))/etc
+installed_models = $(PREFIX)/share/faced/models
+to_prefix = '$(DESTDIR)$(PREFIX)'
+installed_ini = '$(DESTDIR)$(SYSCONFDIR)/faced/faced.ini'
+
+# Empty where the system has ONNX Runtime, or nothing has.
+own_runtime = $(if $(filter $(abspath $(RUNTIME))/%,$(runtime_folder)), \
+	$(wildcard $(RUNTIME)/lib/*.so.[0-9]))
+ready_models = $(wildcard $(addprefix $(MODELS)/,yunet_n_dynamic.onnx sface.onnx sface.ini))
+public_headers = $(filter-out core/faced.h,$(filter core/%.h,$(shell $(CC) -MM -I. core/faced.h)))
+# Link flags whose rpath does not name the build folder.
+relocated = $(subst :$(runtime_folder),,$1)
+library_link = $(subst '$$ORIGIN/../lib/faced',$${libdir}/faced,$(call relocated,$(CORE_LINK_EXTRA)))
+
+fill_in = sed -e 's|@PREFIX@|$(PREFIX)|g' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g' \
+	-e 's|@MODELS@|$(installed_models)|g' -e 's|@VERSION@|$(VERSION)|g'
+# $(call put,MODE,FILE) installs its standard input.
+put = install -D -m $1 /dev/stdin $2
+
+.PHONY: install install-program install-library uninstall deb ready-to-install
+install: ready-to-install ## install under PREFIX (/usr/local) and DESTDIR; OFFLINE=1 fetches nothing
+	@$(MAKE) --no-print-directory install-program install-library
+	@echo "faced is installed in $(DESTDIR)$(PREFIX)."
+
+ready-to-install:
+ifndef OFFLINE
+	@config/setup.sh build
+	@$(MAKE) --no-print-directory try-photos
+endif
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+
+# The program is linked again, to look for its runtime and its models under PREFIX.
+install-program: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/libfaced.a | all
+	$(if $(filter /%,$(PREFIX)),,$(error PREFIX must be an absolute path, not "$(PREFIX)"))
+	@umask 022 && mkdir -p $(to_prefix)/bin && $(LINK) -s -o $(to_prefix)/bin/faced $(PREPROCESS) \
+		-DFACED_DEFAULT_MODELS='"$(installed_models)"' server/config/default_models.c $^ \
+		$(call relocated,$(SERVER_LINK))
+	@$(if $(strip $(own_runtime)),install -D -m 644 -t $(to_prefix)/lib/faced $(own_runtime))
+	@$(if $(ready_models),install -D -m 644 -t '$(DESTDIR)$(installed_models)' $(ready_models))
+	@$(fill_in) config/install/faced-models.sh | $(call put,755,$(to_prefix)/bin/faced-models)
+	@install -D -p -m 644 -t $(to_prefix)/share/faced/get-models \
+		$(addprefix config/models/,download.sh install.sh pinned.txt rewrite_sface.py sface.ini)
+	@config/install/manual.sh $(to_prefix)/bin/faced | $(fill_in) | \
+		$(call put,644,$(to_prefix)/share/man/man1/faced.1)
+	@$(fill_in) config/install/faced.service | \
+		$(call put,644,$(to_prefix)/lib/systemd/system/faced.service)
+	@install -D -m 644 config/install/faced.sysusers $(to_prefix)/lib/sysusers.d/faced.conf
+	@[ -e $(installed_ini) ] || sed -f config/install/service-settings.sed config/faced.ini | \
+		$(fill_in) | $(call put,644,$(installed_ini))
+
+install-library: $(BUILD)/libfaced.a
+	@install -D -m 644 -t $(to_prefix)/lib $<
+	@strip --strip-debug $(to_prefix)/lib/libfaced.a
+	@install -D -m 644 -t $(to_prefix)/include/faced core/faced.h
+	@for header in $(public_headers); do \
+		install -D -m 644 $$header $(to_prefix)/include/faced/$$header || exit; done
+	@$(fill_in) -e 's|@REQUIRES@|$(CORE_LIBRARIES)|' -e 's|@LIBS@|$(library_link)|' \
+		config/install/faced.pc | $(call put,644,$(to_prefix)/lib/pkgconfig/faced.pc)
+
+uninstall: ## remove what `make install` put there; the settings and the data stay
+	rm -rf $(addprefix $(to_prefix)/,bin/faced bin/faced-models include/faced lib/faced \
+		lib/libfaced.a lib/pkgconfig/faced.pc lib/systemd/system/faced.service \
+		lib/sysusers.d/faced.conf share/faced share/man/man1/faced.1)
+
+deb: ready-to-install ## build a package for this system's release into build/
+	@$(if $(OFFLINE),,config/setup.sh deb)
+	@rm -rf $(BUILD)/deb $(BUILD)/faced_*.deb
+	@mkdir $(BUILD)/deb
+	@cp -R config/install/debian $(BUILD)/deb
+	@$(fill_in) -e "s|@DATE@|$$(date -R)|" -i $(BUILD)/deb/debian/changelog
+	@cd $(BUILD)/deb && DH_QUIET=1 $(MAKE) -s -f debian/rules binary SOURCE='$(CURDIR)'
+
+# The library's example includes it as its users do.
+lint: CPPFLAGS += -Icore
+
+# Where the bare Debian roots of the long tests are kept.
+export FACED_TEST_ROOTS ?= $(abspath build/roots)
+INSTALL_TESTS = FACED_BINARY=$(abspath $(BUILD)/faced) $(PYTHON) -m pytest $(PYTEST_ARGS)
+
+.PHONY: test-install test-install-full
+test-install: all ## test `make install` and the package, in a temporary folder
+	@config/setup.sh test deb install
+	$(INSTALL_TESTS) -n $(JOBS) --dist loadfile tests/install/test_prefix.py tests/install/test_package.py
+
+test-install-full: all ## as root: install both ways in a bare Debian 12, and use what is installed
+	@config/setup.sh test deb install roots
+	$(INSTALL_TESTS) tests/install/test_bare_system.py

@@ -1,0 +1,29 @@
+# From the repository's root: docker build --file docker/Dockerfile --tag faced .
+FROM docker.io/library/debian:trixie-slim AS build
+WORKDIR /source
+COPY config/setup.sh config/
+COPY config/packages config/packages
+RUN config/setup.sh build deb
+COPY . .
+RUN make models && make deb
+
+FROM docker.io/library/debian:trixie-slim
+# The user's number is fixed, for the owner of the volume and for Kubernetes' runAsNonRoot.
+RUN --mount=type=bind,from=build,source=/source/build,target=/mnt \
+    groupadd --gid 10001 faced && \
+    useradd --uid 10001 --gid faced --home-dir /data --shell /usr/sbin/nologin faced && \
+    install -d -o faced -g faced -m 700 /data && \
+    apt-get update && \
+    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        /mnt/faced_*.deb ca-certificates systemd-standalone-sysusers && \
+    apt-get clean && \
+    rm -rf /var/lib/apt/lists/*
+
+USER 10001:10001
+ENV FACED_DATA=/data FACED_LISTEN=0.0.0.0:8080
+VOLUME /data
+EXPOSE 8080
+# The command finds the address and the key in the data folder, so it follows any port, and TLS.
+HEALTHCHECK --interval=30s --timeout=10s --start-period=2m CMD faced collections list >/dev/null
+ENTRYPOINT ["faced"]
+CMD ["serve"]

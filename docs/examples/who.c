@@ -1,0 +1,77 @@
+// Usage: who MODELS PHOTO PORTRAIT...
+// Prints the portrait that shows the same person as PHOTO, or "unknown".
+#include <faced.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { BLOCK = 1 << 16 };
+
+static FacedError error = {.message = "Usage: who MODELS PHOTO PORTRAIT..."};
+static FacedRecipe recipe = {.input = FACED_INPUT_PHOTO,
+                             .descriptor = FACED_DESCRIPTOR_NETWORK,
+                             .metric = FACED_METRIC_COSINE};
+static FacedRecognizer *recognizer;
+
+static void check(bool succeeded) {
+    if (!succeeded) {
+        fprintf(stderr, "%s\n", error.message);
+        exit(EXIT_FAILURE);
+    }
+}
+
+// The features of the largest face in a file.
+static void describe(const char *path, float *features) {
+    FILE *file = fopen(path, "rb");
+    check(file || faced_fail(&error, FACED_NOT_FOUND, "no_file", "Cannot open %s.", path));
+    FacedBuffer bytes = {0};
+    char block[BLOCK];
+    for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0;)
+        check(faced_buffer_append(&bytes, block, size, &error));
+    fclose(file);
+
+    const FacedLookOptions options = {.max_pixels = 60000000, .max_faces = 1};
+    FacedSightings seen;
+    check(faced_look(&recipe, faced_buffer_bytes(&bytes), &options, &seen, &error));
+    check((seen.count && seen.faces[0].matrix) ||
+          faced_fail(&error, FACED_UNUSABLE, "no_face", "%s shows no face.", path));
+    check(faced_recognizer_project(recognizer, seen.faces[0].matrix, 1, features, &error));
+    faced_sightings_free(&seen);
+    faced_buffer_free(&bytes);
+}
+
+// Looks for the first of `paths` among the rest. A person is known by their place in that list.
+static void identify(int count, char **paths) {
+    size_t dimensions = faced_recognizer_info(recognizer)->dimensions, found;
+    FacedIndex *gallery = faced_index_new(dimensions, NULL, &error);
+    float *features = calloc(dimensions, sizeof *features);
+    check(gallery && (features || faced_out_of_memory(&error)));
+    for (int person = 1; person < count; person++) {
+        describe(paths[person], features);
+        check(faced_index_add(gallery, (FacedFaceId){{1}}, person, features, &error));
+    }
+
+    FacedThresholds thresholds;
+    FacedNeighbour nearest;
+    describe(paths[0], features);
+    check(faced_recognizer_thresholds(recognizer, gallery, 0.001, &thresholds, &error));
+    check(faced_index_search(gallery, features, 1, &nearest, &found, &error));
+    puts(found && nearest.distance < thresholds.search ? paths[nearest.person] : "unknown");
+    free(features);
+    faced_index_free(gallery);
+}
+
+int main(int count, char **arguments) {
+    const char *kernel;
+    check(count > 3 && faced_blas_start(&kernel, &error));
+    FacedNetworks *networks = faced_networks_new(arguments[1], 1, &error);
+    check(networks != NULL);
+    recipe.network = faced_networks_get(networks, NULL, &error);
+    check(recipe.network != NULL);
+    recognizer = faced_recognizer_untrained(&recipe, &error);
+    check(recognizer != NULL);
+
+    identify(count - 2, arguments + 2);
+    faced_recognizer_free(recognizer);
+    faced_networks_free(networks);
+    return EXIT_SUCCESS;
+}

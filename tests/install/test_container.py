@@ -1,0 +1,114 @@
+"""Builds the real Dockerfile with buildah, on a base made by debootstrap, and uses the image."""
+
+import functools
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+import yaml
+from harness.daemon import ROOT
+
+from install import job
+from install.checkout import clone, copy_makers_files, run
+from install.roots import bare_root
+
+DOCKERFILE = "docker/Dockerfile"
+MAX_MEGABYTES = 350
+# What Debian's slim images leave out, of their own files and of any package installed later.
+LEFT_OUT = [f"usr/share/{name}/*" for name in ("doc", "info", "lintian", "locale", "man")]
+
+
+def slim_root(folder):
+    root = bare_root("trixie", folder)
+    rules = [f"path-exclude /{pattern}\n" for pattern in LEFT_OUT]
+    rules += ["path-include /usr/share/doc/*/copyright\n", "force-unsafe-io\n"]
+    (root / "etc/dpkg/dpkg.cfg.d/slim").write_text("".join(rules))
+    for pattern in *LEFT_OUT, "var/cache/apt/*", "var/lib/apt/lists/*":
+        for top in root.glob(pattern):
+            run("find", top, "-type", "f", "-not", "-name", "copyright", "-delete")
+    return root
+
+
+@pytest.fixture(scope="module")
+def buildah(tmp_path_factory):
+    """The start of a command, with a store of its own that holds the image `faced`."""
+    job.need_models()
+    folder = tmp_path_factory.mktemp("container")
+    command = ["env", "BUILDAH_ISOLATION=chroot", "BUILDAH_FORMAT=docker", "buildah"]
+    command += ["--storage-driver=vfs", "--root", folder / "store", "--runroot", folder / "run"]
+    checkout = clone(folder)
+    copy_makers_files(checkout / "models")
+    base_name = re.search(r"^FROM (\S+)", (checkout / DOCKERFILE).read_text(), re.MULTILINE)[1]
+    base = run(*command, "from", "scratch").strip()
+    run(*command, "add", base, slim_root(folder / "base"), "/")
+    run(*command, "commit", "--rm", base, base_name)
+    run(*command, "build", "--pull-never", "--file", DOCKERFILE, "--tag", "faced", cwd=checkout)
+    shutil.rmtree(checkout)
+    yield command
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def image(buildah):
+    return json.loads(run(*buildah, "inspect", "--type", "image", "faced"))
+
+
+def test_size(image):
+    layers = json.loads(image["Manifest"])["layers"]
+    assert all(layer["mediaType"].endswith("tar") for layer in layers), "sizes are compressed"
+    sizes = [layer["size"] / 1e6 for layer in layers]
+    print(
+        f"\nThe image takes {sum(sizes):.0f} MB unpacked, of which the base is {sizes[0]:.0f} MB."
+    )
+    assert sum(sizes) < MAX_MEGABYTES
+
+
+@pytest.fixture
+def enter(buildah, image, tmp_path):
+    """The start of a command that runs in a new container, with nothing writable but its volume."""
+    container = run(*buildah, "from", "--pull-never", "faced").strip()
+    (volume,) = image["Docker"]["config"]["Volumes"]
+    root = run(*buildah, "mount", container).strip()
+    # As Docker does, a new volume gets the owner and mode of the image's folder.
+    run("cp", "--archive", root + volume, tmp_path / "volume")
+    job.write_images(tmp_path / "photos", "photo")
+    (tmp_path / "empty").mkdir()
+    mounts = [f"{tmp_path}/volume:{volume}", f"{tmp_path}/photos:/photos:ro"]
+    mounts += [f"{tmp_path}/empty:{place}:ro" for place in ("/tmp", "/var/tmp", "/run/lock")]
+    # The container shares this machine's network.
+    options = ["--env=FACED_LISTEN=127.0.0.1:0", *(f"--volume={mount}" for mount in mounts)]
+    return [*buildah, "run", *options, container, "--"]
+
+
+def test_enrols_and_identifies_with_only_its_volume_writable(enter, image):
+    config = image["Docker"]["config"]
+    assert int(run(*enter, "id", "-u")) != os.geteuid() == 0
+    writable = "find / -xdev -writable -not -type l 2>/dev/null || true"
+    assert run(*enter, "sh", "-c", writable).split() == list(config["Volumes"])
+
+    def healthy():
+        check = [*enter, "sh", "-c", config["Healthcheck"]["Test"][1]]
+        return subprocess.run(check, capture_output=True, check=False).returncode == 0
+
+    faced = functools.partial(run, *enter, *config["Entrypoint"])
+    serve = [*enter, *config["Entrypoint"], *config["Cmd"]]
+    assert not healthy()
+    with job.serving(*serve):
+        assert healthy()
+        job.enrol(faced, "/photos", "photo")
+        job.check_identified(faced, "/photos")
+        faced("backup", "/data/copy.db")
+    assert not healthy()
+    with job.serving(*serve):
+        job.check_identified(faced, "/photos")
+
+
+def test_compose_file_fits_the_image(image):
+    config = image["Docker"]["config"]
+    service = yaml.safe_load((ROOT / "docker/compose.yaml").read_text())["services"]["faced"]
+    assert [mount.partition(":")[2] for mount in service["volumes"]] == list(config["Volumes"])
+    ports = [f"{mapping.rpartition(':')[2]}/tcp" for mapping in service["ports"]]
+    assert ports == list(config["ExposedPorts"])

@@ -1,0 +1,48 @@
+"""The .deb, unpacked and not installed. test_bare_system.py installs it."""
+
+import functools
+
+import pytest
+
+from install import job
+from install.checkout import build_package, run
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("package")
+    run("dpkg-deb", "--raw-extract", build_package(folder), folder / "root")
+    return folder / "root"
+
+
+def test_enrols_and_identifies_with_the_service_settings(root, tmp_path):
+    job.need_photos()
+    job.write_images(tmp_path, "photo")
+    places = {
+        "FACED_CONFIG": str(root / "etc/faced/faced.ini"),
+        "FACED_DATA": str(tmp_path / "data"),
+        "FACED_MODELS": str(root / "usr/share/faced/models"),
+    }
+    program = root / "usr/bin/faced"
+    faced = functools.partial(run, program, env=places)
+    with job.serving(program, "serve", "--listen=127.0.0.1:0", env=places):
+        job.enrol(faced, tmp_path, "photo")
+        job.check_identified(faced, tmp_path)
+
+
+def test_depends_on_what_it_loads(root):
+    (depends,) = (
+        line for line in (root / "DEBIAN/control").read_text().splitlines() if "Depends:" in line
+    )
+    for package in "libmicrohttpd", "libopenblas", "libheif-plugin-libde265":
+        assert package in depends
+    assert "-dev" not in depends
+    job.need_photos()
+    assert ("libonnxruntime" in depends) != (root / "usr/lib/faced/libonnxruntime.so.1").exists()
+
+
+def test_makes_the_user_before_it_starts_the_service(root):
+    script = (root / "DEBIAN/postinst").read_text()
+    assert script.index("systemd-sysusers") < script.index("deb-systemd-invoke")
+    assert (root / "DEBIAN/conffiles").read_text() == "/etc/faced/faced.ini\n"
+    assert "\ndata = /var/lib/faced\n" in (root / "etc/faced/faced.ini").read_text()
