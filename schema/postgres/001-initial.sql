@@ -1,6 +1,9 @@
 -- The tables of schema/sqlite, where they are explained. Names are ordered by their bytes, as
 -- there, and an index names the id that SQLite's end with. A migration is one statement.
-DO $$ BEGIN
+DO $$
+DECLARE
+    c record;
+BEGIN
 
 CREATE TABLE faced_schema (version BIGINT NOT NULL);
 INSERT INTO faced_schema VALUES (1);
@@ -138,14 +141,14 @@ CREATE TABLE audit (
 );
 CREATE INDEX audit_by_collection ON audit (collection_id, id);
 
--- The planner's statistics would keep samples of these values after their rows are deleted.
-ALTER TABLE people
-    ALTER name SET STATISTICS 0, ALTER folded SET STATISTICS 0, ALTER metadata SET STATISTICS 0;
-ALTER TABLE faces ALTER digest SET STATISTICS 0;
-ALTER TABLE samples
-    ALTER landmarks SET STATISTICS 0, ALTER floats SET STATISTICS 0, ALTER crop SET STATISTICS 0;
-ALTER TABLE features ALTER floats SET STATISTICS 0;
-ALTER TABLE recognizers ALTER encoded SET STATISTICS 0;
+-- Statistics would keep samples of names after their rows are deleted. They would also mislead:
+-- one plan serves a collection of ten faces and one of ten million. All that the planner needs to
+-- know is that a person has few faces.
+FOR c IN SELECT table_name, column_name FROM information_schema.columns
+         WHERE table_schema = current_schema() LOOP
+    EXECUTE format('ALTER TABLE %I ALTER %I SET STATISTICS 0', c.table_name, c.column_name);
+END LOOP;
+ALTER TABLE faces ALTER person_id SET STATISTICS 1, ALTER person_id SET (n_distinct = -0.5);
 
 -- Floats and images do not compress, and are read fastest from the row itself.
 ALTER TABLE samples

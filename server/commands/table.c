@@ -9,6 +9,7 @@ const Command commands[] = {
     {"people", "list and delete people", command_people},
     {"keys", "list, create and revoke keys", command_keys},
     {"backup", "save a copy of the database", command_backup},
+    {"copy", "copy a data folder into PostgreSQL", command_copy},
     {"eval", "compare methods on a folder of labelled images", command_eval},
     {0},
 };

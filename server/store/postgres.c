@@ -9,6 +9,8 @@
 #include <string.h>
 
 enum { MAX_STATEMENTS = 256, MAX_PARAMETERS = 64, MAX_QUEUED = 256, BINARY = 1 };
+// A plan that was made while a table was small may be slow once it is large.
+enum { QUERIES_PER_PLAN = 1024 };
 // From the catalogue pg_type.
 enum { BOOL = 16, BYTEA = 17, INT8 = 20, INT4 = 23, TEXT = 25, FLOAT8 = 701 };
 
@@ -21,6 +23,7 @@ typedef struct {
 struct SqlConnection {
     PostgresWire wire;
     int row;
+    unsigned queries;
     bool listening;
     Statement prepared[MAX_STATEMENTS];
 };
@@ -31,20 +34,22 @@ static const char SESSION[] =
     "('tcp_keepalives_idle', '5'), ('tcp_keepalives_interval', '1'), ('tcp_keepalives_count', '5'),"
     "('tcp_user_timeout', '10s'), ('idle_in_transaction_session_timeout', '20s'),"
     "('lock_timeout', '30s'), ('idle_session_timeout', '0'),"
-    // Every statement is written to walk an index. A plan made while a table was small must not
-    // scan it once it is large.
-    "('plan_cache_mode', 'force_generic_plan'), ('enable_seqscan', 'off'), ('enable_sort', 'off'),"
-    "('enable_bitmapscan', 'off'), ('enable_hashjoin', 'off'), ('enable_mergejoin', 'off'),"
-    "('max_parallel_workers_per_gather', '0'), ('jit', 'off'),"
+    // Every statement is written to walk an index, whatever its parameters.
+    "('plan_cache_mode', 'force_generic_plan'), ('random_page_cost', '1.1'), ('jit', 'off'),"
+    "('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('enable_hashjoin', 'off'),"
+    "('enable_mergejoin', 'off'), ('max_parallel_workers_per_gather', '0'),"
     // A commit lost with the power could bring back a deleted person.
     "('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))"
     ") AS settings (name, value)";
 
-static bool script(SqlConnection *connection, const char *sql, FacedError *error) {
-    PostgresWire *wire = &connection->wire;
-    connection->row = -1;
+static bool queue(PostgresWire *wire, const char *sql, FacedError *error) {
     int sent = PQsendQueryParams(wire->handle, sql, 0, NULL, NULL, NULL, NULL, BINARY);
-    return postgres_queued(wire, sent, error) && postgres_collect(wire, error);
+    return postgres_queued(wire, sent, error);
+}
+
+static bool script(SqlConnection *connection, const char *sql, FacedError *error) {
+    connection->row = -1;
+    return queue(&connection->wire, sql, error) && postgres_collect(&connection->wire, error);
 }
 
 static void disconnect(SqlConnection *connection) {
@@ -123,26 +128,34 @@ static bool execute(PostgresWire *wire, const Statement *statement, const SqlVal
     return postgres_queued(wire, sent, error);
 }
 
+// Prepares it on its first use.
+static const Statement *find_statement(SqlConnection *connection, const char *sql,
+                                       const SqlValue *parameters, size_t count,
+                                       FacedError *error) {
+    for (int slot = 0; slot < MAX_STATEMENTS && count <= MAX_PARAMETERS; slot++) {
+        Statement *statement = &connection->prepared[slot];
+        if (statement->sql == sql)
+            return statement;
+        if (statement->sql)
+            continue;
+        *statement = (Statement){sql, .gives_rows = gives_rows(sql)};
+        snprintf(statement->name, sizeof statement->name, "s%d", slot);
+        return prepare(&connection->wire, statement, parameters, count, error) ? statement : NULL;
+    }
+    faced_error_set(error, FACED_INTERNAL, "internal",
+                    "The driver takes %d statements of %d parameters, and needs more.",
+                    MAX_STATEMENTS, MAX_PARAMETERS);
+    return NULL;
+}
+
 static bool query(SqlConnection *connection, const char *sql, const SqlValue *parameters,
                   size_t count, FacedError *error) {
     PostgresWire *wire = &connection->wire;
-    int slot = 0;
-    while (slot < MAX_STATEMENTS && connection->prepared[slot].sql &&
-           connection->prepared[slot].sql != sql)
-        slot++;
-    if (slot == MAX_STATEMENTS || count > MAX_PARAMETERS)
-        return faced_fail(error, FACED_INTERNAL, "internal",
-                          "The driver takes %d statements of %d parameters, and needs more.",
-                          MAX_STATEMENTS, MAX_PARAMETERS);
-    Statement *statement = &connection->prepared[slot];
-    if (!statement->sql) {
-        *statement = (Statement){sql, .gives_rows = gives_rows(sql)};
-        snprintf(statement->name, sizeof statement->name, "s%d", slot);
-        if (!prepare(wire, statement, parameters, count, error))
-            return false;
-    }
     connection->row = -1;
-    return execute(wire, statement, parameters, count, error) &&
+    if (++connection->queries % QUERIES_PER_PLAN == 0 && !queue(wire, "DISCARD PLANS", error))
+        return false;
+    const Statement *statement = find_statement(connection, sql, parameters, count, error);
+    return statement && execute(wire, statement, parameters, count, error) &&
            ((!statement->gives_rows && wire->queued < MAX_QUEUED) || postgres_collect(wire, error));
 }
 
@@ -197,8 +210,7 @@ static bool rollback(SqlConnection *connection) {
     // With nothing queued before it the rollback cannot fail, so it needs no wait.
     bool alone = wire->queued == 0;
     FacedError ignored;
-    int sent = PQsendQueryParams(wire->handle, "ROLLBACK", 0, NULL, NULL, NULL, NULL, BINARY);
-    return postgres_queued(wire, sent, &ignored) &&
+    return queue(wire, "ROLLBACK", &ignored) &&
            (alone ? postgres_send : postgres_collect)(wire, &ignored);
 }
 

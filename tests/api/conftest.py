@@ -7,9 +7,8 @@ numbers = itertools.count()
 
 
 def pytest_collection_modifyitems(items):
-    """Each run leaves out the tests that need the other database."""
-    other = "sqlite" if ON_POSTGRES else "postgres"
-    items[:] = [item for item in items if not item.get_closest_marker(other)]
+    if ON_POSTGRES:
+        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Runs a PostgreSQL of the tests' own, on a Unix socket in a temporary folder."""
 
 import atexit
+import contextlib
 import functools
 import os
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 from harness.client import eventually
 
 USER = "faced"
+SOCKET = ".s.PGSQL.5432"
 # PostgreSQL refuses to run as root.
 OWNER = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
 
@@ -27,7 +29,6 @@ class Postgres:
 
     def __init__(self, standby_of=None, **settings):
         self.folder = Path(tempfile.mkdtemp(prefix="faced-postgres-"))
-        self.socket = self.folder / ".s.PGSQL.5432"
         self.settings = {"fsync": "off", "max_connections": 200} | settings
         self.process = None
         self.databases = {}
@@ -83,6 +84,15 @@ class Postgres:
         """What the statements print: a line for each row, with "|" between the columns."""
         commands = [f"--command={statement}" for statement in statements]
         return self.run("psql", "-XqAt", "--set=ON_ERROR_STOP=1", *commands, url)
+
+    @contextlib.contextmanager
+    def holding(self, url, key):
+        """Holds an advisory lock, as a replica that trains the collection with that id does."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([programs() / "psql", "-XqAt", url], **pipes) as session:
+            print(f"SELECT pg_advisory_lock({key});", file=session.stdin, flush=True)
+            assert session.stdout.readline()
+            yield
 
     def database(self, key):
         """The URL of the database for this key, which is made when it is first asked for."""

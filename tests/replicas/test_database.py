@@ -1,0 +1,92 @@
+"""Starting on a database, and what the database is asked to do."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from harness.daemon import Daemon, StartFailed
+from harness.postgres import Postgres
+from harness.traffic import SETTINGS, SIZE
+
+
+def test_replicas_that_start_together_migrate_once(replica, postgres, url):
+    daemons = [replica(started_now=False) for _ in range(5)]
+    with ThreadPoolExecutor(len(daemons)) as pool:
+        list(pool.map(Daemon.start, daemons))
+    assert postgres.sql(url, "SELECT count(*) FROM state") == "1"
+    daemons[0].client.create("c", **SETTINGS)
+    assert all(daemon.client.collection("c").info() for daemon in daemons)
+
+
+def test_a_database_of_another_program_or_a_newer_faced_is_refused(replica, postgres, url):
+    postgres.sql(url, "CREATE TABLE orders ()")
+    with pytest.raises(StartFailed, match="another program's tables"):
+        replica()
+    postgres.sql(url, "DROP TABLE orders")
+    replica().stop()
+    postgres.sql(url, "UPDATE faced_schema SET version = 99")
+    with pytest.raises(StartFailed, match="newer faced"):
+        replica()
+
+
+@pytest.mark.parametrize(
+    "password", ["hush-hush", "hush%zzhush", "hush@hush", "hush/hush", "hush?hush", "hush hush"]
+)
+def test_no_password_reaches_the_log(replica, tmp_path, password):
+    nowhere = f"postgres://faced:{password}@/faced?host={tmp_path}"
+    for database in nowhere, nowhere.replace("postgres", "mysql", 1):
+        with pytest.raises(StartFailed, match="Cannot connect|must be a URL") as failure:
+            replica(database=database)
+        assert "hush" not in str(failure.value).replace(str(tmp_path), "")
+
+
+def test_backups_are_left_to_postgres(replica):
+    assert replica().client.request("GET", "/v1/backup").refusal == (409, "backup_unsupported")
+
+
+def test_the_statistics_keep_no_names(replica, postgres, url):
+    collection = replica().client.create("c", **SETTINGS, auto_train=False)
+    collection.enrol_all((f"person-{number}", [number] * SIZE) for number in range(50))
+    kept = postgres.sql(url, "ANALYZE", "SELECT attname FROM pg_stats WHERE schemaname = 'public'")
+    assert kept == "person_id"
+
+
+def chores(collection, first):
+    names = [f"p{first + number}" for number in range(3)]
+    face = collection.enrol(names[0], [first] * SIZE)
+    collection.faces(identity=names[0])
+    for path in "/identities", "/faces":
+        collection.request("GET", path, limit=5).expect(200)
+    collection.client.request("GET", "/v1/audit", limit=5).expect(200)
+    collection.request("DELETE", f"/faces/{face}").expect(204)
+    collection.person("PATCH", names[0], {"name": names[1], "merge": True}).expect(200)
+    collection.person("DELETE", names[2]).expect(204)
+
+
+def test_no_statement_scans_a_table_that_was_small_when_it_was_planned(replica):
+    def most_pages():
+        costs = """SELECT (shared_blks_hit + shared_blks_read) / greatest(calls, rows), query
+            FROM pg_stat_statements WHERE query !~ 'pg_|ANALYZE' ORDER BY 1 DESC LIMIT 1"""
+        pages, query = server.sql(url, costs).split("|", 1)
+        return int(pages), query
+
+    def reset():
+        server.sql(url, "SELECT pg_stat_statements_reset()")
+
+    with Postgres(shared_preload_libraries="pg_stat_statements", autovacuum="off") as server:
+        daemon = replica(database=(url := server.database("c")))
+        small, large = (daemon.client.create(n, **SETTINGS, auto_train=False) for n in "ab")
+        vectors = np.random.default_rng(0).normal(size=(12000, SIZE))
+        faces = [(f"p{number}", vector) for number, vector in enumerate(vectors)]
+        small.enrol_all(faces[:3])
+        server.sql(url, "CREATE EXTENSION pg_stat_statements", "VACUUM ANALYZE")
+        large.enrol_all(faces[:-500])
+        reset()
+        large.enrol_all(faces[-500:])
+        assert most_pages()[0] < 30, most_pages()
+        server.sql(url, "ANALYZE")
+        reset()
+        chores(small, 0)
+        chores(large, 6000)
+        assert most_pages()[0] < 60, most_pages()
+        daemon.stop()
