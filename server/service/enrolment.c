@@ -8,6 +8,7 @@
 
 #include <nettle/sha2.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     FacedSample sample;
@@ -85,40 +86,61 @@ static bool prepare(Batch *batch) {
     return ok;
 }
 
-// Returns the person.
-static int64_t insert_one(Batch *batch, size_t i, Db *db) {
+static void insert_one(Batch *batch, size_t i, Upload *upload, Db *db) {
     const Gallery *gallery = batch->gallery;
-    Enrolment *enrolment = &batch->enrolments[i];
-    const Capture *capture = &batch->captures[i];
-    int64_t person = store_find_person(db, gallery->id, &enrolment->name);
-    if (!person)
-        person = store_add_person(db, gallery->id, &enrolment->name);
-    else if (store_find_upload(db, person, &capture->digest, &enrolment->face))
-        return person;
-    if (!db_check(db, db_ok(db) && id_generate(&enrolment->face, db_error(db))))
-        return person;
+    if (!upload->person)
+        upload->person = store_add_person(db, gallery->id, upload->name);
+    if (!db_check(db, db_ok(db) && id_generate(&upload->face, db_error(db))))
+        return;
     FaceRecord face = {
-        .person = person, .uuid = enrolment->face, .enrolled_by = batch->call.key->id.text};
-    int64_t id = store_add_face(db, gallery->id, &face, &capture->digest, &capture->sample);
+        .person = upload->person, .uuid = upload->face, .enrolled_by = batch->call.key->id.text};
+    int64_t id =
+        store_add_face(db, gallery->id, &face, &upload->digest, &batch->captures[i].sample);
     store_add_features(db, gallery->model_id, id, batch->features + i * gallery->dimensions,
                        gallery->dimensions);
-    enrolment->created = true;
-    return person;
+    batch->enrolments[i].created = true;
+}
+
+// The store was asked before the earlier uploads of the group were inserted.
+static void recall_earlier(const Upload *group, Upload *upload) {
+    for (const Upload *earlier = group; earlier < upload && !upload->known; earlier++) {
+        if (strcmp(earlier->name->text, upload->name->text) != 0)
+            continue;
+        upload->person = earlier->person;
+        upload->face = earlier->face;
+        upload->known = memcmp(&earlier->digest, &upload->digest, sizeof upload->digest) == 0;
+    }
+}
+
+static void insert_group(Batch *batch, size_t first, AuditEvent *event, Db *db) {
+    Upload group[UPLOADS_AT_ONCE] = {0};
+    size_t positions[UPLOADS_AT_ONCE], count = 0;
+    for (size_t i = first; i < FACED_MIN(first + UPLOADS_AT_ONCE, batch->count); i++)
+        if (!batch->enrolments[i].error.code) {
+            positions[count] = i;
+            group[count++] =
+                (Upload){.name = &batch->enrolments[i].name, .digest = batch->captures[i].digest};
+        }
+    store_find_uploads(db, batch->gallery->id, group, count);
+    for (size_t i = 0; i < count; i++) {
+        Upload *upload = &group[i];
+        recall_earlier(group, upload);
+        if (!upload->known) {
+            insert_one(batch, positions[i], upload, db);
+            // The trail names a person if there is just one. Each face records its key anyway.
+            event->person =
+                event->faces == 0 || event->person == upload->person ? upload->person : 0;
+            event->faces++;
+        }
+        batch->enrolments[positions[i]].face = upload->face;
+    }
 }
 
 static void insert(Batch *batch, Db *db) {
     AuditEvent event = {
         .actor = batch->call.key->id.text, .action = "enroll", .collection_id = batch->gallery->id};
-    for (size_t i = 0; i < batch->count && db_ok(db); i++) {
-        if (batch->enrolments[i].error.code)
-            continue;
-        int64_t person = insert_one(batch, i, db);
-        if (!batch->enrolments[i].created)
-            continue;
-        // The trail names a person if there is just one. Each face records its key anyway.
-        event.person = event.faces == 0 || event.person == person ? person : 0;
-        event.faces++;
-    }
+    for (size_t first = 0; first < batch->count && db_ok(db); first += UPLOADS_AT_ONCE)
+        insert_group(batch, first, &event, db);
     if (event.faces) {
         store_touch_collection(db, batch->gallery->id, event.faces, false);
         store_audit(db, &event);

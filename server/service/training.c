@@ -9,6 +9,7 @@
 
 enum {
     LISTED_AT_ONCE = 4096,
+    SAMPLES_AT_ONCE = 64,
     MAX_PAGE_FACES = 1024,
     MAX_PAGE_BYTES = 4 << 20,
     MAX_ATTEMPTS = 5,
@@ -28,7 +29,7 @@ typedef struct {
     ModelRecord model;
     FacedRecipe recipe;
     FacedBuffer faces, people; // the int64_t ids of the faces, and of each one's person
-    FacedSample sample;
+    FacedSample samples[SAMPLES_AT_ONCE];
     FacedRecognizer *recognizer;
     bool new_units; // distances no longer mean what a `threshold` setting took them to
 
@@ -56,12 +57,12 @@ static bool report_learning(void *context, double fraction) {
     return progress->report(progress->context, fraction * LEARNING_SHARE);
 }
 
-// Appends up to `limit` more faces to the lists, and says how many.
-static bool list_faces(Training *training, size_t limit, size_t *listed) {
+// Appends more faces to the lists, and says how many.
+static bool list_faces(Training *training, size_t *listed) {
     Db *db = store_read(training->service->store, training->error);
     if (!db)
         return false;
-    store_list_faces(db, training->order->collection, 0, training->last_face, (int)limit);
+    store_list_faces(db, training->order->collection, 0, training->last_face, LISTED_AT_ONCE);
     FaceRecord face;
     for (*listed = 0; store_next_face(db, &face); ++*listed) {
         db_check(db,
@@ -74,29 +75,26 @@ static bool list_faces(Training *training, size_t limit, size_t *listed) {
 }
 
 // `writing` is the write that this thread has open, if any.
-static bool describe(Training *training, int64_t face, float *matrix, bool *gone, Db *writing) {
-    Store *store = training->service->store;
-    Db *db = store_read(store, training->error);
-    *gone = db && !store_sample(db, face, &training->sample);
-    if (!store_end(db))
-        return false;
-    if (*gone)
-        return true;
-    bool stale = faced_sample_is_stale(&training->recipe, &training->sample);
-    if (!faced_sample_describe(&training->recipe, &training->sample, matrix, training->error))
+static bool describe(Training *training, int64_t face, FacedSample *sample, float *matrix,
+                     Db *writing) {
+    bool stale = faced_sample_is_stale(&training->recipe, sample);
+    if (!faced_sample_describe(&training->recipe, sample, matrix, training->error))
         return false;
     if (!stale)
         return true;
-    db = writing ? writing : store_write(store, training->error);
+    Db *db = writing ? writing : store_write(training->service->store, training->error);
     if (db)
-        store_update_sample(db, face, &training->sample);
+        store_update_sample(db, face, sample);
     return writing ? db_ok(db) : store_end(db);
 }
 
 static bool read_matrix(void *context, size_t position, float *matrix, bool *gone,
                         FacedError *error) {
     Training *training = context;
-    bool ok = describe(training, id_array(&training->faces)[position], matrix, gone, NULL);
+    int64_t face = id_array(&training->faces)[position];
+    Db *db = store_read(training->service->store, training->error);
+    *gone = db && !store_sample(db, face, training->samples);
+    bool ok = store_end(db) && (*gone || describe(training, face, training->samples, matrix, NULL));
     if (!ok && error != training->error)
         *error = *training->error;
     return ok;
@@ -104,7 +102,7 @@ static bool read_matrix(void *context, size_t position, float *matrix, bool *gon
 
 static bool learn(Training *training) {
     for (size_t listed = LISTED_AT_ONCE; listed == LISTED_AT_ONCE;)
-        if (!report(training, 0) || !list_faces(training, LISTED_AT_ONCE, &listed))
+        if (!report(training, 0) || !list_faces(training, &listed))
             return false;
     FacedTrainingSet set = {id_count(&training->faces), id_array(&training->people), read_matrix,
                             training};
@@ -152,26 +150,45 @@ static bool begin_successor(Training *training) {
                                                  &training->model, training->error));
 }
 
-// Makes the features of the next faces, and leaves the ids of those that still exist in the list.
-static bool project_page(Training *training, Db *writing, bool *more) {
-    training->faces.size = training->people.size = 0;
-    size_t listed, kept = 0, size = faced_shape_size(faced_recipe_shape(&training->recipe));
-    if (!list_faces(training, training->page_size, &listed))
+// Appends the next faces to the list, and reads their samples.
+static bool read_samples(Training *training, size_t limit, size_t *count) {
+    Db *db = store_read(training->service->store, training->error);
+    if (!db)
         return false;
-    int64_t *faces = id_array(&training->faces);
-    for (size_t i = 0; i < listed; i++) {
+    store_list_samples(db, training->order->collection, training->last_face, (int)limit);
+    int64_t *face = &training->last_face;
+    for (*count = 0; *count < limit && store_next_sample(db, face, &training->samples[*count]);
+         ++*count)
+        db_check(db, faced_buffer_append(&training->faces, face, sizeof *face, db_error(db)));
+    return store_end(db);
+}
+
+static bool describe_next(Training *training, Db *writing, bool *more) {
+    size_t first = id_count(&training->faces), count;
+    size_t limit = FACED_MIN(SAMPLES_AT_ONCE, training->page_size - first);
+    if (!read_samples(training, limit, &count))
+        return false;
+    *more = count == limit;
+    size_t size = faced_shape_size(faced_recipe_shape(&training->recipe));
+    for (size_t i = 0; i < count; i++) {
         double done = (double)training->projected++ / (double)(training->model.faces + 1);
-        bool gone;
         if (!report(training, LEARNING_SHARE + (1 - LEARNING_SHARE) * FACED_MIN(done, 0.99)) ||
-            !describe(training, faces[i], training->matrices + kept * size, &gone, writing))
+            !describe(training, id_array(&training->faces)[first + i], &training->samples[i],
+                      training->matrices + (first + i) * size, writing))
             return false;
-        if (!gone)
-            faces[kept++] = faces[i];
     }
-    training->faces.size = kept * sizeof *faces;
-    *more = listed == training->page_size;
-    return kept == 0 || faced_recognizer_project(training->recognizer, training->matrices, kept,
-                                                 training->features, training->error);
+    return true;
+}
+
+// Makes the features of the next faces, and leaves their ids in the list.
+static bool project_page(Training *training, Db *writing, bool *more) {
+    training->faces.size = 0;
+    while (*more && id_count(&training->faces) < training->page_size)
+        if (!describe_next(training, writing, more))
+            return false;
+    size_t count = id_count(&training->faces);
+    return count == 0 || faced_recognizer_project(training->recognizer, training->matrices, count,
+                                                  training->features, training->error);
 }
 
 static void write_page(Training *training, Db *db) {
@@ -288,7 +305,8 @@ static bool attempt(Training training) {
     bool ok = plan(&training, &needed) && (!needed || (learn(&training) && serve(&training)));
     faced_buffer_free(&training.faces);
     faced_buffer_free(&training.people);
-    faced_sample_free(&training.sample);
+    for (size_t i = 0; i < SAMPLES_AT_ONCE; i++)
+        faced_sample_free(&training.samples[i]);
     faced_recognizer_free(training.recognizer);
     gallery_release(training.successor);
     free(training.matrices);

@@ -49,12 +49,35 @@ bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord
     return false;
 }
 
-bool store_find_upload(Db *db, int64_t person, const FaceDigest *digest, FacedFaceId *uuid) {
-    if (!db_run(db, "SELECT uuid FROM faces WHERE person_id = ?1 AND digest = ?2",
-                sql_integer(person), sql_blob(digest, sizeof *digest)))
-        return false;
-    db_exact_blob(db, 0, uuid, sizeof *uuid);
-    return true;
+// Each row is a position, a folded name, a name and a digest.
+#define UPLOAD_ROWS                                                                                \
+    "VALUES (0, ?2, ?3, ?4), (1, ?5, ?6, ?7), (2, ?8, ?9, ?10), (3, ?11, ?12, ?13), (4, ?14, "     \
+    "?15, ?16), (5, ?17, ?18, ?19), (6, ?20, ?21, ?22), (7, ?23, ?24, ?25), (8, ?26, ?27, ?28), "  \
+    "(9, ?29, ?30, ?31), (10, ?32, ?33, ?34), (11, ?35, ?36, ?37), (12, ?38, ?39, ?40), (13, "     \
+    "?41, ?42, ?43), (14, ?44, ?45, ?46), (15, ?47, ?48, ?49)"
+
+void store_find_uploads(Db *db, int64_t collection, Upload *uploads, size_t count) {
+    static const PersonName no_one;
+    SqlValue values[1 + 3 * UPLOADS_AT_ONCE] = {sql_integer(collection)};
+    for (size_t i = 0; i < UPLOADS_AT_ONCE; i++) {
+        const PersonName *name = i < count ? uploads[i].name : &no_one;
+        values[1 + 3 * i] = sql_text(name->folded);
+        values[2 + 3 * i] = sql_text(name->text);
+        values[3 + 3 * i] = sql_blob(&uploads[i < count ? i : 0].digest, sizeof(FaceDigest));
+    }
+    db_query_values(db,
+                    "SELECT column1, p.id, f.uuid FROM (" UPLOAD_ROWS ") v LEFT JOIN people p "
+                    "ON p.collection_id = ?1 AND p.folded = column2 AND p.name = column3 "
+                    "LEFT JOIN faces f ON f.person_id = p.id AND f.digest = column4",
+                    values, FACED_COUNT(values));
+    while (db_next(db)) {
+        size_t i = db_integer(db, 0);
+        if (i >= count)
+            continue;
+        uploads[i].person = db_integer(db, 1);
+        if ((uploads[i].known = !db_is_null(db, 2)))
+            db_exact_blob(db, 2, &uploads[i].face, sizeof uploads[i].face);
+    }
 }
 
 void store_list_faces(Db *db, int64_t collection, int64_t person, int64_t after, int limit) {
@@ -101,15 +124,29 @@ static void read_buffer(Db *db, int column, FacedBuffer *buffer) {
     db_check(db, faced_buffer_append(buffer, blob.data, blob.size, db->error));
 }
 
-bool store_sample(Db *db, int64_t face, FacedSample *sample) {
-    if (!db_run(db, "SELECT fingerprint, landmarks, floats, crop FROM samples WHERE face_id = ?1",
-                sql_integer(face)))
+#define SELECT_SAMPLES "SELECT face_id, fingerprint, landmarks, floats, crop FROM samples "
+
+bool store_next_sample(Db *db, int64_t *face, FacedSample *sample) {
+    if (!db_next(db))
         return false;
-    copy_text(sample->fingerprint, db_text(db, 0));
-    read_buffer(db, 1, &sample->landmarks);
-    read_buffer(db, 2, &sample->values);
-    read_buffer(db, 3, &sample->crop);
+    *face = db_integer(db, 0);
+    copy_text(sample->fingerprint, db_text(db, 1));
+    read_buffer(db, 2, &sample->landmarks);
+    read_buffer(db, 3, &sample->values);
+    read_buffer(db, 4, &sample->crop);
     return db_ok(db);
+}
+
+bool store_sample(Db *db, int64_t face, FacedSample *sample) {
+    db_query(db, SELECT_SAMPLES "WHERE face_id = ?1", sql_integer(face));
+    return store_next_sample(db, &face, sample);
+}
+
+void store_list_samples(Db *db, int64_t collection, int64_t after, int limit) {
+    db_query(db,
+             SELECT_SAMPLES "JOIN faces f ON f.id = face_id "
+                            "WHERE f.collection_id = ?1 AND f.id > ?2 ORDER BY f.id LIMIT ?3",
+             sql_integer(collection), sql_integer(after), sql_integer(limit));
 }
 
 void store_update_sample(Db *db, int64_t face, const FacedSample *sample) {

@@ -3,6 +3,7 @@
 
 #include "core/pipeline/sample.h"
 #include "core/search/index.h"
+#include "server/base/names.h"
 #include "server/store/store.h"
 
 // Tells one upload from another.
@@ -20,7 +21,19 @@ typedef struct {
 // By the text form of its id. The second fails the transaction if there is none.
 bool store_find_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face);
 bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face);
-bool store_find_upload(Db *db, int64_t person, const FaceDigest *digest, FacedFaceId *uuid);
+
+typedef struct {
+    const PersonName *name;
+    FaceDigest digest;
+    int64_t person; // of that name, or 0
+    bool known;     // they have a face from this upload:
+    FacedFaceId face;
+} Upload;
+
+// One query for several, since each may cost a round trip.
+enum { UPLOADS_AT_ONCE = 16 };
+// Takes the name and digest of each, and fills in the rest.
+void store_find_uploads(Db *db, int64_t collection, Upload *uploads, size_t count);
 
 // Oldest first, from the one after the id `after`; of one person, or of all for 0.
 void store_list_faces(Db *db, int64_t collection, int64_t person, int64_t after, int limit);
@@ -33,6 +46,9 @@ void store_delete_face(Db *db, int64_t collection, const FaceRecord *face);
 
 // Replaces the contents of `sample`, which the caller frees. False if the face is gone.
 bool store_sample(Db *db, int64_t face, FacedSample *sample);
+// Oldest first, from the face after the id `after`.
+void store_list_samples(Db *db, int64_t collection, int64_t after, int limit);
+bool store_next_sample(Db *db, int64_t *face, FacedSample *sample);
 // Keeps a sample's new network output.
 void store_update_sample(Db *db, int64_t face, const FacedSample *sample);
 

@@ -152,10 +152,9 @@ static bool query(SqlConnection *connection, const char *sql, const SqlValue *pa
                   size_t count, FacedError *error) {
     PostgresWire *wire = &connection->wire;
     connection->row = -1;
-    if (++connection->queries % QUERIES_PER_PLAN == 0 && !queue(wire, "DISCARD PLANS", error))
-        return false;
     const Statement *statement = find_statement(connection, sql, parameters, count, error);
     return statement && execute(wire, statement, parameters, count, error) &&
+           (++connection->queries % QUERIES_PER_PLAN || queue(wire, "DISCARD PLANS", error)) &&
            ((!statement->gives_rows && wire->queued < MAX_QUEUED) || postgres_collect(wire, error));
 }
 

@@ -68,6 +68,14 @@ def test_a_batch_holds_up_to_a_thousand(create):
     assert vectors.info()["identities"] == 400
 
 
+def test_a_batch_may_repeat_people_and_faces(create):
+    vectors = create(input="matrix", size=2)
+    faces = [("aA"[i % 2], [i % 5, 0]) for i in range(40)]
+    ids = vectors.enrol_all(faces)
+    assert ids == ids[:10] * 4 == vectors.enrol_all(faces)
+    assert (vectors.info()["identities"], vectors.info()["faces"], len(set(ids))) == (2, 10, 10)
+
+
 def test_a_bad_cursor_is_refused(create):
     for path in ("/faces", "/identities"):
         assert create().request("GET", path, cursor="x!").refusal == (400, "invalid_cursor")

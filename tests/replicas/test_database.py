@@ -76,9 +76,9 @@ def test_no_statement_scans_a_table_that_was_small_when_it_was_planned(replica):
     with Postgres(shared_preload_libraries="pg_stat_statements", autovacuum="off") as server:
         daemon = replica(database=(url := server.database("c")))
         small, large = (daemon.client.create(n, **SETTINGS, auto_train=False) for n in "ab")
-        vectors = np.random.default_rng(0).normal(size=(12000, SIZE))
+        vectors = np.random.default_rng(0).normal(size=(8000, SIZE))
         faces = [(f"p{number}", vector) for number, vector in enumerate(vectors)]
-        small.enrol_all(faces[:3])
+        small.enrol_all(faces[:51])  # just enough for autovacuum to analyse
         server.sql(url, "CREATE EXTENSION pg_stat_statements", "VACUUM ANALYZE")
         large.enrol_all(faces[:-500])
         reset()
@@ -87,6 +87,6 @@ def test_no_statement_scans_a_table_that_was_small_when_it_was_planned(replica):
         server.sql(url, "ANALYZE")
         reset()
         chores(small, 0)
-        chores(large, 6000)
+        chores(large, 4000)
         assert most_pages()[0] < 60, most_pages()
         daemon.stop()

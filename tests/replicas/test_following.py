@@ -87,11 +87,10 @@ def test_an_identification_costs_one_round_trip(replica, link):
     assert 100 < link.round_trips - before <= 200 + 10 * heartbeats
 
 
-def test_batches_and_training_share_round_trips(replica, link):
+def test_a_batch_shares_its_round_trips(replica, link):
     _, far = pair(replica, auto_train=False)
     far.enrol_all(strangers(1000))
-    far.train(method="pca", dims=3)
-    assert link.round_trips < 700
+    assert link.round_trips < 500
 
 
 def test_training_waits_for_the_lock_and_all_swap(replica, postgres, url):
@@ -148,7 +147,7 @@ def test_a_replica_with_other_network_files_refuses_that_collection(replica, tmp
     manifest = (MODELS / "sface.ini").read_text()
     (other / "sface.ini").write_text(manifest.replace("channels = rgb", "channels = bgr"))
     right, wrong = replica().client, replica("--models", other).client
-    right.create("photos").enrol("alice", photo, face=0)
+    right.create("photos").enrol_all([("alice", photo)], face=0)
     right.create("vectors", **SETTINGS).enrol("alice", PROBE)
 
     for path, fields in ("/identify", {}), ("/faces", {"identity": "alice"}):

@@ -44,7 +44,10 @@ def test_a_replica_cut_off_in_silence_refuses_and_recovers(replica, link):
 
     started = time.monotonic()
     with ThreadPoolExecutor(8) as pool:
-        ask = [pool.submit(collection.request, "POST", "/identify", face_fields(ALICE)) for _ in range(8)]
+        ask = [
+            pool.submit(collection.request, "POST", "/identify", face_fields(ALICE))
+            for _ in range(8)
+        ]
     assert {reply.result().status for reply in ask} == {503}
     assert time.monotonic() - started < 20
     assert not is_ready(far)

@@ -105,7 +105,10 @@ def disturb(daemons, live, postgres, url):
     def kill_amid_training(victim):
         eventually(lambda: start_training(victim))
         kill_and_restart(victim, live)
-        return postgres.sql(url, "SELECT pending_model_id FROM collections WHERE name = 'crowd'") != "0"
+        return (
+            postgres.sql(url, "SELECT pending_model_id FROM collections WHERE name = 'crowd'")
+            != "0"
+        )
 
     for number in range(ROUNDS):
         first, second, third = (daemons[(number + i) % 3] for i in range(3))
