@@ -28,7 +28,9 @@ first() {
     return 1
 }
 
-as_root() {
+# A fresh system is often busy with its own upgrades, so this waits for the lock.
+apt_get() {
+    set -- env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
@@ -50,15 +52,21 @@ for line in $missing; do
 done
 $needed || exit 0
 
-as_root apt-get update -qq
+if [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; then
+    echo "Packages are missing, and there is no sudo. As root, run: $(realpath "$0") $*" >&2
+    exit 1
+fi
+
+# One unreachable source among several is no reason to stop.
+apt_get update || true
 set --
 for line in $missing; do
     if package=$(first offered "$line"); then
         set -- "$@" "$package"
     elif [ "${line%|}" = "$line" ]; then
-        echo "This system offers no package $line, which faced needs." >&2
+        echo "apt offers no package $line, which faced needs. Check its sources." >&2
         exit 1
     fi
 done
 echo "Installing $*"
-as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+apt_get install -y --no-install-recommends "$@"

@@ -6,6 +6,7 @@ program=$1
 page=$(dirname "$0")/faced.1
 
 # A help is its usage, then paragraphs, indented examples, and last its flags.
+# shellcheck disable=SC2016 # the backticks are the help's own
 to_roff() {
     sed -e 's/\\/\\e/g' -e 's/-/\\-/g' -e "s/^[.']/\\\\\\&&/" -e "s/'/\\\\(aq/g" \
         -e 's/`\([^`]*\)`/\\fB\1\\fR/g' | awk '

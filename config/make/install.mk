@@ -8,7 +8,8 @@ installed_ini = '$(DESTDIR)$(SYSCONFDIR)/faced/faced.ini'
 # Empty where the system has ONNX Runtime, or nothing has.
 own_runtime = $(if $(filter $(abspath $(RUNTIME))/%,$(runtime_folder)), \
 	$(wildcard $(RUNTIME)/lib/*.so.[0-9]))
-ready_models = $(wildcard $(addprefix $(MODELS)/,yunet_n_dynamic.onnx sface.onnx sface.ini))
+model_files := yunet_n_dynamic.onnx sface.onnx sface.ini
+ready_models = $(wildcard $(model_files:%=$(MODELS)/%))
 public_headers = $(filter-out core/faced.h,$(filter core/%.h,$(shell $(CC) -MM -I. core/faced.h)))
 # Link flags whose rpath does not name the build folder.
 relocated = $(subst :$(runtime_folder),,$1)
@@ -59,10 +60,12 @@ install-library: $(BUILD)/libfaced.a
 	@$(fill_in) -e 's|@REQUIRES@|$(CORE_LIBRARIES)|' -e 's|@LIBS@|$(library_link)|' \
 		config/install/faced.pc | $(call put,644,$(to_prefix)/lib/pkgconfig/faced.pc)
 
-uninstall: ## remove what `make install` put there; the settings and the data stay
+uninstall: ## remove what `make install` put there; settings, data and added models stay
 	rm -rf $(addprefix $(to_prefix)/,bin/faced bin/faced-models include/faced lib/faced \
 		lib/libfaced.a lib/pkgconfig/faced.pc lib/systemd/system/faced.service \
-		lib/sysusers.d/faced.conf share/faced share/man/man1/faced.1)
+		lib/sysusers.d/faced.conf share/man/man1/faced.1 share/faced/get-models \
+		$(model_files:%=share/faced/models/%))
+	@[ ! -d $(to_prefix)/share/faced ] || find $(to_prefix)/share/faced -type d -empty -delete
 
 deb: ready-to-install ## build a package for this system's release into build/
 	@$(if $(OFFLINE),,config/setup.sh deb)

@@ -60,9 +60,7 @@ def test_size(image):
     layers = json.loads(image["Manifest"])["layers"]
     assert all(layer["mediaType"].endswith("tar") for layer in layers), "sizes are compressed"
     sizes = [layer["size"] / 1e6 for layer in layers]
-    print(
-        f"\nThe image takes {sum(sizes):.0f} MB unpacked, of which the base is {sizes[0]:.0f} MB."
-    )
+    print(f"\nThe image takes {sum(sizes):.0f} MB unpacked, and its base {sizes[0]:.0f} MB.")
     assert sum(sizes) < MAX_MEGABYTES
 
 

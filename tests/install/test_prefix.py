@@ -117,12 +117,12 @@ def test_the_unit_is_valid_and_confined(prefix):
     run("systemd-analyze", "security", "--offline=yes", "--threshold=20", unit)
 
 
-def test_the_settings_survive_installing_again_and_uninstalling(tmp_path):
+def test_the_users_own_files_survive_installing_and_uninstalling(tmp_path):
     checkout, prefix = built_clone(tmp_path), tmp_path / "prefix"
-    settings = prefix / "etc/faced/faced.ini"
-    settings.parent.mkdir(parents=True)
-    settings.write_text("threads = 3\n")
+    own = [prefix / "etc/faced/faced.ini", prefix / "share/faced/models/mine.ini"]
+    for path in own:
+        path.parent.mkdir(parents=True)
+        path.write_text("# mine")
     for target in "install", "uninstall":
         run("make", target, f"PREFIX={prefix}", "OFFLINE=1", cwd=checkout)
-    assert files_in(prefix) == [settings]
-    assert settings.read_text() == "threads = 3\n"
+    assert {path: path.read_bytes() for path in files_in(prefix)} == dict.fromkeys(own, b"# mine")
