@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cv2
-from threadpoolctl import threadpool_limits
-
 CORES = len(os.sched_getaffinity(0))
 SHARED = Path(os.environ.get("FACED_TEST_DATA", "../shared"))
 
@@ -64,6 +61,9 @@ def once(work):
 
 def best_of(rounds, ours, peers, threads=CORES):
     """Our medians, then each peer's on the better of one thread and `threads`."""
+    # Here, so that benchmarks without peers run on the system's Python.
+    import cv2
+    from threadpoolctl import threadpool_limits
 
     def limited(side, count):
         cv2.setNumThreads(count)

@@ -75,10 +75,7 @@ class Link:
         near.close()
         far.close()
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
+    def close(self):
         for end in self.listener, *self.ends:
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 from harness.daemon import Daemon
 from harness.link import Link
@@ -19,7 +21,7 @@ def url(postgres, tmp_path):
 
 @pytest.fixture
 def link(postgres):
-    with Link(postgres) as relay:
+    with closing(Link(postgres)) as relay:
         yield relay
 
 
