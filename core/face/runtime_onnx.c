@@ -22,6 +22,22 @@ struct FacedSession {
     size_t output_count;
 };
 
+// The library is not instrumented, so the synchronisation of its threads is invisible to a
+// sanitizer. It also loses 32 bytes once, as it examines the processor.
+#if defined(__SANITIZE_ADDRESS__)
+const char *__lsan_default_suppressions(void) {
+    return "leak:cpuinfo_";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+#elif defined(__SANITIZE_THREAD__)
+const char *__tsan_default_suppressions(void) {
+    return "race:libonnxruntime.so";
+}
+#endif
+
 static bool succeeded(const OrtApi *api, OrtStatus *status, FacedError *error) {
     if (!status)
         return true;
