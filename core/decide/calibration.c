@@ -92,7 +92,7 @@ static bool is_steady(const FacedCalibrationJob *job) {
 // How a projection treats strangers depends on how many dimensions it has for each person. The
 // stand-in keeps that ratio, unless it is small anyway. Each person gives `lines` vectors.
 static int in_proportion(int dims, size_t people, size_t all_people, size_t lines) {
-    size_t harmless = FACED_MIN((size_t)dims, FACED_MAX(people * lines / 4, 1));
+    size_t harmless = FACED_MIN((size_t)dims, FACED_MAX(people * lines / 4, 2));
     return (int)FACED_MAX(dims * (people - 1) / (all_people - 1), harmless);
 }
 
@@ -209,9 +209,7 @@ static bool survey_twice(const FacedCalibrationJob *job, const FacedProgress *pr
 static bool survey_once(const FacedCalibrationJob *job, const FacedProgress *progress,
                         Surveys *surveys, FacedError *error) {
     const FacedStack *stack = job->stack;
-    size_t values = stack->count * faced_shape_size(stack->shape);
-    size_t affordable = FACED_MAX(stack->people / 4, stack->people * CHEAP_VALUES / values);
-    size_t people = FACED_MIN(stack->people / 2, FACED_MAX(affordable, STEADY_PEOPLE));
+    size_t people = FACED_MIN(stack->people / 2, FACED_MAX(stack->people / 4, STEADY_PEOPLE));
     Range learned = faces_of(stack, 0, people);
     return survey_fold(job, learned, (Range){learned.end, stack->count}, survey_size(job) / 2,
                        progress, surveys, error);
@@ -223,7 +221,8 @@ static bool run_surveys(const FacedCalibrationJob *job, const FacedProgress *pro
         return survey_own_people(job, 1, &surveys->learned, error);
     if (is_steady(job))
         return survey_own_people(job, STEADY_MARGIN, &surveys->learned, error);
-    return (job->thorough ? survey_twice : survey_once)(job, progress, surveys, error);
+    bool cheap = job->stack->count * faced_shape_size(job->stack->shape) <= CHEAP_VALUES;
+    return (job->thorough || cheap ? survey_twice : survey_once)(job, progress, surveys, error);
 }
 
 bool faced_calibrate(const FacedCalibrationJob *job, const FacedProgress *progress,

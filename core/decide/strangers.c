@@ -8,6 +8,8 @@
 
 // A level needs as many pairs of people under it as there are people, up to this many.
 enum { ENOUGH_PAIRS = 16 };
+// Comparisons with a distance, for each without one.
+enum { MIN_APART = 4 };
 // How many pairs of people the usual spread counts for.
 static const double USUAL_EVIDENCE = 12;
 // Keeps the threshold clear of distances that are all the same.
@@ -180,7 +182,8 @@ bool faced_strangers_fit(FacedSurvey *survey, double usual_spread, FacedStranger
                          FacedError *error) {
     *strangers = (FacedStrangers){0};
     size_t people = survey->people_count;
-    if (!survey->count)
+    // Features that often coincide for different people cannot tell a stranger at any threshold.
+    if (survey->count <= survey->coincident * MIN_APART)
         return true;
     Closest closest = {people, malloc(people * people * sizeof(float))};
     Neighbours *neighbours = malloc(people * sizeof *neighbours);

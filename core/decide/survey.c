@@ -2,18 +2,21 @@
 // first moved next to the origin, where that subtraction loses little.
 #include "core/decide/survey.h"
 
+#include "core/search/index.h"
+
 #include <assert.h>
 #include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
 
-// Below this share of the squared lengths, a distance is rounding error: the faces are one image.
-static const float SAME_IMAGE = 1e-5F;
+// Below this share of the squared lengths, the subtraction has lost too many digits.
+static const float IMPRECISE = 1e-5F;
 
 // Owns its arrays.
 typedef struct {
     float *features, *squares;
     uint16_t *people;
+    size_t dimensions;
 } Side;
 
 static uint16_t enter_person(FacedSurvey *survey, int64_t person) {
@@ -29,7 +32,7 @@ FACED_VECTORISED static bool prepare(FacedSurvey *survey, const FacedFaces *face
                                      const float *origin, Side *side) {
     size_t count = faces->count, dimensions = faces->dimensions;
     *side = (Side){malloc(count * dimensions * sizeof(float)), malloc(count * sizeof(float)),
-                   malloc(count * sizeof(uint16_t))};
+                   malloc(count * sizeof(uint16_t)), dimensions};
     if (!side->features || !side->squares || !side->people)
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -50,21 +53,32 @@ static void release(Side *side) {
 
 static void record_row(FacedSurvey *survey, const Side *probes, size_t row, const Side *gallery,
                        const float *products, size_t count, float scale) {
+    size_t width = probes->dimensions;
     FacedComparison *next = survey->comparisons + survey->count;
     for (size_t j = 0; j < count; j++) {
+        if (probes->people[row] == gallery->people[j])
+            continue;
         float squares = probes->squares[row] + gallery->squares[j];
         float squared = squares - 2 * products[j];
+        if (squared <= IMPRECISE * squares) {
+            float exact = faced_distance(probes->features + row * width,
+                                         gallery->features + j * width, width);
+            squared = exact * exact;
+        }
         *next = (FacedComparison){squared * scale * scale, probes->people[row], gallery->people[j],
                                   (uint32_t)survey->probes};
-        next += next->first != next->second && squared > SAME_IMAGE * squares &&
-                isnormal(next->squared);
+        if (isnormal(next->squared))
+            next++;
+        else
+            survey->coincident++;
     }
     survey->count = (size_t)(next - survey->comparisons);
     survey->probes++;
 }
 
 static bool compare(FacedSurvey *survey, const Side *probes, int rows, const Side *gallery,
-                    int columns, int dimensions, float scale) {
+                    int columns, float scale) {
+    int dimensions = (int)probes->dimensions;
     size_t pairs = (size_t)rows * columns, kept = probes == gallery ? pairs / 2 + 1 : pairs;
     FacedComparison *grown = realloc(survey->comparisons, (survey->count + kept) * sizeof *grown);
     survey->comparisons = grown ? grown : survey->comparisons;
@@ -93,7 +107,7 @@ bool faced_survey_add(FacedSurvey *survey, const FacedFaces *probes, const Faced
     bool ok = prepare(survey, probes, probes->features, &rows) &&
               (probes == gallery || prepare(survey, gallery, probes->features, &columns)) &&
               compare(survey, &rows, (int)probes->count, probes == gallery ? &rows : &columns,
-                      (int)gallery->count, (int)probes->dimensions, (float)scale);
+                      (int)gallery->count, (float)scale);
     release(&rows);
     release(&columns);
     return ok || faced_out_of_memory(error);
@@ -101,6 +115,5 @@ bool faced_survey_add(FacedSurvey *survey, const FacedFaces *probes, const Faced
 
 void faced_survey_free(FacedSurvey *survey) {
     free(survey->comparisons);
-    survey->comparisons = NULL;
-    survey->count = survey->probes = survey->people_count = 0;
+    *survey = (FacedSurvey){0};
 }

@@ -15,6 +15,7 @@ enum { FACED_SURVEY_PEOPLE = 2048 };
 typedef struct {
     FacedComparison *comparisons;
     size_t count, probes;
+    size_t coincident; // pairs left out for having no distance, like one image under two names
     int64_t people[FACED_SURVEY_PEOPLE];
     size_t people_count;
 } FacedSurvey;

@@ -49,7 +49,7 @@ static size_t choose(Entry *entries, size_t count, size_t most) {
     size_t people = 0, chosen = 0;
     for (size_t i = 0; i < count && people < LEAST_PEOPLE; people++)
         i += faces_of_first(entries + i, count - i);
-    size_t share = FACED_MAX(most / people, 1);
+    size_t share = FACED_MAX(most / FACED_MAX(people, 1), 1);
     for (size_t i = 0, faces; i < count; i += faces) {
         faces = faces_of_first(entries + i, count - i);
         size_t taken = FACED_MIN(faces, share);

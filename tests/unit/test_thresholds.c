@@ -135,6 +135,26 @@ static void every_method_holds_the_rate_also_after_the_people_change(void **stat
     }
 }
 
+static void very_few_dimensions_hold_the_rate_under_either_metric(void **state) {
+    (void)state;
+    for (int i = 0; i < 16; i++) {
+        double named = 0;
+        for (int draw = 0; draw < DRAWS; draw++) {
+            Crowd crowd = crowd_of(32, draw);
+            size_t people = i & 1 ? 11 : 150;
+            FacedError error;
+            Roll roll = roll_new(
+                crowd, crowd_train(&crowd, i & 2 ? FACED_METRIC_COSINE : FACED_METRIC_EUCLIDEAN,
+                                   options_for("pca", 1 + i / 4, 0), people, 2, NULL, &error));
+            roll_add_people(&roll, 1, (int64_t)people, 2);
+            named += strangers_named(&roll) / DRAWS;
+            roll_free(&roll);
+        }
+        if (named > TOLERATED)
+            fail_msg("case %d names %g", i, named);
+    }
+}
+
 static void people_who_are_more_alike_tighten_an_old_calibration(void **state) {
     (void)state;
     Roll roll = trained_roll(crowd_of(32, 1), faced_train_options(), 200, 1);
@@ -206,6 +226,7 @@ int main(void) {
         cmocka_unit_test(a_large_gallery_is_measured_and_not_merely_safe),
         cmocka_unit_test(too_few_people_name_no_one_and_say_why),
         cmocka_unit_test(every_method_holds_the_rate_also_after_the_people_change),
+        cmocka_unit_test(very_few_dimensions_hold_the_rate_under_either_metric),
         cmocka_unit_test(people_who_are_more_alike_tighten_an_old_calibration),
         cmocka_unit_test(second_names_and_repeated_images_leave_the_threshold),
         cmocka_unit_test(one_image_under_many_names_gives_no_threshold),
