@@ -113,6 +113,12 @@ static void explain_no_survey(const FacedEvidence *evidence, FacedThresholds *th
                  enough);
 }
 
+// A damaged calibration names no one.
+static double threshold_at(const FacedTail *tail, double rate, double scale) {
+    double threshold = scale * faced_tail_distance(tail, rate);
+    return isfinite(threshold) ? threshold : 0;
+}
+
 bool faced_thresholds(const FacedEvidence *evidence, const FacedIndex *gallery,
                       double false_match_rate, FacedThresholds *thresholds, FacedError *error) {
     Sample sample;
@@ -136,8 +142,8 @@ bool faced_thresholds(const FacedEvidence *evidence, const FacedIndex *gallery,
     if (survey != &sample.strangers && sample.strangers.people >= TELLING_PEOPLE)
         scale = fmin(scale, faced_strangers_against(&sample.strangers, tail) *
                                 (survey ? 1 : evidence->prior.margin));
-    thresholds->search = scale * faced_tail_distance(tail, rate);
-    thresholds->pair = scale * faced_tail_distance(tail, rate * people);
+    thresholds->search = threshold_at(tail, rate, scale);
+    thresholds->pair = threshold_at(tail, rate * people, scale);
     return true;
 }
 

@@ -4,6 +4,7 @@ import statistics
 
 import numpy as np
 import pytest
+from harness import photos
 from harness.drawing import face, gallery, person_name
 from harness.face_sets import ALL_DRAWS, Draw, named_at_all, named_rightly, percent
 
@@ -121,6 +122,24 @@ def test_scores_and_verification_tell_people_apart(create):
     print(f"verify accepts {percent(accepted):.1f}%, and {percent(impostors):.2f}% of impostors")
     assert known > 0.95 and strangers < 0.1
     assert percent(accepted) >= 90 and percent(impostors) <= MOST_STRANGERS
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("descriptor", ["gradients", "pixels"])
+def test_weak_descriptors_of_photos_err_toward_unknown(client, create, descriptor):
+    photos.need_photos(client, descriptor=descriptor)
+    names, people = photos.regulars(), photos.people()
+    collection = create(input="photo", descriptor=descriptor, auto_train=False)
+    for first, end in (0, 2), (2, 20):
+        faces = [
+            (name, path.read_bytes()) for name in names[first:end] for path in people[name][:3]
+        ]
+        collection.enrol_all(faces, face="central")
+        collection.train()
+        assert photos.face_at(collection.identify_all(faces[0][1]))["identity"] == faces[0][0]
+        for name in names[20 : 20 + PROBES]:
+            verdicts = collection.identify_all(people[name][0].read_bytes())
+            assert all(verdict["identity"] is None for verdict in verdicts)
 
 
 def test_one_person_is_named_under_the_prior_and_another_is_not(create):
