@@ -10,6 +10,7 @@ test-cpus: $(BUILD)/cpus/x86-64 $(BUILD)/cpus/arm64 ## on x86-64: check the sear
 	qemu-aarch64 $(BUILD)/cpus/arm64 portable
 
 $(BUILD)/cpus/arm64: override CC = aarch64-linux-gnu-gcc -static
+$(BUILD)/cpus/arm64: LIBRARY_FLAGS =
 $(BUILD)/cpus/x86-64 $(BUILD)/cpus/arm64: $(CPU_CHECK) $(SEARCH_HEADERS)
 	@config/setup.sh cpus
 	@mkdir -p $(@D)

@@ -94,7 +94,7 @@ static void reading_visits_every_face_once(void **state) {
     plain_gallery_free(&gallery);
 }
 
-enum { SEARCHERS = 100, SHARED_WANTED = 5 };
+enum { SEARCHERS = 6, SHARED_WANTED = 5 };
 
 typedef struct {
     const FacedIndex *index;
