@@ -19,19 +19,21 @@ export function signOut(reason) {
   announce(reason);
 }
 
-const failure = (code, message) => Object.assign(new Error(message), { code });
+const failure = (code, message, transient = false) =>
+  Object.assign(new Error(message), { code, transient });
 
 async function refusal(response) {
   // A proxy's own error page is not JSON.
   const { error } = await response.json().catch(() => ({}));
-  return failure(error?.code, error?.message ?? `The server answered ${response.status}.`);
+  const message = error?.message ?? `The server answered with the status ${response.status}.`;
+  return failure(error?.code, message, response.status >= 500);
 }
 
 const given = (fields) => Object.entries(fields).filter(([, value]) => value != null);
 
 // A file goes as a form, which spares it base64 and needs no media type.
 function encode(fields) {
-  if (!fields?.image) return fields && new Blob([JSON.stringify(fields)], { type: "application/json" });
+  if (!fields.image) return new Blob([JSON.stringify(fields)], { type: "application/json" });
   const form = new FormData();
   for (const [name, value] of given(fields)) form.append(name, value);
   return form;
@@ -40,18 +42,20 @@ function encode(fields) {
 async function send(method, address, { fields, secret = sessionStorage.getItem(STORED_KEY) }) {
   if (!secret) throw failure("missing_key", "Sign in first.");
   const headers = { Authorization: `Bearer ${secret}` };
-  const response = await fetch(address, { method, headers, body: encode(fields) }).catch(() => {
-    throw failure("unreachable", "The server cannot be reached. Check that it runs, and try again.");
+  const body = fields && encode(fields);
+  const response = await fetch(address, { method, headers, body }).catch(() => {
+    throw failure("unreachable", "The server cannot be reached. Check that it is running.", true);
   });
   if (response.status === 204) return null;
-  if (response.ok)
-    return response.headers.get("Content-Type").includes("json") ? response.json() : response.blob();
+  const json = response.headers.get("Content-Type")?.includes("json");
+  if (response.ok) return json ? response.json() : response.blob();
   const error = await refusal(response);
   if (response.status === 401 && secret === sessionStorage.getItem(STORED_KEY)) signOut(error);
   throw error;
 }
 
-// Each method gives JSON or a Blob, or throws an Error with the server's message and `code`.
+// Each method gives JSON or a Blob, or throws an Error with the server's message and `code`. It is
+// `transient` if the same request may yet succeed.
 class Resource {
   constructor(address) {
     this.address = address;

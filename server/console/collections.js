@@ -9,12 +9,12 @@ import { go, placeIn } from "./router.js";
 import { badge, button, emblem, emptyState, heading } from "./widgets.js";
 
 export const INPUTS = {
-  photo: { icon: "photo", title: "Photos", text: "Any photo or camera. The faces are found for you." },
-  crop: { icon: "crop", title: "Crops", text: "Faces already cut out, as from a kiosk or scanner." },
+  photo: { icon: "photo", title: "Photos", text: "Any photo. The faces are found for you." },
+  crop: { icon: "crop", title: "Crops", text: "Faces already cut out, as from a kiosk." },
   matrix: { icon: "matrix", title: "Matrices", text: "Your own embeddings, sent through the API." },
 };
 
-const NAME_RULE = "Letters, digits, dots, dashes and underscores, from a letter or digit on.";
+const NAME_RULE = "Starts with a letter or digit. May also have . - and _";
 
 const nameInput = (attributes) => input("name", {
   required: true, pattern: "\\s*[A-Za-z0-9][\\w.\\-]{0,63}\\s*", title: NAME_RULE, ...attributes,
@@ -31,15 +31,9 @@ async function create() {
     fields: [field("Name", nameInput({ placeholder: "staff" }), NAME_RULE), kinds, shape],
     action: "Create",
     submit: ({ name, input, rows, columns }) =>
-      api.at("collections", name).put({ input, size: rows && [rows, columns] }).catch(advise),
+      api.at("collections", name).put({ input, size: rows && [rows, columns] }),
   });
   if (created) go(placeIn(created.name));
-}
-
-function advise(error) {
-  if (error.code === "photos_unavailable")
-    error.message = `This server cannot find faces in photos yet, but Crops work. ${error.message}`;
-  throw error;
 }
 
 const tile = (collection) => h("li", h("a.card.collection", { href: placeIn(collection.name) },
@@ -52,7 +46,8 @@ export async function collectionsScreen() {
   const createButton = (label) => button(label, create, { kind: "primary", icon: "add" });
   const empty = emptyState("collections", "Start with a collection",
     "A collection holds the people to recognise, such as your staff or members. " +
-    "Create one, enrol a few faces, and ask who is in a photo.", createButton("Create a collection"));
+    "Create one, enrol a few faces, and ask who is in a photo.",
+    createButton("Create a collection"));
   const content = await paged({
     resource: api.at("collections"), member: "collections", list: h("ul.collections"),
     render: tile, empty,

@@ -54,6 +54,7 @@ export function enrolTab(context) {
 
   const { element } = source({
     ...context,
+    lead: field("Name", nameBox),
     title: collection.input === "crop" ? "Drop cropped faces here" : "Drop photos here",
     text: "A few of each person work best. To enrol many people, drop a folder for each.",
     choosers: [
@@ -64,5 +65,5 @@ export function enrolTab(context) {
     oncamera: (camera) =>
       button("Take a picture", () => snap(camera), { kind: "primary", icon: "camera" }),
   });
-  return h("div.split", h("div.stack", field("Name", nameBox), element), queue.element);
+  return h("div.split", element, queue.element);
 }

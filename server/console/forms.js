@@ -10,8 +10,8 @@ export function field(label, control, hint) {
   return h("div.field", h("label", h("span", label), control), hint && h("small", { id }, hint));
 }
 
-export const input = (name, attributes = {}) =>
-  h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+export const input = (name, attributes = {}) => h("input",
+  { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
 
 export const numberInput = (name, attributes) => input(name, { type: "number", ...attributes });
 

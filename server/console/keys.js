@@ -77,7 +77,7 @@ export async function keysScreen({ key: own }) {
   if (!own.collection) scopes.unshift(["", "All collections"]);
   return [
     heading(h("h1", "Keys"),
-      own.collection ? `The keys confined to ${own.collection}.` : "Who may use this server, and how.",
+      own.collection ? `The keys confined to ${own.collection}.` : "Who may use this server.",
       button("New key", () => create(scopes), { kind: "primary", icon: "add" })),
     await paged({
       resource: api.at("keys"),

@@ -31,11 +31,12 @@ const failureScreen = (error) => [
 ];
 
 function present(context, content) {
+  const wasInTabs = document.activeElement.closest(".tabs");
   fill(document.querySelector("#bar"), signedIn() && bar(context));
   fill(main, content).removeAttribute("aria-busy");
   document.title = `${main.querySelector("h1").textContent} · faced`;
   scrollTo(0, 0);
-  const start = main.querySelector("[autofocus]") ?? main.querySelector("[aria-current]") ?? main;
+  const start = main.querySelector(wasInTabs ? "[aria-current]" : "[autofocus]") ?? main;
   start.focus({ preventScroll: true });
 }
 

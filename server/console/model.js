@@ -11,11 +11,11 @@ const TICK_MILLISECONDS = 250;
 const TICKS_AT_REST = 12;
 
 const CALIBRATIONS = {
-  measured: ["Measured", "good", "The threshold was measured on this collection's own people."],
-  extrapolated: ["Extrapolated", "", "The threshold is extrapolated to a rate too small to measure."],
-  prior: ["Prior", "", "The threshold comes from other faces than this collection's."],
-  setting: ["Fixed", "warn", "The threshold is the one in the settings, and promises no rate."],
-  none: ["None", "warn", "There is no threshold yet, so no one is named."],
+  measured: ["Measured", "good"],
+  extrapolated: ["Extrapolated"],
+  prior: ["Prior"],
+  setting: ["Fixed", "warn"],
+  none: ["None", "warn"],
 };
 
 const STATES = {
@@ -45,9 +45,10 @@ const overview = (model) => card(["Model", badge(`Version ${model.model}`)],
     notice("This model may have learned from a face since deleted. It is due to be replaced."));
 
 function calibration({ status, reason, false_match_rate, threshold, verify_threshold }) {
-  const [title, tone, text] = CALIBRATIONS[status];
-  return card(["Calibration", badge(title, tone)],
-    h("p.muted", text, " ", reason),
+  return card(["Calibration", badge(...CALIBRATIONS[status])],
+    h("p.muted", reason ?? (status === "setting"
+      ? "The threshold is the one in the settings."
+      : "The threshold was measured on this collection's own people.")),
     status !== "none" && facts({
       "Strangers named": status !== "setting" && `Aims at ${odds(false_match_rate)}`,
       "Threshold to identify": distance(threshold),
@@ -66,7 +67,9 @@ function bases({ resource }, model) {
   return card(["Basis pictures", badge(`${pictures.length} of ${number(total)}`)],
     h("p.muted", "Each is the pattern that one feature responds to.",
       !pixels && model.descriptor !== "matrix" && " They look like faces only with Pixels."),
-    measure(h(`ol.bases.${pixels ? "" : "coarse"}`, pictures), { ratio: pixels ? columns / rows : 1 }));
+    pixels
+      ? measure(h("ol.bases", pictures), { ratio: columns / rows })
+      : h("ol.bases.coarse", pictures));
 }
 
 export async function modelTab({ collection, signal }) {
@@ -81,7 +84,8 @@ export async function modelTab({ collection, signal }) {
     busy = ["queued", "running"].includes(training.state);
     Object.assign(progress, { hidden: !busy, value: training.progress });
     if (training.state !== "idle" || !shown) say(state, STATES[training.state]);
-    else if (wasBusy || model.model !== shown.model) say(state, `Version ${model.model} is serving.`);
+    else if (wasBusy || model.model !== shown.model)
+      say(state, `Version ${model.model} is serving.`);
     complain(training.error);
     if (JSON.stringify(model) !== JSON.stringify(shown))
       fill(cards, overview(model), calibration(model.calibration), bases(collection, model));
@@ -100,5 +104,6 @@ export async function modelTab({ collection, signal }) {
 
   update(await resource.get());
   follow();
-  return h("div.split", cards, card("Train", state, progress, trouble, trainForm(collection, update)));
+  return h("div.split", cards,
+    card("Train", state, progress, trouble, trainForm(collection, update)));
 }

@@ -18,7 +18,7 @@ async function firstCrop({ resource, input }, person) {
 }
 
 const tile = (collection, person) =>
-  h("li", h("a.portrait", { href: placeIn(collection.name, "people", person.name) },
+  h("li", h("a.portrait", { href: placeIn(collection.name, "people", { name: person.name }) },
     picture(() => firstCrop(collection, person)),
     h("strong.name", { title: person.name }, person.name),
     h("small", count(person.faces, "face"))));
@@ -28,7 +28,7 @@ const enrolButton = (collection, label) => collection.input !== "matrix" &&
 
 const nobodyYet = (collection) => emptyState("people", "No one is enrolled yet",
   collection.input === "matrix"
-    ? ["Send each person's matrices to ", h("code", `POST /${collection.resource.address}/faces`), "."]
+    ? ["Send matrices to ", h("code", `POST /${collection.resource.address}/faces`), "."]
     : "Add a few pictures of each person, from files or the camera.",
   enrolButton(collection, "Enrol someone"));
 
@@ -38,27 +38,32 @@ const listPeople = (collection, search) => paged({
   member: "identities",
   list: h("ul.portraits"),
   render: (person) => tile(collection, person),
-  empty: emptyState("search", "No one by that name", ["No name contains “", h("bdi", search), "”."]),
+  empty: emptyState("search", "No one by that name",
+    ["No name contains “", h("bdi", search), "”."]),
 });
 
 export async function peopleTab(context) {
-  const { collection, name } = context;
+  const { collection, name, search: initial = "" } = context;
   if (name) return personPage(context);
   if (!collection.identities) return nobodyYet(collection);
 
-  const results = h("div", await listPeople(collection, ""));
+  const results = h("div", await listPeople(collection, initial));
   let timer;
   async function search() {
     const text = box.value;
     const found = await listPeople(collection, text.trim()).catch(problem);
-    if (box.value === text) fill(results, found);
+    if (box.value !== text || context.signal.aborted) return;
+    fill(results, found);
+    // Going back from a person then returns to these results.
+    history.replaceState(null, "", placeIn(collection.name, "people", { search: text.trim() }));
   }
   const oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(search, TYPING_MILLISECONDS);
   };
+  const label = "Search by name";
   const box = input("search",
-    { type: "search", placeholder: "Search by name", "aria-label": "Search by name", oninput });
+    { type: "search", value: initial, placeholder: label, "aria-label": label, oninput });
   return [
     h("div.toolbar", h("div.search", icon("search"), box), enrolButton(collection, "Enrol")),
     results,

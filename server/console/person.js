@@ -20,7 +20,7 @@ async function rename(collection, person, resource) {
     }),
   });
   const renamed = answer?.taken ? await merge(person, resource, answer.taken) : answer;
-  if (renamed) location.replace(placeIn(collection.name, "people", renamed.name));
+  if (renamed) location.replace(placeIn(collection.name, "people", { name: renamed.name }));
 }
 
 const merge = (person, resource, name) => ask({
@@ -34,7 +34,8 @@ const merge = (person, resource, name) => ask({
 async function erase(collection, person, resource) {
   const erased = await askToErase({
     title: "Delete this person?",
-    text: [h("b.name", person.name), ` and ${count(person.faces, "face")} will be erased for good.`],
+    text: [h("b.name", person.name),
+      ` and ${count(person.faces, "face")} will be erased for good.`],
     submit: resource.delete,
   });
   if (!erased) return;
@@ -67,9 +68,10 @@ export async function personPage({ collection, name }) {
     heading(h("h2.name", person.name),
       `${count(person.faces, "face")} · since ${day(person.created_at)}`,
       collection.input !== "matrix" &&
-        linkButton("Add faces", placeIn(collection.name, "enrol", person.name), { icon: "add" }),
+        linkButton("Add faces", placeIn(collection.name, "enrol", { name }), { icon: "add" }),
       button("Rename", () => rename(collection, person, resource), { icon: "edit" }),
-      button("Delete", () => erase(collection, person, resource), { kind: "risky", icon: "trash" })),
+      button("Delete", () => erase(collection, person, resource),
+        { kind: "risky", icon: "trash" })),
     await paged({
       resource: collection.resource.at("faces"),
       query: { identity: person.name },

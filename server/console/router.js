@@ -3,16 +3,16 @@
 export const HOME = "#/";
 export const KEYS = "#/keys";
 
-// A person's name goes in the query, where any character is safe.
-export function placeIn(collection, tab = "", name) {
-  const query = name ? `?${new URLSearchParams({ name })}` : "";
-  return `#/collections/${encodeURIComponent(collection)}/${tab}${query}`;
-}
+// A person's `name` or a `search` goes in the query, where any character is safe.
+export const placeIn = (collection, tab = "", query) =>
+  `#/collections/${encodeURIComponent(collection)}/${tab}` +
+  (query ? `?${new URLSearchParams(query)}` : "");
 
 export function currentPlace() {
   const [path, query] = location.hash.split("?");
   const [, section, collection, tab] = path.split("/");
-  return { section, collection, tab, name: new URLSearchParams(query).get("name") };
+  const { name, search } = Object.fromEntries(new URLSearchParams(query));
+  return { section, collection, tab, name, search };
 }
 
 export const reload = () => dispatchEvent(new Event("hashchange"));

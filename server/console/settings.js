@@ -34,7 +34,7 @@ function policyForm(collection) {
 async function erase(collection) {
   const erased = await askToErase({
     title: "Delete this collection?",
-    text: `All of it will be erased for good: ${headcount(collection)}, and the keys confined to it.`,
+    text: `All of it will be erased for good: ${headcount(collection)}.`,
     fields: field(["Type ", h("code", collection.name), " to confirm"], input("name")),
     submit({ name }) {
       if (name !== collection.name) throw new Error("That is not this collection's name.");

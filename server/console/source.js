@@ -5,14 +5,16 @@ import { fill, h } from "./dom.js";
 import { acceptDrops } from "./files.js";
 import { actions, button, emblem, notice, problem } from "./widgets.js";
 
-// `choosers` are the buttons that pick files. `oncamera` gets each camera that starts, and may give
-// buttons to go with it. The result's show() stops the camera and puts a picture in the zone.
-export function source({ collection, signal, title, text, choosers, onfiles, oncamera }) {
+// `lead` goes above the zone, and `choosers` are the buttons that pick files. `oncamera` gets each
+// camera that starts, and may give buttons to go with it. The result's show() stops the camera and
+// puts a picture in the zone.
+export function source({ collection, signal, lead, title, text, choosers, onfiles, oncamera }) {
   const view = h("div.view");
   const controls = actions();
   const obstacle = cameraObstacle();
   const trouble = h("div.slot", obstacle && notice(obstacle));
-  const invitation = h("div.invitation", emblem("photo"), h("h2", title), h("p.muted", text));
+  const invitation = h("div.invitation.open", { onclick: () => controls.firstChild.click() },
+    emblem("photo"), h("h2", title), h("p.muted", text));
   const cameraButton = button("Use the camera", () => film("user"),
     { icon: "camera", disabled: Boolean(obstacle) });
   let filming = new AbortController();
@@ -48,7 +50,7 @@ export function source({ collection, signal, title, text, choosers, onfiles, onc
     }
   }
 
-  const element = h("section.source", view, controls, trouble);
+  const element = h("section.source", lead, view, controls, trouble);
   acceptDrops(element, onfiles);
   signal.addEventListener("abort", () => filming.abort());
   show();

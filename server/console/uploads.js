@@ -1,7 +1,7 @@
 // Sends pictures to be enrolled, one after another, and shows what became of each.
 import { readPhoto, thumbnail } from "./canvas.js";
 import { h, say } from "./dom.js";
-import { number } from "./format.js";
+import { count, number } from "./format.js";
 import { pickFace } from "./pick-face.js";
 import { storedCrop } from "./pictures.js";
 import { badge, button, card, toast } from "./widgets.js";
@@ -53,9 +53,9 @@ export function uploads({ collection, admin, signal, recount }) {
     const group = error.code === "multiple_faces";
     const item = entry(job, localThumbnail(job.image), badge("Refused", "bad"),
       h("p", group ? "The photo shows more than one face." : error.message,
-        jobs.length > 1 && ` ${number(jobs.length - 1)} more were not sent.`),
+        jobs.length > 1 && ` ${count(jobs.length - 1, "more was", "more were")} not sent.`),
       group && button("Pick the face", pick),
-      error.code === "unreachable" && button("Try again", () => retry(jobs)));
+      error.transient && button("Try again", () => retry(jobs)));
     tally.refused += jobs.length;
     refusals.prepend(item);
   }

@@ -23,13 +23,21 @@ export function summarise(faces) {
 const candidate = ({ identity, face, score, distance }, collection) => h("li.candidate",
   collection && storedCrop(collection, face),
   collection
-    ? h("a.name", { href: placeIn(collection.name, "people", identity) }, identity)
+    ? h("a.name", { href: placeIn(collection.name, "people", { name: identity }) }, identity)
     : h("span.name", identity),
   measure(h(`span.meter.${score >= 0.5 ? "good" : ""}`), { value: score }),
   h("span.score", { title: `Distance ${format.distance(distance)}` }, format.score(score)));
 
+// A detector's box cuts off the hair and the ears.
+function withMargin({ x, y, width, height }, photo) {
+  const side = Math.min(1.25 * Math.max(width, height), photo.width, photo.height);
+  const start = (middle, length) => Math.max(0, Math.min(middle - side / 2, length - side));
+  const [left, top] = [start(x + width / 2, photo.width), start(y + height / 2, photo.height)];
+  return { x: left, y: top, width: side, height: side };
+}
+
 const verdict = (face, photo, collection) => h("li.verdict",
-  h("div", thumbnail(photo, face.box), h("strong.name", titleOf(face)),
+  h("div", thumbnail(photo, photo && withMargin(face.box, photo)), h("strong.name", titleOf(face)),
     face.identity ? badge("Match", "good") : !face.too_small && badge("No match", "warn")),
   face.too_small && h("small", "This face has too few pixels to compare."),
   h("ol", face.candidates.map((each) => candidate(each, collection))));

@@ -24,7 +24,11 @@ export const notice = (text, tone = "") =>
   h(`div.notice.${tone}`, { role: tone === "bad" ? "alert" : "note" },
     icon(tone ? "alert" : "info"), h("p", text));
 
-export const problem = (error) => notice(error.message, "bad");
+// The server's own message follows these.
+const HEADLINES = { photos_unavailable: "This server cannot find faces in photos yet." };
+
+export const problem = ({ code, message }) =>
+  notice([HEADLINES[code] && h("strong", HEADLINES[code]), message], "bad");
 
 export const heading = (title, subtitle, ...buttons) =>
   h("div.heading", h("div", title, h("p.muted", subtitle)), actions(buttons));

@@ -1,5 +1,6 @@
 """Drives the console in Chromium as a user would: by the words on the screen."""
 
+import itertools
 import json
 import os
 import re
@@ -15,6 +16,7 @@ PLAIN_HOST = "faced.test"
 SCREENSHOTS = os.environ.get("FACED_SCREENSHOTS")
 PATIENCE = 20
 DEVICES = {"phone": (360, 760, 2), "desktop": (1280, 800, 1)}
+visits = itertools.count()
 
 # An open dialog hides the rest of the page.
 SCOPE = "const scope = document.querySelector('dialog[open]') ?? document.body;"
@@ -23,6 +25,11 @@ if (document.querySelector('main[aria-busy]')) return null;
 const words = (e) => e.ariaLabel ??
     (e.querySelector('h2, strong') ?? e.querySelector('span') ?? e).textContent;
 return [...scope.querySelectorAll(arguments[0])].find((e) => words(e) === arguments[1]);
+"""
+REACH = """
+arguments[0].scrollIntoView({ block: 'nearest' });
+const { x, y, width, height } = arguments[0].getBoundingClientRect();
+return [x + width / 2, y + height / 2];
 """
 FLAWS = f"""{SCOPE}
 const named = (e) => e.ariaLabel || e.textContent.trim() || e.labels?.length || e.hidden;
@@ -64,11 +71,11 @@ class Page:
 
     def open(self, client, place="", url=None):
         """Loads the console afresh, signed in if the client has a key."""
-        self.driver.get("about:blank")
         key = json.dumps(client.key or "")
         source = f"sessionStorage.clear(); if ({key}) sessionStorage['faced.key'] = {key};"
         script = self.command("Page.addScriptToEvaluateOnNewDocument", source=source)
-        self.driver.get(f"{url or client.url}/#/{place}")
+        # An address that differed only after the "#" would load nothing.
+        self.driver.get(f"{url or client.url}/?{next(visits)}#/{place}")
         self.command("Page.removeScriptToEvaluateOnNewDocument", **script)
         self.until(lambda: self.texts("h1"))
 
@@ -92,7 +99,12 @@ class Page:
         return self.until(lambda: self.run(FIND, selector, words))
 
     def click(self, words):
-        self.find("a, button, .choices label, .check", words).click()
+        """With the mouse, but at a fraction of the cost of Selenium's own click."""
+        x, y = self.run(REACH, self.find("a, button, .choices label, .check", words))
+        for step in ("mousePressed", "mouseReleased"):
+            self.command(
+                "Input.dispatchMouseEvent", type=step, x=x, y=y, button="left", clickCount=1
+            )
 
     def control(self, label):
         return self.run(

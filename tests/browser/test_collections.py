@@ -17,8 +17,9 @@ def test_creating_by_keyboard_alone(page, client):
     page.sees("No one is enrolled yet")
     page.review("people-empty")
     assert client.collection("staff").info()["input"] == "crop"
-    page.press(Keys.TAB, Keys.ENTER)
+    page.press(Keys.TAB, Keys.TAB, Keys.ENTER)
     page.sees("Drop cropped faces here")
+    assert page.focused() == "Enrol"
 
 
 def test_a_matrix_collection_offers_no_pictures(page, client, staff):
@@ -38,7 +39,7 @@ def test_a_matrix_collection_offers_no_pictures(page, client, staff):
     page.click("alice")
     page.sees("1 face", ".heading:has(h2)")
     page.click("Model")
-    page.sees("no one is named")
+    page.sees(client.collection("embeddings").model()["calibration"]["reason"])
     page.review("model-untrained")
 
 

@@ -1,5 +1,6 @@
 """Enrolling and identifying drawn faces, from files and from the camera."""
 
+from harness.daemon import Daemon
 from harness.drawing import draw, encode, face
 from page import PLAIN_HOST
 from PIL import Image
@@ -108,3 +109,19 @@ def test_a_missing_camera_is_explained(page, client, film):
     page.sees("The camera needs HTTPS")
     assert not page.find("button", "Use the camera").is_enabled()
     page.review("camera-missing")
+
+
+def test_an_oversized_file_or_a_restart_loses_none_of_the_others(page, save, tmp_path):
+    film = save("film.mov", bytes(100 << 20))
+    with Daemon(tmp_path) as own:
+        own.client.create("staff", input="crop")
+        page.open(own.client, "collections/staff/enrol?name=alice")
+        page.expect_refusal(413, "ERR_CONNECTION_REFUSED")
+        page.drop(film, save("1.png", face(0)))
+        page.sees("1 enrolled · 1 refused")
+        page.sees("bytes", ".upload p")
+    page.drop(save("2.png", face(0, 1)), save("3.png", face(0, 2)))
+    page.sees("1 more was not sent")
+    with Daemon(tmp_path, "--listen", own.url.removeprefix("http://")):
+        page.click("Try again")
+        page.sees("3 enrolled · 1 refused")

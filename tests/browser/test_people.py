@@ -19,6 +19,10 @@ def test_a_long_list_is_paged_and_searched(page, client):
 
     page.type("Search by name", "N-4")
     page.lists(NAMES, [person_name(p) for p in range(40, 50)])
+    page.click("person-42")
+    page.lists("h2.name", ["person-42"])
+    page.driver.back()
+    page.lists(NAMES, [person_name(p) for p in range(40, 50)])
     page.type("Search by name", "%")
     page.sees("No one by that name")
     page.review("people-not-found")
