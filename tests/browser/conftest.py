@@ -47,7 +47,7 @@ def page(driver, client):
     page = Page(driver)
     page.resize("desktop")
     yield page
-    driver.get("about:blank")
+    page.leave()
     assert page.complaints() == []
 
 

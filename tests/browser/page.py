@@ -1,7 +1,5 @@
 """Drives the console in Chromium as a user would: by the words on the screen."""
 
-import itertools
-import json
 import os
 import re
 from pathlib import Path
@@ -16,8 +14,14 @@ PLAIN_HOST = "faced.test"
 SCREENSHOTS = os.environ.get("FACED_SCREENSHOTS")
 PATIENCE = 20
 DEVICES = {"phone": (360, 760, 2), "desktop": (1280, 800, 1)}
-visits = itertools.count()
 
+ENTER = """
+sessionStorage.clear();
+if (arguments[0]) sessionStorage['faced.key'] = arguments[0];
+for (const part of document.querySelectorAll('main, #toasts')) part.replaceChildren();
+history.replaceState(null, '', `#/${arguments[1]}`);
+dispatchEvent(new Event('hashchange'));
+"""
 # An open dialog hides the rest of the page.
 SCOPE = "const scope = document.querySelector('dialog[open]') ?? document.body;"
 FIND = f"""{SCOPE}
@@ -46,6 +50,8 @@ def launch(camera_file):
         "--no-sandbox",  # which cannot start as root, or in most containers
         "--disable-dev-shm-usage",
         "--disable-gpu",
+        # What a test has no use for, and would pay for in time.
+        "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess",
         "--hide-scrollbars",
         "--force-prefers-reduced-motion",
         "--no-proxy-server",
@@ -70,14 +76,17 @@ class Page:
         return self.driver.execute_script(script, *arguments)
 
     def open(self, client, place="", url=None):
-        """Loads the console afresh, signed in if the client has a key."""
-        key = json.dumps(client.key or "")
-        source = f"sessionStorage.clear(); if ({key}) sessionStorage['faced.key'] = {key};"
-        script = self.command("Page.addScriptToEvaluateOnNewDocument", source=source)
-        # An address that differed only after the "#" would load nothing.
-        self.driver.get(f"{url or client.url}/?{next(visits)}#/{place}")
-        self.command("Page.removeScriptToEvaluateOnNewDocument", **script)
+        """Goes to a place, signed in if the client has a key. A loaded console is used again."""
+        url = url or client.url
+        if self.run("return location.origin") != url:
+            self.driver.get(url)
+            self.until(lambda: self.texts("h1"))
+        self.run(ENTER, client.key, place)
         self.until(lambda: self.texts("h1"))
+
+    def leave(self):
+        """Ends the screen and its requests, which must not meet the next test's data."""
+        self.run(f"if (location.protocol === 'http:') {{ {ENTER} stop(); }}", None, "")
 
     def until(self, check):
         try:
