@@ -66,9 +66,10 @@ void store_find_uploads(Db *db, int64_t collection, Upload *uploads, size_t coun
         values[3 + 3 * i] = sql_blob(&uploads[i < count ? i : 0].digest, sizeof(FaceDigest));
     }
     db_query_values(db,
-                    "SELECT column1, p.id, f.uuid FROM (" UPLOAD_ROWS ") v LEFT JOIN people p "
-                    "ON p.collection_id = ?1 AND p.folded = column2 AND p.name = column3 "
-                    "LEFT JOIN faces f ON f.person_id = p.id AND f.digest = column4",
+                    "SELECT column1, p.id, "
+                    "(SELECT uuid FROM faces WHERE person_id = p.id AND digest = column4 LIMIT 1) "
+                    "FROM (" UPLOAD_ROWS ") v LEFT JOIN people p "
+                    "ON p.collection_id = ?1 AND p.folded = column2 AND p.name = column3",
                     values, FACED_COUNT(values));
     while (db_next(db)) {
         size_t i = db_integer(db, 0);

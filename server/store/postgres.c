@@ -37,7 +37,8 @@ static const char SESSION[] =
     // Every statement is written to walk an index, whatever its parameters.
     "('plan_cache_mode', 'force_generic_plan'), ('random_page_cost', '1.1'), ('jit', 'off'),"
     "('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('enable_hashjoin', 'off'),"
-    "('enable_mergejoin', 'off'), ('max_parallel_workers_per_gather', '0'),"
+    "('enable_mergejoin', 'off'), ('enable_material', 'off'),"
+    "('max_parallel_workers_per_gather', '0'),"
     // A commit lost with the power could bring back a deleted person.
     "('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))"
     ") AS settings (name, value)";

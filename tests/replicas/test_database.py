@@ -1,5 +1,6 @@
 """Starting on a database, and what the database is asked to do."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -63,30 +64,38 @@ def chores(collection, first):
     collection.person("DELETE", names[2]).expect(204)
 
 
+def most_rows(server, work):
+    """The most rows that a step of any statement's plan handles during the work, and that plan."""
+
+    def explain(milliseconds):
+        setting = f"ALTER SYSTEM SET auto_explain.log_min_duration = {milliseconds}"
+        server.sql(server.url("postgres"), setting, "SELECT pg_reload_conf(), pg_sleep(0.1)")
+
+    def rows(plan):
+        given = [float(n) * int(loops) for n, loops in re.findall(r"=([\d.]+) loops=(\d+)", plan)]
+        return max(given + [int(n) for n in re.findall(r"Rows Removed by .*: (\d+)", plan)])
+
+    explain(0)
+    start = len(server.log)
+    work()
+    plans = server.log[start:].split("Query Text:")[1:]
+    explain(-1)
+    return max((rows(plan), plan) for plan in plans if "loops=" in plan)
+
+
 def test_no_statement_scans_a_table_that_was_small_when_it_was_planned(replica):
-    def most_pages():
-        costs = """SELECT (shared_blks_hit + shared_blks_read) / greatest(calls, rows), query
-            FROM pg_stat_statements WHERE query !~ 'pg_|ANALYZE' ORDER BY 1 DESC LIMIT 1"""
-        pages, query = server.sql(url, costs).split("|", 1)
-        return int(pages), query
-
-    def reset():
-        server.sql(url, "SELECT pg_stat_statements_reset()")
-
-    with Postgres(shared_preload_libraries="pg_stat_statements", autovacuum="off") as server:
+    settings = {"shared_preload_libraries": "auto_explain", "auto_explain.log_analyze": "on"}
+    with Postgres(autovacuum="off", **settings) as server:
         daemon = replica(database=(url := server.database("c")))
         small, large = (daemon.client.create(n, **SETTINGS, auto_train=False) for n in "ab")
-        vectors = np.random.default_rng(0).normal(size=(8000, SIZE))
-        faces = [(f"p{number}", vector) for number, vector in enumerate(vectors)]
+        vectors = np.random.default_rng(0).normal(size=(5000, SIZE))
+        faces = [(f"p{n}" if n % 10 < 9 else "regular", vector) for n, vector in enumerate(vectors)]
         small.enrol_all(faces[:51])  # just enough for autovacuum to analyse
-        server.sql(url, "CREATE EXTENSION pg_stat_statements", "VACUUM ANALYZE")
-        large.enrol_all(faces[:-500])
-        reset()
-        large.enrol_all(faces[-500:])
-        assert most_pages()[0] < 30, most_pages()
+        server.sql(url, "VACUUM ANALYZE")
+        large.enrol_all(faces[:-50])
+        rows, plan = most_rows(server, lambda: large.enrol_all(faces[-50:]))
+        assert rows <= 100, plan
         server.sql(url, "ANALYZE")
-        reset()
-        chores(small, 0)
-        chores(large, 4000)
-        assert most_pages()[0] < 60, most_pages()
+        rows, plan = most_rows(server, lambda: (chores(small, 0), chores(large, 2500)))
+        assert rows <= 100, plan
         daemon.stop()
