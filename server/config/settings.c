@@ -136,7 +136,7 @@ static char *copy_trimmed(const char *text) {
 // `source` is the setting's name as the user spelled it. An empty text sets nothing.
 static bool set(Settings *settings, size_t index, const char *source, const char *text,
                 FacedError *error) {
-    if (!text || !text[strspn(text, " \t\r\n")])
+    if (!text || !text[strspn(text, " \t\r\n\v\f")])
         return true;
     char *copy = copy_trimmed(text);
     if (!copy)

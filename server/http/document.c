@@ -77,24 +77,31 @@ static bool lift_unless_key(Scan *scan, FacedBytes string) {
     return faced_buffer_append(scan->lifted, &string, sizeof string, scan->error);
 }
 
-// From the opening quote to the closing one. Raw line breaks pass, since that is how a shell
-// pastes in the output of `base64`.
+// The length of the character or escape at the front, or 0 with what is wrong. Raw line breaks
+// pass, since that is how a shell pastes in the output of `base64`.
+static size_t element_size(const uint8_t *text, size_t size, const char **fault) {
+    if (!is_special(*text) || is_space(*text))
+        return 1;
+    if (*text == '\\') {
+        *fault = "a broken escape or \\u0000";
+        return escape_size(text, size);
+    }
+    *fault = *text < ' ' ? "a control character" : "text that is not UTF-8";
+    return *text < ' ' ? 0 : text_character_size(text, size);
+}
+
+// From the opening quote to the closing one.
 static bool scan_string(Scan *scan) {
     size_t start = ++scan->at;
     bool escaped = false;
     scan->at += plain_run(scan->text + start, scan->size - start);
-    for (size_t length; scan->at < scan->size && scan->text[scan->at] != '"'; scan->at += length) {
-        const uint8_t *here = scan->text + scan->at;
-        size_t left = scan->size - scan->at;
-        escaped |= *here == '\\';
-        if (!is_special(*here) || is_space(*here))
-            length = 1;
-        else if (*here < ' ')
-            return malformed(scan->error, "a control character", scan->at);
-        else if (*here == '\\' && !(length = escape_size(here, left)))
-            return malformed(scan->error, "a broken escape or \\u0000", scan->at);
-        else if (*here != '\\' && !(length = text_character_size(here, left)))
-            return malformed(scan->error, "text that is not UTF-8", scan->at);
+    while (scan->at < scan->size && scan->text[scan->at] != '"') {
+        const char *fault = NULL;
+        size_t length = element_size(scan->text + scan->at, scan->size - scan->at, &fault);
+        if (!length)
+            return malformed(scan->error, fault, scan->at);
+        escaped |= scan->text[scan->at] == '\\';
+        scan->at += length;
     }
     if (scan->at == scan->size)
         return malformed(scan->error, "a string without an end", start - 1);

@@ -204,10 +204,11 @@ static bool decode(Fields *fields, const char *name, FacedBytes text, FacedBytes
 }
 
 static bool file_of(Fields *fields, const Field *field, const char *name, FacedBytes *value) {
-    if (field->source == FIELD_JSON)
-        return cJSON_IsString(field->json)
-                   ? decode(fields, name, text_bytes(field->json->valuestring), value)
-                   : must_be(fields, name, "a string of base64");
+    if (field->source == FIELD_JSON) {
+        const char *text = cJSON_GetStringValue(field->json);
+        return text ? decode(fields, name, text_bytes(text), value)
+                    : must_be(fields, name, "a string of base64");
+    }
     if (field->source == FIELD_ENCODED) {
         // Each space was a + that the client did not escape.
         char *text = fields_copy_text(fields, field->bytes);

@@ -251,7 +251,7 @@ def test_unclear_framing_is_refused_and_nothing_after_it_is_served(daemon, heade
     smuggled = "0\r\n\r\nGET /healthz HTTP/1.1\r\nHost: faced"
     wire = Wire(daemon).begin("GET /healthz", *headers, "", smuggled)
     # Newer versions of libmicrohttpd refuse some of these themselves, in HTML.
-    wire.reply().expect(400)
+    wire.reply().expect(400, 501)
     assert wire.closed(60)
 
 
