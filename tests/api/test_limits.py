@@ -87,6 +87,7 @@ def test_a_client_that_sends_all_before_it_reads_gets_its_refusal(serve):
     await_metric(daemon, "faced_buffered_bytes", lambda size: size == 0)
 
 
+@pytest.mark.heavy
 def test_the_defaults_admit_a_50_megapixel_photo_as_base64(create):
     photo = encode(draw(1).resize((8192, 6144), 0), "JPEG").ljust(30 * MIB, b"\0")
     assert create().identify(photo)["box"]["width"] == 8192
@@ -235,6 +236,7 @@ def test_headers_past_the_limit_are_refused(daemon):
     assert Wire(daemon).begin("GET /healthz", "Cookie: " + "x" * 33_000).reply().status == 431
 
 
+@pytest.mark.heavy
 def test_under_a_cap_on_memory_each_request_is_answered(serve):
     daemon = serve()
     process = Path(f"/proc/{daemon.process.pid}")
