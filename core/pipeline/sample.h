@@ -48,6 +48,7 @@ typedef struct {
     FacedBuffer landmarks; // `photo`: FACED_LANDMARKS points in the crop
     FacedBuffer values;    // floats: a network's output, or the client's matrix
     char fingerprint[FACED_FINGERPRINT_SIZE]; // of the network that gave `values`, else empty
+    int position; // of the face among those of its photo, largest first; not needed later
 } FacedSample;
 
 // Makes the sample of one face. For `matrix` input, `file` holds the floats. A photo fails with

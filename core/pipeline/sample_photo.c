@@ -144,10 +144,11 @@ static bool keep(const FacedFoundFace *face, FacedSample *sample, FacedError *er
 bool faced_capture_photo(const FacedRecipe *recipe, FacedBytes file,
                          const FacedLookOptions *options, FacedSample *sample, FacedError *error) {
     FacedFoundFaces found;
-    size_t position;
+    size_t position = 0;
     const bool done = find(recipe, file, options, &found, error) &&
                       pick(&found, options->pick, &position, error) &&
                       keep(&found.faces[position], sample, error);
+    sample->position = (int)position;
     faced_found_faces_free(&found);
     return done;
 }

@@ -54,9 +54,7 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
 static bool configure(CURL *curl, const Target *target) {
     // On its own machine a daemon is known by its data folder, not by the name in its certificate.
     long verify = !target->announced;
-    return !curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER) &&
-           !curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, target->key) &&
-           !curl_easy_setopt(curl, CURLOPT_USERAGENT, "faced/" FACED_VERSION) &&
+    return !curl_easy_setopt(curl, CURLOPT_USERAGENT, "faced/" FACED_VERSION) &&
            !curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS) &&
            !curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L) &&
            !curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data) &&
@@ -106,7 +104,8 @@ static bool check_segment(const char *segment, FacedError *error) {
 
 static bool build_url(const Target *target, const ClientRequest *request, FacedBuffer *url,
                       FacedError *error) {
-    bool ok = append_text(url, target->url, error) && append_text(url, "/v1", error);
+    bool ok = append_text(url, target->url, error) &&
+              append_text(url, target->compreface ? "/api/v1" : "/v1", error);
     for (const char *const *segment = request->path; ok && *segment; segment++)
         ok = check_segment(*segment, error) && append_escaped(url, "/", *segment, error);
     const char *lead = "?";
@@ -139,24 +138,30 @@ static bool prepare(Transfer *transfer, const char *url, struct curl_slist *head
 static bool explain_silence(const Target *target, CURLcode result, FacedError *error) {
     const char *remedy = result == CURLE_PEER_FAILED_VERIFICATION
                              ? "If its certificate is self-made, name that with --ca-file."
+                         : target->compreface
+                             ? "Check that CompreFace runs there."
                              : "Check that the daemon runs, and that FACED_URL names it.";
     return faced_fail(error, FACED_UNAVAILABLE, "unreachable", "No answer from %.200s: %s. %s",
                       target->url, curl_easy_strerror(result), remedy);
 }
 
 static bool perform(Transfer *transfer, const char *url) {
+    const Target *target = transfer->client->target;
     const char *type = transfer->request->content_type;
-    char header[100];
-    snprintf(header, sizeof header, "Content-Type: %s", type ? type : "");
-    struct curl_slist *headers = curl_slist_append(NULL, header);
-    CURLcode result = headers && prepare(transfer, url, headers)
-                          ? curl_easy_perform(transfer->client->curl)
-                          : CURLE_OUT_OF_MEMORY;
+    char type_line[100], key_line[sizeof target->key + 32];
+    snprintf(type_line, sizeof type_line, "Content-Type: %s", type ? type : "");
+    snprintf(key_line, sizeof key_line, "%s %s",
+             target->compreface ? "x-api-key:" : "Authorization: Bearer", target->key);
+    struct curl_slist *headers = curl_slist_append(NULL, type_line);
+    CURLcode result =
+        headers && curl_slist_append(headers, key_line) && prepare(transfer, url, headers)
+            ? curl_easy_perform(transfer->client->curl)
+            : CURLE_OUT_OF_MEMORY;
     curl_slist_free_all(headers);
     curl_easy_getinfo(transfer->client->curl, CURLINFO_RESPONSE_CODE, &transfer->status);
     if (result == CURLE_WRITE_ERROR) // on_data has said why
         return false;
-    return result == CURLE_OK || explain_silence(transfer->client->target, result, transfer->error);
+    return result == CURLE_OK || explain_silence(target, result, transfer->error);
 }
 
 static bool perform_until_served(Transfer *transfer, const char *url) {
@@ -178,11 +183,27 @@ static FacedErrorKind kind_of(long status) {
     return FACED_INTERNAL;
 }
 
+static bool explain_compreface(const Transfer *transfer, const cJSON *reply) {
+    enum { UNKNOWN_KEY = 10, MALFORMED_KEY = 26 };
+    double code = member_number(reply, "code");
+    // Its own message would repeat the key.
+    if (code == UNKNOWN_KEY || code == MALFORMED_KEY)
+        return faced_fail(
+            transfer->error, FACED_UNAUTHENTICATED, "compreface_refused",
+            "CompreFace does not know COMPREFACE_KEY as a recognition service's key.");
+    return faced_fail(transfer->error, FACED_INTERNAL, "compreface_refused",
+                      "%.150s answered with status %ld, where CompreFace would give data. %.150s",
+                      transfer->client->target->url, transfer->status,
+                      member_text(reply, "message"));
+}
+
 static bool judge(const Transfer *transfer, const cJSON *reply) {
     Client *client = transfer->client;
     bool complete = cJSON_IsObject(reply) || transfer->status == 204 || transfer->request->download;
     if (transfer->status / 100 == 2 && complete)
         return true;
+    if (client->target->compreface)
+        return explain_compreface(transfer, reply);
     const cJSON *problem = member(reply, "error");
     copy_text(client->code, member_text(problem, "code"));
     if (*client->code)

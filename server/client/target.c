@@ -45,7 +45,7 @@ static bool parse_address(const char *text, Address *address, FacedError *error)
     curl_url_cleanup(url);
     if (!ok)
         return faced_fail(error, FACED_INVALID, "invalid_url",
-                          "The daemon's URL must look like http://HOST:PORT or https://HOST.");
+                          "A server's URL must look like http://HOST:PORT or https://HOST.");
     // A daemon that listens on every address is reached on loopback.
     if (strcmp(address->host, "0.0.0.0") == 0)
         copy_text(address->host, "127.0.0.1");
@@ -131,6 +131,11 @@ static bool explain_missing_key(const Target *target, const Local *local, FacedE
                       local->folder);
 }
 
+static void set_url(Target *target, const Address *address) {
+    snprintf(target->url, sizeof target->url, "%s://%s:%s%s", address->scheme, address->host,
+             address->port, address->path);
+}
+
 static bool choose(const TargetFlags *flags, const Settings *settings, Target *target,
                    FacedError *error) {
     Local local = {.folder = data_folder(flags, settings)};
@@ -141,8 +146,7 @@ static bool choose(const TargetFlags *flags, const Settings *settings, Target *t
                                                                   : settings->http.listen,
                                                      &address, error))
         return false;
-    snprintf(target->url, sizeof target->url, "%s://%s:%s%s", address.scheme, address.host,
-             address.port, address.path);
+    set_url(target, &address);
     bool is_ours = *local.url && is_same_daemon(&address, &local.address);
     target->local = is_ours || is_loopback(&address);
     target->announced = is_ours && !url;
@@ -162,4 +166,16 @@ bool target_find(const TargetFlags *flags, Target *target, FacedError *error) {
         settings_find(&settings, flags->config, error) && choose(flags, &settings, target, error);
     settings_free(&settings);
     return ok;
+}
+
+bool target_compreface(const char *url, const char *ca_file, Target *target, FacedError *error) {
+    Address address;
+    if (!parse_address(url, &address, error))
+        return false;
+    *target = (Target){.ca_file = ca_file, .local = is_loopback(&address), .compreface = true};
+    set_url(target, &address);
+    const char *key = variable("COMPREFACE_KEY");
+    return key ? take_key(target, key, error)
+               : faced_fail(error, FACED_UNAUTHENTICATED, "no_key",
+                            "Set COMPREFACE_KEY to the API key of the recognition service.");
 }

@@ -20,4 +20,5 @@ int command_people(int argc, char **argv);
 int command_keys(int argc, char **argv);
 int command_backup(int argc, char **argv);
 int command_copy(int argc, char **argv);
+int command_import(int argc, char **argv);
 int command_eval(int argc, char **argv);

@@ -10,6 +10,7 @@ const Command commands[] = {
     {"keys", "list, create and revoke keys", command_keys},
     {"backup", "save a copy of the database", command_backup},
     {"copy", "copy a data folder into PostgreSQL", command_copy},
+    {"import", "copy the people and photos of a CompreFace server", command_import},
     {"eval", "compare methods on a folder of labelled images", command_eval},
     {0},
 };

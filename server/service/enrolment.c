@@ -25,13 +25,12 @@ typedef struct {
     size_t count;
 } Batch;
 
-static FaceDigest digest_of(const Enrolment *enrolment) {
-    // One photo may give a person several faces; its only face is also its first.
-    int32_t pick = enrolment->look.pick == FACED_PICK_ONLY ? 0 : enrolment->look.pick;
+// One photo may give a person several faces, which their positions in it tell apart.
+static FaceDigest digest_of(FacedBytes file, int32_t position) {
     struct sha256_ctx context;
     sha256_init(&context);
-    sha256_update(&context, sizeof pick, (const uint8_t *)&pick);
-    sha256_update(&context, enrolment->file.size, enrolment->file.data);
+    sha256_update(&context, sizeof position, (const uint8_t *)&position);
+    sha256_update(&context, file.size, file.data);
     FaceDigest digest;
     sha256_digest(&context, sizeof digest.bytes, digest.bytes);
     return digest;
@@ -49,9 +48,9 @@ static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedError *error
     double started = clock_seconds();
     if (!capture->captured) {
         enrolment->look.max_pixels = call.service->options.max_pixels;
-        capture->digest = digest_of(enrolment);
         capture->captured = faced_capture(&gallery->recipe, enrolment->file, &enrolment->look,
                                           &capture->sample, error);
+        capture->digest = digest_of(enrolment->file, capture->sample.position);
     }
     bool ok = capture->captured &&
               faced_sample_describe(&gallery->recipe, &capture->sample, matrix, error) &&
