@@ -24,8 +24,9 @@ function guideBox(frame, [rows, columns]) {
 }
 
 async function openStream(facingMode) {
+  const video = { facingMode, width: FRAME_SIDE, height: FRAME_SIDE * 9 / 16 };
   try {
-    return await navigator.mediaDevices.getUserMedia({ video: { facingMode, width: FRAME_SIDE } });
+    return await navigator.mediaDevices.getUserMedia({ video });
   } catch (error) {
     throw new Error(REASONS[error.name] ?? `The camera would not start: ${error.message}`);
   }

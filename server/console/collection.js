@@ -1,6 +1,5 @@
 // One collection: its heading, and the tabs that the key may use.
 import { api } from "./api.js";
-import { encode } from "./canvas.js";
 import { INPUTS } from "./collections.js";
 import { h } from "./dom.js";
 import { enrolTab } from "./enrol.js";
@@ -9,6 +8,7 @@ import { icon } from "./icons.js";
 import { identifyTab } from "./identify.js";
 import { modelTab } from "./model.js";
 import { peopleTab } from "./people.js";
+import { probe } from "./probe.js";
 import { HOME, placeIn } from "./router.js";
 import { settingsTab } from "./settings.js";
 import { heading, linkButton, navLink } from "./widgets.js";
@@ -24,25 +24,12 @@ const TABS = [
   { id: "settings", title: "Settings", show: settingsTab, roles: ["admin"] },
 ];
 
-const USUAL_SIZE = [112, 92];
-
-// Only an admin key may read the settings. Any other learns what it needs by identifying a picture
-// of no one, which only a collection of crops takes for a face.
-async function probe(resource, name) {
-  const canvas = h("canvas", { width: 32, height: 32 });
-  const pen = canvas.getContext("2d");
-  pen.fillStyle = "white";
-  pen.fillRect(0, 0, 16, 32);
-  const { faces } = await resource.at("identify").post({ image: await encode(canvas) });
-  return { name, input: faces.length ? "crop" : "photo", size: USUAL_SIZE };
-}
-
 // A tab's context has the collection's settings with its `resource`, whether the key is an `admin`,
 // and recount(), to call when faces have come or gone.
 export async function collectionScreen({ key, collection: name, tab: wanted, ...context }) {
   const admin = key.role === "admin";
   const resource = api.at("collections", name);
-  const collection = { ...(admin ? await resource.get() : await probe(resource, name)), resource };
+  const collection = { ...(admin ? await resource.get() : await probe(name)), resource };
   const tabs = TABS.filter((tab) =>
     tab.roles.includes(key.role) && !(tab.needsImages && collection.input === "matrix"));
   const current = tabs.find((tab) => tab.id === wanted) ?? tabs[0];

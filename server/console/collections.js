@@ -5,6 +5,7 @@ import { fill, h } from "./dom.js";
 import { headcount } from "./format.js";
 import { choices, field, form, input, numberInput, row } from "./forms.js";
 import { paged } from "./paged.js";
+import { probe } from "./probe.js";
 import { go, placeIn } from "./router.js";
 import { badge, button, emblem, emptyState, heading } from "./widgets.js";
 
@@ -14,7 +15,7 @@ export const INPUTS = {
   matrix: { icon: "matrix", title: "Matrices", text: "Your own embeddings, sent through the API." },
 };
 
-const NAME_RULE = "Starts with a letter or digit. May also have . - and _";
+const NAME_RULE = "Letters and digits, and after the first also dots, dashes and underscores.";
 
 const nameInput = (attributes) => input("name", {
   required: true, pattern: "\\s*[A-Za-z0-9][\\w.\\-]{0,63}\\s*", title: NAME_RULE, ...attributes,
@@ -63,9 +64,9 @@ export async function collectionsScreen() {
 export const openByNameScreen = () => h("div.welcome",
   emblem("collections"),
   h("div", h("h1", "Open a collection"),
-    h("p.muted", "This key cannot list collections, so type the name of yours.")),
+    h("p.muted", "This key cannot list them, so type the name.")),
   h("div.card", form({
     fields: field("Collection", nameInput({ autofocus: true })),
     action: "Open",
-    submit: ({ name }) => go(placeIn(name)),
+    submit: ({ name }) => probe(name).then(() => go(placeIn(name))),
   })));

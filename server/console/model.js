@@ -102,8 +102,13 @@ export async function modelTab({ collection, signal }) {
         await resource.get().then(update, complain);
   }
 
+  function onstart(model) {
+    update(model);
+    state.parentElement.scrollIntoView({ block: "nearest" });
+  }
+
   update(await resource.get());
   follow();
   return h("div.split", cards,
-    card("Train", state, progress, trouble, trainForm(collection, update)));
+    card("Train", state, progress, trouble, trainForm(collection, onstart)));
 }

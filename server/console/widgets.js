@@ -1,5 +1,5 @@
 // Small pieces that many screens share.
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
 const TOAST_MILLISECONDS = 5000;
@@ -45,6 +45,7 @@ export const facts = (pairs) =>
     value && h("div", h("dt", term), h("dd", value))));
 
 export function toast(text) {
-  const element = document.querySelector("#toasts").appendChild(h("p.toast", text));
+  const element = h("p.toast", text);
+  fill(document.querySelector("#toasts"), element);
   setTimeout(() => element.remove(), TOAST_MILLISECONDS);
 }
