@@ -225,6 +225,13 @@ static bool run_surveys(const FacedCalibrationJob *job, const FacedProgress *pro
     return (job->thorough || cheap ? survey_twice : survey_once)(job, progress, surveys, error);
 }
 
+// The tails differ in shape too, so they are compared at a rate such as thresholds use.
+static float tail_ratio(const FacedTail *newcomers, const FacedTail *learned) {
+    const double rate = 1e-3;
+    double usual = faced_tail_distance(learned, rate);
+    return usual > 0 ? (float)fmin(faced_tail_distance(newcomers, rate) / usual, 1) : 1;
+}
+
 bool faced_calibrate(const FacedCalibrationJob *job, const FacedProgress *progress,
                      FacedCalibration *calibration, FacedError *error) {
     *calibration = (FacedCalibration){0};
@@ -238,7 +245,8 @@ bool faced_calibrate(const FacedCalibrationJob *job, const FacedProgress *progre
         faced_strangers_fit(&surveys.newcomers, job->usual_spread, &newcomers, error);
     if (ok)
         calibration->newcomer_scale =
-            (float)fmin(faced_strangers_against(&newcomers, &calibration->strangers.tail), 1);
+            surveys.newcomers.probes ? tail_ratio(&newcomers.tail, &calibration->strangers.tail)
+                                     : 1;
     faced_survey_free(&surveys.learned);
     faced_survey_free(&surveys.newcomers);
     return ok || error->kind == FACED_UNUSABLE;

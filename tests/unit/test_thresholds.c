@@ -135,6 +135,19 @@ static void every_method_holds_the_rate_also_after_the_people_change(void **stat
     }
 }
 
+// Learned from few people, `lda` gathers all others in the middle, newcomers and strangers alike.
+static void two_newcomers_do_not_catch_the_strangers(void **state) {
+    (void)state;
+    double named = 0;
+    for (int draw = 0; draw < DRAWS; draw++) {
+        Roll roll = trained_roll(crowd_of(400, draw), options_for("lda", 0, 0), 8, 5);
+        roll_add_people(&roll, 9, 10, 5);
+        named += strangers_named(&roll) / DRAWS;
+        roll_free(&roll);
+    }
+    assert_true(named < TOLERATED);
+}
+
 static void very_few_dimensions_hold_the_rate_under_either_metric(void **state) {
     (void)state;
     for (int i = 0; i < 16; i++) {
@@ -226,6 +239,7 @@ int main(void) {
         cmocka_unit_test(a_large_gallery_is_measured_and_not_merely_safe),
         cmocka_unit_test(too_few_people_name_no_one_and_say_why),
         cmocka_unit_test(every_method_holds_the_rate_also_after_the_people_change),
+        cmocka_unit_test(two_newcomers_do_not_catch_the_strangers),
         cmocka_unit_test(very_few_dimensions_hold_the_rate_under_either_metric),
         cmocka_unit_test(people_who_are_more_alike_tighten_an_old_calibration),
         cmocka_unit_test(second_names_and_repeated_images_leave_the_threshold),
