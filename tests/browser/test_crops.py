@@ -112,12 +112,12 @@ def test_a_missing_camera_is_explained(page, client, film):
 
 
 def test_an_oversized_file_or_a_restart_loses_none_of_the_others(page, save, tmp_path):
-    film = save("film.mov", bytes(100 << 20))
-    with Daemon(tmp_path) as own:
+    video = save("video.mov", bytes(16 << 20))
+    with Daemon(tmp_path, "--max-body", "1M") as own:
         own.client.create("staff", input="crop")
         page.open(own.client, "collections/staff/enrol?name=alice")
         page.expect_refusal(413, "ERR_CONNECTION_REFUSED")
-        page.drop(film, save("1.png", face(0)))
+        page.drop(video, save("1.png", face(0)))
         page.sees("1 enrolled · 1 refused")
         page.sees("bytes", ".upload p")
     page.drop(save("2.png", face(0, 1)), save("3.png", face(0, 2)))
