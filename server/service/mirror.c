@@ -207,12 +207,14 @@ static void reload_keys(Mirror *mirror, Db *db) {
 }
 
 // Ids that the galleries hold may have come to mean other people.
-static void start_over(Mirror *mirror) {
-    log_message(LOG_LEVEL_WARNING, "The database has been restored or replaced. Loading it anew.");
+static void start_over(Mirror *mirror, int64_t lineage) {
+    if (mirror->state.head)
+        log_message(LOG_LEVEL_WARNING,
+                    "The database has been restored or replaced. Loading it anew.");
     offers_void(&mirror->offers);
     while (*mirror->galleries)
         drop_gallery(mirror, mirror->galleries);
-    mirror->state = (StoreState){.catalogue = -1};
+    mirror->state = (StoreState){.catalogue = -1, .lineage = lineage};
 }
 
 static bool follow_store(Mirror *mirror, FacedError *error) {
@@ -220,9 +222,8 @@ static bool follow_store(Mirror *mirror, FacedError *error) {
     if (!db)
         return false;
     StoreState state = store_state(db);
-    if (db_ok(db) && mirror->state.head &&
-        (state.lineage != mirror->state.lineage || state.head < mirror->state.head))
-        start_over(mirror);
+    if (db_ok(db) && (state.lineage != mirror->state.lineage || state.head < mirror->state.head))
+        start_over(mirror, state.lineage);
     if (state.catalogue != mirror->state.catalogue) {
         drop_deleted_collections(mirror, db);
         reload_keys(mirror, db);
@@ -240,8 +241,7 @@ static bool catch_up(Mirror *mirror, FacedError *error) {
         return follow_store(mirror, error);
     StoreState state;
     return store_peek(mirror->store, &state, error) &&
-           ((state.head == mirror->state.head && state.lineage == mirror->state.lineage &&
-             !mirror->behind) ||
+           ((state.head == mirror->state.head && state.lineage == mirror->state.lineage) ||
             follow_store(mirror, error));
 }
 

@@ -138,12 +138,13 @@ static bool await_result(PostgresWire *wire, FacedError *error) {
         struct pollfd peer = {PQsocket(wire->handle), unsent ? POLLIN | POLLOUT : POLLIN, 0};
         if (poll(&peer, 1, POLL_MILLISECONDS) > 0) {
             heard_at = clock_seconds();
-            if (!check_call(wire, PQconsumeInput(wire->handle), error))
-                return false;
         } else if (clock_seconds() - heard_at > PATIENCE_SECONDS[wire->role]) {
             outages += wire->role == SQL_WATCHER;
             return lose(wire, "It stopped answering.", error);
         }
+        // Also after a quiet poll, which does not see what TLS has buffered.
+        if (!check_call(wire, PQconsumeInput(wire->handle), error))
+            return false;
     }
     return check_call(wire, PQstatus(wire->handle) == CONNECTION_OK, error);
 }

@@ -49,7 +49,7 @@ class Postgres:
         return done.stdout.strip()
 
     def start(self):
-        settings = self.settings | {"listen_addresses": "", "unix_socket_directories": self.folder}
+        settings = {"listen_addresses": "", "unix_socket_directories": self.folder} | self.settings
         flags = [f"--{name}={value}" for name, value in settings.items()]
         with (self.folder / "log").open("ab") as log:
             command = [programs() / "postgres", "-D", "data", "-p", "5432", *flags]

@@ -41,6 +41,22 @@ def test_no_password_reaches_the_log(replica, tmp_path, password):
         assert "hush" not in str(failure.value).replace(str(tmp_path), "")
 
 
+def test_a_password_may_come_in_the_url_or_the_environment(replica, postgres, url):
+    postgres.sql(
+        url, "CREATE ROLE guarded LOGIN PASSWORD 'hush@/'", "GRANT ALL ON SCHEMA public TO guarded"
+    )
+    rules = postgres.folder / "data/pg_hba.conf"
+    rules.write_text("local all guarded scram-sha-256\n" + rules.read_text())
+    postgres.sql(url, "SELECT pg_reload_conf(), pg_sleep(0.1)")
+    with pytest.raises(StartFailed, match="password authentication failed") as failure:
+        replica(database=url.replace("faced@", "guarded:hush@"))
+    assert "hush" not in str(failure.value)
+    replica(database=url.replace("faced@", "guarded:hush%40%2F@")).client.create("c", **SETTINGS)
+    daemon = replica(database=url.replace("faced@", "guarded@"), started_now=False)
+    daemon.env["PGPASSWORD"] = "hush@/"
+    daemon.start().client.collection("c").enrol("alice", [1] * SIZE)
+
+
 def test_backups_are_left_to_postgres(replica):
     assert replica().client.request("GET", "/v1/backup").refusal == (409, "backup_unsupported")
 
