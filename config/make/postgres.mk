@@ -14,7 +14,7 @@ test-postgres: postgres-packages $(BUILD)/faced ## run the API tests on PostgreS
 		tests/replicas tests/api $(WITHOUT_DATABASE:%=--ignore=%) -m 'not heavy' $(PYTEST_ARGS)
 
 test-replicas: postgres-packages $(BUILD)/faced ## kill replicas and restart PostgreSQL under load, for minutes
-	$(with_binary) FACED_TEST_LONG=1 $(PYTHON) -m pytest -s tests/replicas $(PYTEST_ARGS)
+	$(with_binary) FACED_TEST_LONG=1 $(PYTHON) -m pytest -s tests/replicas/test_storm.py $(PYTEST_ARGS)
 
 bench-replicas: postgres-packages $(BUILD)/faced ## measure PostgreSQL beside SQLite; ROWS is photos or capacity, FACES the gallery
 	@mkdir -p $(BUILD)/bench

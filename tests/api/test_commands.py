@@ -300,6 +300,7 @@ def test_keys_are_created_used_and_revoked(faced, crops, photos):
     faced("keys", "create", status=USAGE)
 
 
+@pytest.mark.sqlite
 def test_a_backup_is_private_and_restores(faced, crops, photos, start, tmp_path):
     faced("enroll", crops.name, photos)
     faced("backup", "copy.db")

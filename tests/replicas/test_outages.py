@@ -7,7 +7,7 @@ import pytest
 from harness.client import eventually, face_fields
 from harness.daemon import StartFailed
 from harness.postgres import Postgres
-from harness.traffic import LONG, SETTINGS, SIZE
+from harness.traffic import SETTINGS, SIZE
 
 ALICE, BOB = [1] * SIZE, [2] * SIZE
 UNREACHABLE = 503, "database_unreachable"
@@ -59,7 +59,6 @@ def test_a_replica_cut_off_in_silence_refuses_and_recovers(replica, link):
     assert collection.nearest(ALICE)["identity"] == "bob"
 
 
-@pytest.mark.skipif(not LONG, reason="waits 20 seconds; `make test-replicas` runs it")
 def test_a_replica_cut_off_amid_a_write_gives_up_its_lock(replica, link):
     near, far = replica(), replica(linked=True)
     collection = near.client.create("c", **SETTINGS, auto_train=False)

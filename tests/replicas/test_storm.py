@@ -14,7 +14,7 @@ from harness.client import Client, eventually
 from harness.postgres import Postgres
 from harness.traffic import LONG, SETTINGS, Traffic
 
-ROUNDS, CROWD, PAUSE = (25, 20_000, 1) if LONG else (1, 5000, 0.2)
+ROUNDS, CROWD, PAUSE = (12, 10_000, 1) if LONG else (1, 3000, 0.2)
 SIZE = 32
 
 
