@@ -130,9 +130,9 @@ static bool confirm_all(Search *search, FacedDetections *candidates, FacedError 
     FacedFoundFaces *found = search->found;
     const size_t most = FACED_MIN(candidates->count, search->options->max_faces);
     const size_t looks = FACED_MIN(candidates->count, 2 * most + SPARE_LOOKS);
-    if (!most)
+    if (!candidates->count)
         return true;
-    found->faces = calloc(most, sizeof *found->faces);
+    found->faces = calloc(candidates->count, sizeof *found->faces);
     if (!found->faces)
         return faced_out_of_memory(error);
     qsort(candidates->faces, candidates->count, sizeof *candidates->faces, largest_first);

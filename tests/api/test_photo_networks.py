@@ -92,6 +92,19 @@ def test_old_features_are_not_compared_with_new_ones(start, models, tmp_path):
     assert distances(old) != pytest.approx(before, abs=0.01)
 
 
+def test_the_rewritten_sface_is_the_makers_function(start, models):
+    makers = "face_recognition_sface_2021dec_int8bq.onnx"
+    for name in makers, "sface.onnx", "sface.ini":
+        (models / name).symlink_to(MODELS / name)
+    (models / "makers.ini").write_text((models / "sface.ini").read_text())
+    edit(models / "makers.ini", "file = sface.onnx", f"file = {makers}")
+    client = start("--models", models).client
+    both = [client.create(network, network=network) for network in ("sface", "makers")]
+    for collection in both:
+        collection.enrol_all([("alice", people()[regulars()[0]][0].read_bytes())], face="central")
+    assert distances(both[0]) == pytest.approx(distances(both[1]), abs=1e-4)
+
+
 def test_a_network_without_a_calibration_needs_a_threshold(start, models):
     manifest = models / "mine.ini"
     manifest.write_text(manifest.read_text().partition("[calibration]")[0])
