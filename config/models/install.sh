@@ -19,7 +19,8 @@ grep -v '^#' "$here/pinned.txt" | while read -r sum url; do
         install -m 644 "$source/$name" "$folder/$name.part"
         accept "$folder/$name.part" "$sum" "$folder/$name"
     elif ! download "$url" "$sum" "$folder/$name"; then
-        echo "Get the files in $here/pinned.txt elsewhere and run: make models FROM=folder" >&2
+        echo "Get the files in $here/pinned.txt elsewhere and name their folder:" \
+            "make models FROM=folder, or faced-models --from folder" >&2
         exit 1
     fi
 done

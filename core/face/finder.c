@@ -127,17 +127,16 @@ static bool confirm(Search *search, const FacedDetection *candidate, FacedError 
 }
 
 static bool confirm_all(Search *search, FacedDetections *candidates, FacedError *error) {
-    FacedFoundFaces *found = search->found;
-    const size_t most = FACED_MIN(candidates->count, search->options->max_faces);
-    const size_t looks = FACED_MIN(candidates->count, 2 * most + SPARE_LOOKS);
     if (!candidates->count)
         return true;
+    FacedFoundFaces *found = search->found;
+    const size_t most = search->options->max_faces, looks = 2 * most + SPARE_LOOKS;
     found->faces = calloc(candidates->count, sizeof *found->faces);
     if (!found->faces)
         return faced_out_of_memory(error);
     qsort(candidates->faces, candidates->count, sizeof *candidates->faces, largest_first);
     bool done = true;
-    for (size_t i = 0; done && i < looks && found->count < most; i++)
+    for (size_t i = 0; done && i < FACED_MIN(candidates->count, looks) && found->count < most; i++)
         done = confirm(search, &candidates->faces[i], error);
     qsort(found->faces, found->count, sizeof *found->faces, largest_found_first);
     return done;

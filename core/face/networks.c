@@ -95,11 +95,11 @@ static const FacedNetwork *load(FacedNetworks *networks, const char *name, Faced
 static void add_remedies(FacedError *error) {
     const FacedError cause = *error;
     if (cause.kind != FACED_UNAVAILABLE)
-        faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
-                        "%.240s. Get the models with `make models` and name their folder in "
-                        "--models, or create the collection with \"input\": \"crop\", which needs "
-                        "none.",
-                        cause.message);
+        faced_error_set(
+            error, FACED_UNUSABLE, "photos_unavailable",
+            "%.220s. Get the models with `make models` or `faced-models` and name their folder in "
+            "--models, or create the collection with \"input\": \"crop\", which needs none.",
+            cause.message);
 }
 
 const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name,
