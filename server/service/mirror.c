@@ -9,8 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// How long a request waits for a turn that another thread is taking, on a shared store.
-static const double PATIENCE_SECONDS = 8, PATIENCE_WHEN_BEHIND_SECONDS = 0.5;
+// On a shared store, a request waits this long for turns that other threads take.
+static const double PATIENCE_SECONDS = 8;
+// After a turn that took this long to fail, requests leave the next tries to the follower.
+static const double STALL_SECONDS = 1;
 
 struct Mirror {
     Store *store;
@@ -23,11 +25,12 @@ struct Mirror {
 
     Offers offers;
 
-    pthread_mutex_t turn_lock; // guards the next four
+    pthread_mutex_t turn_lock; // guards the next five
     pthread_cond_t turn_ended;
     uint64_t turns_started, turns_ended;
     FacedError last_error;
     atomic_bool behind; // the last turn failed
+    bool stalled;       // and was slow to
 
     StoreState state; // as far as it has been followed; belongs to the thread whose turn it is
 };
@@ -249,20 +252,22 @@ static void take_turn(Mirror *mirror) {
     mirror->turns_started++;
     pthread_mutex_unlock(&mirror->turn_lock);
     FacedError error;
+    double started = clock_seconds();
     bool ok = catch_up(mirror, &error);
     pthread_mutex_lock(&mirror->turn_lock);
     if (!ok)
         mirror->last_error = error;
     mirror->behind = !ok;
+    mirror->stalled = !ok && clock_seconds() - started > STALL_SECONDS;
     mirror->turns_ended++;
     pthread_cond_broadcast(&mirror->turn_ended);
 }
 
-// False if the deadline came first.
+// False if the deadline came first. A caller with a deadline does not wait on a stalled store.
 static bool await_turn(Mirror *mirror, double deadline) {
     // A turn that is under way may have taken its snapshot too early.
     uint64_t needed = mirror->turns_started + 1;
-    while (mirror->turns_ended < needed)
+    while (mirror->turns_ended < needed && (isinf(deadline) || !mirror->stalled))
         if (mirror->turns_started == mirror->turns_ended)
             take_turn(mirror);
         else if (isinf(deadline))
@@ -272,13 +277,13 @@ static bool await_turn(Mirror *mirror, double deadline) {
     return true;
 }
 
-static bool sync_within(Mirror *mirror, double seconds, FacedError *error) {
+static bool sync_by(Mirror *mirror, double deadline, FacedError *error) {
     pthread_mutex_lock(&mirror->turn_lock);
     bool ok =
-        await_turn(mirror, clock_seconds() + seconds) ||
+        await_turn(mirror, deadline) ||
         faced_fail(error, FACED_UNAVAILABLE, "replica_behind",
                    "The server is waiting for its database. Try again, or try another replica.");
-    if (mirror->behind) {
+    if (ok && mirror->behind) {
         *error = mirror->last_error;
         ok = false;
     }
@@ -287,12 +292,11 @@ static bool sync_within(Mirror *mirror, double seconds, FacedError *error) {
 }
 
 bool mirror_sync(Mirror *mirror, FacedError *error) {
-    return sync_within(mirror, INFINITY, error);
+    return sync_by(mirror, INFINITY, error);
 }
 
 bool mirror_refresh(Mirror *mirror, FacedError *error) {
-    if (!store_is_shared(mirror->store))
-        return !mirror->behind || mirror_sync(mirror, error);
-    return sync_within(mirror, mirror->behind ? PATIENCE_WHEN_BEHIND_SECONDS : PATIENCE_SECONDS,
-                       error);
+    if (store_is_shared(mirror->store))
+        return sync_by(mirror, clock_seconds() + PATIENCE_SECONDS, error);
+    return !mirror->behind || mirror_sync(mirror, error);
 }

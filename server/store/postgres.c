@@ -16,7 +16,7 @@ enum { BOOL = 16, BYTEA = 17, INT8 = 20, INT4 = 23, TEXT = 25, FLOAT8 = 701 };
 
 typedef struct {
     const char *sql;
-    char name[8];
+    char name[16];
     bool gives_rows;
 } Statement;
 

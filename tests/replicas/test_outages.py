@@ -49,8 +49,8 @@ def test_a_replica_cut_off_in_silence_refuses_and_recovers(replica, link):
             for _ in range(8)
         ]
     assert {reply.result().status for reply in ask} == {503}
+    assert not any(is_ready(far) for _ in range(20))
     assert time.monotonic() - started < 20
-    assert not is_ready(far)
     far.client.request("GET", "/healthz").expect(200)
 
     link.mend()
