@@ -1,0 +1,48 @@
+// Recognising and decoding images. Only our own readers give the fuzzer coverage to steer by.
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/support/image_files.h"
+
+enum { MAX_PIXELS = 1 << 16 };
+
+static void seed_image(void) {
+    FacedImage image = smooth_image(9, 7, 3);
+    for (int i = 0; i < IMAGE_WRITER_COUNT; i++) {
+        FacedBuffer file = {0};
+        image_writers[i].write(&image, &file);
+        add_seed(faced_buffer_bytes(&file));
+        faced_buffer_free(&file);
+    }
+    faced_image_free(&image);
+    add_text_seed("P2\n# a\n2 2\n15\n0 5\n10 15\n");
+    add_text_seed("P3 1 1 65535 1 2 3");
+    add_text_seed("P5 2 1 1000\n\1\2\3\4");
+    static const uint8_t heic[] = "\0\0\0\x18"
+                                  "ftypheic\0\0\0\0mif1heic\0\0\0\x0Cmeta\0\0\0";
+    add_seed((FacedBytes){heic, sizeof heic});
+}
+
+static void decode(FacedBytes input, FacedDecodeOptions options) {
+    FacedImage image;
+    FacedImageInfo info;
+    FacedError error;
+    if (!faced_image_decode(input, &options, &image, &info, &error)) {
+        require_explained(&error);
+        return;
+    }
+    size_t pixels = (size_t)image.width * (size_t)image.height;
+    require(pixels > 0 && pixels <= MAX_PIXELS && image.channels == options.channels);
+    require(options.min_width || (image.width == info.width && image.height == info.height));
+    free(copy_input((FacedBytes){image.pixels, pixels * (size_t)image.channels}));
+    faced_image_free(&image);
+}
+
+static void run_image(FacedBytes input) {
+    FacedImageInfo info;
+    FacedError error;
+    if (!faced_image_probe(input, &info, &error))
+        require_explained(&error);
+    decode(input, (FacedDecodeOptions){.channels = 3, .max_pixels = MAX_PIXELS});
+    decode(input, (FacedDecodeOptions){1, MAX_PIXELS, .min_width = 2, .min_height = 2});
+}
+
+const FuzzTarget image_target = {"image", seed_image, run_image};
