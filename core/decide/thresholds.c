@@ -81,7 +81,7 @@ static void explain_survey(const FacedStrangers *survey, double rate, FacedThres
     thresholds->status = measured ? "measured" : "extrapolated";
     if (!measured)
         snprintf(thresholds->reason, sizeof thresholds->reason,
-                 "The rate asks for 1 false match in %.3g comparisons, and %u people gave %u. The "
+                 "The rate asks for 1 false match in %.0f comparisons, and %u people gave %u. The "
                  "threshold follows their trend and errs toward unknown.",
                  1 / rate, survey->people, survey->comparisons);
 }
