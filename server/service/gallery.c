@@ -1,16 +1,9 @@
 #include "server/service/gallery.h"
 
 #include "core/pipeline/basis.h"
-#include "server/base/clock.h"
-#include "server/store/changes.h"
-#include "server/store/faces.h"
-#include "server/store/people.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-// Bounds what a driver that fetches whole results holds at once.
-enum { PAGE_ROWS = 2048 };
 
 bool spec_resolve(ModelSpec *spec, FacedNetworks *networks, FacedRecipe *recipe,
                   FacedError *error) {
@@ -89,127 +82,6 @@ void gallery_release(Gallery *gallery) {
     name_table_free(&gallery->names);
     pthread_rwlock_destroy(&gallery->lock);
     free(gallery);
-}
-
-static bool apply_change(Gallery *gallery, const Change *change, FacedError *error) {
-    switch (change->kind) {
-    case CHANGE_FACE_DELETED:
-        faced_index_remove_face(gallery->index, change->face, change->person);
-        return true;
-    case CHANGE_RENAMED:
-        return !*change->name ||
-               name_table_rename(&gallery->names, change->person, change->name, error);
-    case CHANGE_MERGED:
-        if (!faced_index_merge(gallery->index, change->person, change->other, error))
-            return false;
-        break;
-    case CHANGE_PERSON_DELETED:
-        faced_index_remove_person(gallery->index, change->person);
-        break;
-    }
-    name_table_remove(&gallery->names, change->person);
-    return true;
-}
-
-static void follow_changes(Gallery *gallery, Db *db) {
-    if (!gallery->last_person) // nothing is here to change
-        return;
-    store_list_changes(db, gallery->id, gallery->sequence);
-    for (Change change; store_next_change(db, &change);)
-        db_check(db, apply_change(gallery, &change, db_error(db)));
-}
-
-static void follow_people(Gallery *gallery, Db *db) {
-    for (int rows = PAGE_ROWS; rows == PAGE_ROWS;) {
-        store_list_names(db, gallery->id, gallery->last_person, PAGE_ROWS);
-        int64_t id;
-        const char *name;
-        for (rows = 0; store_next_name(db, &id, &name); rows++)
-            if (db_check(db, name_table_add(&gallery->names, id, name, db_error(db))))
-                gallery->last_person = id;
-    }
-}
-
-static void follow_faces(Gallery *gallery, Db *db) {
-    float *features = malloc(gallery->dimensions * sizeof *features);
-    if (!features)
-        db_check(db, db_ok(db) && faced_out_of_memory(db_error(db)));
-    for (int rows = PAGE_ROWS; rows == PAGE_ROWS;) {
-        store_list_features(db, gallery->model_id, gallery->last_face, PAGE_ROWS);
-        FaceRecord face;
-        for (rows = 0; store_next_features(db, &face, features, gallery->dimensions); rows++)
-            if (db_check(db, faced_index_add(gallery->index, face.uuid, face.person, features,
-                                             db_error(db))))
-                gallery->last_face = face.id;
-    }
-    free(features);
-}
-
-// NULL if the gallery needs no other than it has.
-static FacedRecognizer *load_recognizer(const Gallery *gallery, const ModelRecord *serving,
-                                        Db *db) {
-    bool has_it = gallery->recognizer && gallery->record.model.sequence == serving->sequence;
-    if (serving->id != gallery->model_id || gallery->fault.code || has_it)
-        return NULL;
-    FacedBytes encoded = store_recognizer(db, gallery->id);
-    FacedRecognizer *recognizer =
-        db_ok(db) ? faced_recognizer_load(&gallery->recipe, encoded, db_error(db)) : NULL;
-    if (db_check(db, recognizer) &&
-        faced_recognizer_info(recognizer)->dimensions != gallery->dimensions)
-        db_fail(db, FACED_INTERNAL, "database_damaged",
-                "The database is damaged (a model does not fit its features). Restore a backup.");
-    return recognizer;
-}
-
-static void adopt_record(Gallery *gallery, const CollectionRecord *record) {
-    double now = clock_seconds();
-    const CollectionRecord *old = &gallery->record;
-    if (old->changes == old->model.changes || old->model.sequence != record->model.sequence)
-        gallery->unsettled_at = now;
-    if (old->changes != record->changes)
-        gallery->changed_at = now;
-    gallery->record = *record;
-}
-
-// Only the follower changes the index, so it can measure it without holding searches up.
-static void set_thresholds(Gallery *gallery, Db *db) {
-    const Policy *policy = &gallery->record.policy;
-    FacedThresholds thresholds = {policy->threshold, policy->threshold, "setting", ""};
-    if (policy->threshold < 0 &&
-        !(gallery->recognizer && db_ok(db) &&
-          db_check(db, faced_recognizer_thresholds(gallery->recognizer, gallery->index,
-                                                   policy->false_match_rate, &thresholds,
-                                                   db_error(db)))))
-        return;
-    pthread_rwlock_wrlock(&gallery->lock);
-    gallery->thresholds = thresholds;
-    pthread_rwlock_unlock(&gallery->lock);
-}
-
-bool gallery_follow(Gallery *gallery, Db *db) {
-    int64_t head = store_state(db).head;
-    CollectionRecord record;
-    if (!store_collection(db, gallery->id, &record))
-        return false;
-    FacedRecognizer *spare = load_recognizer(gallery, &record.model, db);
-    if (db_ok(db)) {
-        pthread_rwlock_wrlock(&gallery->lock);
-        if (spare) {
-            FacedRecognizer *old = gallery->recognizer;
-            gallery->recognizer = spare;
-            spare = old;
-        }
-        adopt_record(gallery, &record);
-        follow_changes(gallery, db);
-        follow_people(gallery, db);
-        follow_faces(gallery, db);
-        pthread_rwlock_unlock(&gallery->lock);
-        set_thresholds(gallery, db);
-    }
-    faced_recognizer_free(spare);
-    if (db_ok(db))
-        gallery->sequence = head;
-    return db_ok(db);
 }
 
 static void describe_model(const FacedRecognizerInfo *info, GalleryStatus *status) {

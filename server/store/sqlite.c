@@ -13,6 +13,7 @@
 enum {
     APPLICATION_ID = 0x66616365, // "face", as the first migration sets it
     MAX_STATEMENTS = 128,
+    MAX_COLUMNS = 64,
     // A larger file would take seconds to check. Its pages are checked as they are read.
     MAX_CHECKED_BYTES = 256 << 20,
     BUSY_MILLISECONDS = 5000,
@@ -22,6 +23,7 @@ enum {
 struct SqlConnection {
     sqlite3 *handle;
     sqlite3_stmt *open;
+    SqlValue row[MAX_COLUMNS];
     struct {
         const char *sql;
         sqlite3_stmt *statement;
@@ -35,12 +37,10 @@ static bool damaged(FacedError *error, const char *detail) {
 }
 
 static bool check(SqlConnection *connection, int result, FacedError *error) {
+    if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
+        return true;
     const char *detail = sqlite3_errmsg(connection->handle);
     switch (result & 0xff) {
-    case SQLITE_OK:
-    case SQLITE_ROW:
-    case SQLITE_DONE:
-        return true;
     case SQLITE_NOMEM:
         return faced_out_of_memory(error);
     case SQLITE_CORRUPT:
@@ -161,26 +161,7 @@ static bool query(SqlConnection *connection, const char *sql, const SqlValue *pa
     return ok;
 }
 
-// Reading text or a blob may allocate. Doing it here lets column() be unable to fail.
-static bool fetch_row(SqlConnection *connection, FacedError *error) {
-    sqlite3_stmt *row = connection->open;
-    for (int i = sqlite3_column_count(row) - 1; i >= 0; i--)
-        if (sqlite3_column_type(row, i) == SQLITE_TEXT && !sqlite3_column_text(row, i))
-            return faced_out_of_memory(error);
-    return true;
-}
-
-static SqlStep step(SqlConnection *connection, FacedError *error) {
-    int result = sqlite3_step(connection->open);
-    if (!check(connection, result, error))
-        return SQL_FAILED;
-    if (result == SQLITE_DONE)
-        return SQL_DONE;
-    return fetch_row(connection, error) ? SQL_ROW : SQL_FAILED;
-}
-
-static SqlValue column(SqlConnection *connection, int index) {
-    sqlite3_value *value = sqlite3_column_value(connection->open, index);
+static SqlValue convert(sqlite3_value *value) {
     switch (sqlite3_value_type(value)) {
     case SQLITE_INTEGER:
         return (SqlValue){SQL_INTEGER, .integer = sqlite3_value_int64(value)};
@@ -195,6 +176,31 @@ static SqlValue column(SqlConnection *connection, int index) {
     default:
         return (SqlValue){.type = SQL_NULL};
     }
+}
+
+// Reading text may allocate. Doing it here lets column() be unable to fail.
+static bool fetch_row(SqlConnection *connection, FacedError *error) {
+    int count = FACED_MIN(sqlite3_column_count(connection->open), MAX_COLUMNS);
+    for (int i = 0; i < count; i++) {
+        SqlValue *value = &connection->row[i];
+        *value = convert(sqlite3_column_value(connection->open, i));
+        if (value->type == SQL_TEXT && !value->bytes.data)
+            return faced_out_of_memory(error);
+    }
+    return true;
+}
+
+static SqlStep step(SqlConnection *connection, FacedError *error) {
+    int result = sqlite3_step(connection->open);
+    if (!check(connection, result, error))
+        return SQL_FAILED;
+    if (result == SQLITE_DONE)
+        return SQL_DONE;
+    return fetch_row(connection, error) ? SQL_ROW : SQL_FAILED;
+}
+
+static SqlValue column(SqlConnection *connection, int index) {
+    return connection->row[index];
 }
 
 static bool commit(SqlConnection *connection, FacedError *error) {

@@ -1,0 +1,215 @@
+// Brings a gallery up to a snapshot of the store: at start-up from nothing, and after each write.
+#include "server/base/clock.h"
+#include "server/service/gallery.h"
+#include "server/store/changes.h"
+#include "server/store/faces.h"
+#include "server/store/people.h"
+
+enum {
+    // These bound what is held at once, also by a driver that fetches whole results.
+    PAGE_ROWS = 4096,
+    PAGE_BYTES = 2 << 20,
+    STEPS_PER_LOCK = 32,
+};
+
+// A long run of small changes lets waiting searches in now and then.
+static void begin_step(Gallery *gallery, size_t done) {
+    if (done % STEPS_PER_LOCK)
+        return;
+    if (done)
+        pthread_rwlock_unlock(&gallery->lock);
+    pthread_rwlock_wrlock(&gallery->lock);
+}
+
+static void end_steps(Gallery *gallery, size_t done) {
+    if (done)
+        pthread_rwlock_unlock(&gallery->lock);
+}
+
+static bool apply_change(Gallery *gallery, const Change *change, FacedError *error) {
+    switch (change->kind) {
+    case CHANGE_FACE_DELETED:
+        faced_index_remove_face(gallery->index, change->face, change->person);
+        return true;
+    case CHANGE_RENAMED:
+        return !*change->name ||
+               name_table_rename(&gallery->names, change->person, change->name, error);
+    case CHANGE_MERGED:
+        if (!faced_index_merge(gallery->index, change->person, change->other, error))
+            return false;
+        break;
+    case CHANGE_PERSON_DELETED:
+        faced_index_remove_person(gallery->index, change->person);
+        break;
+    }
+    name_table_remove(&gallery->names, change->person);
+    return true;
+}
+
+static void follow_changes(Gallery *gallery, Db *db) {
+    store_list_changes(db, gallery->id, gallery->sequence);
+    size_t done = 0;
+    for (Change change; store_next_change(db, &change); done++) {
+        begin_step(gallery, done);
+        db_check(db, apply_change(gallery, &change, db_error(db)));
+    }
+    end_steps(gallery, done);
+}
+
+static void follow_people(Gallery *gallery, Db *db) {
+    for (size_t rows = PAGE_ROWS; rows == PAGE_ROWS;) {
+        store_list_names(db, gallery->id, gallery->last_person, PAGE_ROWS);
+        int64_t id;
+        const char *name;
+        for (rows = 0; store_next_name(db, &id, &name); rows++) {
+            begin_step(gallery, rows);
+            if (db_check(db, name_table_add(&gallery->names, id, name, db_error(db))))
+                gallery->last_person = id;
+        }
+        end_steps(gallery, rows);
+    }
+}
+
+// Faces on their way from the store to the index.
+typedef struct {
+    Gallery *gallery;
+    FacedBuffer faces, features;
+    size_t count;
+    bool failed;
+    FacedError error;
+    pthread_t thread;
+    bool threaded;
+} Page;
+
+static void read_page(Page *page, Db *db, int64_t *last_face, size_t limit) {
+    size_t dimensions = page->gallery->dimensions, size = dimensions * sizeof(float);
+    page->count = page->faces.size = page->features.size = 0;
+    store_list_features(db, page->gallery->model_id, *last_face, (int)limit);
+    FaceRecord face;
+    while (db_ok(db) && db_check(db, faced_buffer_reserve(&page->features, size, db_error(db))) &&
+           store_next_features(db, &face, (float *)page->features.data + page->count * dimensions,
+                               dimensions) &&
+           db_check(db, faced_buffer_append(&page->faces, &face, sizeof face, db_error(db)))) {
+        page->features.size += size;
+        page->count++;
+        *last_face = face.id;
+    }
+}
+
+static void *add_page(void *context) {
+    Page *page = context;
+    Gallery *gallery = page->gallery;
+    size_t done = 0;
+    for (; done < page->count && !page->failed; done++) {
+        const FaceRecord *face = (const FaceRecord *)page->faces.data + done;
+        const float *features = (const float *)page->features.data + done * gallery->dimensions;
+        begin_step(gallery, done);
+        page->failed =
+            !faced_index_add(gallery->index, face->uuid, face->person, features, &page->error);
+        if (!page->failed)
+            gallery->last_face = face->id;
+    }
+    end_steps(gallery, done);
+    return NULL;
+}
+
+static void await_page(Page *page, Db *db) {
+    if (page->threaded)
+        pthread_join(page->thread, NULL);
+    page->threaded = false;
+    if (page->failed && db_ok(db))
+        *db_error(db) = page->error;
+    db_check(db, !page->failed);
+}
+
+// Indexing a page takes about as long as reading one, so a second thread does it meanwhile.
+static void follow_faces(Gallery *gallery, Db *db) {
+    size_t limit = FACED_MIN(PAGE_ROWS, PAGE_BYTES / (gallery->dimensions * sizeof(float)) + 1);
+    Page pages[2] = {{.gallery = gallery}, {.gallery = gallery}};
+    int64_t last_read = gallery->last_face;
+    bool more = true;
+    for (int turn = 0; more; turn = !turn) {
+        Page *page = &pages[turn];
+        read_page(page, db, &last_read, limit);
+        await_page(&pages[!turn], db);
+        more = page->count == limit && db_ok(db);
+        page->threaded = more && pthread_create(&page->thread, NULL, add_page, page) == 0;
+        if (!page->threaded && db_ok(db))
+            add_page(page);
+    }
+    for (Page *page = pages; page < pages + 2; page++) {
+        await_page(page, db);
+        faced_buffer_free(&page->faces);
+        faced_buffer_free(&page->features);
+    }
+}
+
+// NULL if the gallery needs no other than it has.
+static FacedRecognizer *load_recognizer(const Gallery *gallery, const ModelRecord *serving,
+                                        Db *db) {
+    bool has_it = gallery->recognizer && gallery->record.model.sequence == serving->sequence;
+    if (serving->id != gallery->model_id || gallery->fault.code || has_it)
+        return NULL;
+    FacedBytes encoded = store_recognizer(db, gallery->id);
+    FacedRecognizer *recognizer =
+        db_ok(db) ? faced_recognizer_load(&gallery->recipe, encoded, db_error(db)) : NULL;
+    if (db_check(db, recognizer) &&
+        faced_recognizer_info(recognizer)->dimensions != gallery->dimensions)
+        db_fail(db, FACED_INTERNAL, "database_damaged",
+                "The database is damaged (a model does not fit its features). Restore a backup.");
+    return recognizer;
+}
+
+static void adopt_record(Gallery *gallery, const CollectionRecord *record) {
+    double now = clock_seconds();
+    const CollectionRecord *old = &gallery->record;
+    if (old->changes == old->model.changes || old->model.sequence != record->model.sequence)
+        gallery->unsettled_at = now;
+    if (old->changes != record->changes)
+        gallery->changed_at = now;
+    gallery->record = *record;
+}
+
+// Only the follower changes the index, so it can measure it without holding searches up.
+static void set_thresholds(Gallery *gallery, Db *db) {
+    const Policy *policy = &gallery->record.policy;
+    FacedThresholds thresholds = {policy->threshold, policy->threshold, "setting", ""};
+    if (policy->threshold < 0 &&
+        !(gallery->recognizer && db_ok(db) &&
+          db_check(db, faced_recognizer_thresholds(gallery->recognizer, gallery->index,
+                                                   policy->false_match_rate, &thresholds,
+                                                   db_error(db)))))
+        return;
+    pthread_rwlock_wrlock(&gallery->lock);
+    gallery->thresholds = thresholds;
+    pthread_rwlock_unlock(&gallery->lock);
+}
+
+bool gallery_follow(Gallery *gallery, Db *db) {
+    int64_t head = store_state(db).head;
+    CollectionRecord record;
+    if (!store_collection(db, gallery->id, &record))
+        return false;
+    FacedRecognizer *spare = load_recognizer(gallery, &record.model, db);
+    if (db_ok(db)) {
+        pthread_rwlock_wrlock(&gallery->lock);
+        if (spare) {
+            FacedRecognizer *old = gallery->recognizer;
+            gallery->recognizer = spare;
+            spare = old;
+        }
+        adopt_record(gallery, &record);
+        pthread_rwlock_unlock(&gallery->lock);
+        // Searches go on in between, so names must come before the faces that move or come to them.
+        bool was_empty = !gallery->last_person;
+        follow_people(gallery, db);
+        if (!was_empty)
+            follow_changes(gallery, db);
+        follow_faces(gallery, db);
+        set_thresholds(gallery, db);
+    }
+    faced_recognizer_free(spare);
+    if (db_ok(db))
+        gallery->sequence = head;
+    return db_ok(db);
+}
