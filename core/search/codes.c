@@ -102,7 +102,7 @@ HELPER void quantise(Coded *coded, const FacedFrame *stage, const float y[FACED_
     for (size_t i = 0; i < FACED_STAGE; i++)
         weighed[i] = y[i] * stage->inverse[i];
     coded->scale = half_above(largest_magnitude(weighed) / 8 + SMALLEST);
-    float scale = faced_half_value(coded->scale), inverse = 1 / scale;
+    float scale = faced_lower(coded->scale), inverse = 1 / scale;
     for (size_t i = 0; i < FACED_STAGE; i++) {
         int code = FACED_MIN((int)(weighed[i] * inverse + 8), 15);
         coded->codes[i] = (uint8_t)code;
@@ -121,10 +121,8 @@ HELPER void store(FacedBlock *block, size_t lane, const Coded *coded, FacedHalf 
         packed[i] = coded->codes[i] | coded->codes[sizeof packed + i] << 4;
     for (size_t row = 0; row < FACED_ROWS; row++)
         memcpy(block->codes[row][lane], packed + 4 * row, 4);
-    block->scale[lane] = coded->scale;
-    block->norm[lane] = coded->norm;
-    block->length[lane] = coded->length;
-    block->error[lane] = error;
+    block->norm_scale[lane] = (uint32_t)coded->norm << 16 | coded->scale;
+    block->error_length[lane] = (uint32_t)error << 16 | coded->length;
 }
 
 FACED_VECTORISED void faced_codes_write(FacedBlock *blocks, size_t stride, size_t lane,

@@ -13,10 +13,8 @@ typedef uint16_t FacedHalf;
 
 // One stage of sixteen faces. Byte b of row r holds k[4r + b], and k[32 + 4r + b] above it.
 typedef struct __attribute__((aligned(64))) {
-    FacedHalf scale[FACED_BLOCK];  // s
-    FacedHalf norm[FACED_BLOCK];   // N
-    FacedHalf length[FACED_BLOCK]; // K
-    FacedHalf error[FACED_BLOCK];  // E
+    uint32_t norm_scale[FACED_BLOCK];   // N above s, as halves
+    uint32_t error_length[FACED_BLOCK]; // E above K
     uint8_t codes[FACED_ROWS][FACED_BLOCK][4];
 } FacedBlock;
 
@@ -35,11 +33,15 @@ void faced_codes_write(FacedBlock *blocks, size_t stride, size_t lane, const Fac
 void faced_codes_wipe(FacedBlock *blocks, size_t stride, size_t lane, size_t stages);
 void faced_codes_probe(FacedProbe *probe, const FacedFrame *stage, const float *query);
 
-static inline float faced_half_value(FacedHalf half) {
-    uint32_t bits = (uint32_t)half << 16;
+static inline float faced_upper(uint32_t halves) {
+    uint32_t bits = halves & 0xffff0000;
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+static inline float faced_lower(uint32_t halves) {
+    return faced_upper(halves << 16);
 }
 
 // R, for a search that wants nothing beyond `radius`.
@@ -49,6 +51,6 @@ static inline float faced_codes_reach(float radius) {
 
 // Whether a face can still be within reach, given its sum of L up to this block's stage.
 static inline bool faced_codes_allow(const FacedBlock *block, size_t lane, float sum, float reach) {
-    float limit = reach + faced_half_value(block->error[lane]);
+    float limit = reach + faced_upper(block->error_length[lane]);
     return sum <= limit * limit;
 }

@@ -6,42 +6,64 @@
 
 #define AVX2 __attribute__((target("avx2,fma")))
 
-AVX2 static inline __m256 widen(const FacedHalf *halves) {
-    __m256i words = _mm256_cvtepu16_epi32(_mm_load_si128((const __m128i *)halves));
-    return _mm256_castsi256_ps(_mm256_slli_epi32(words, 16));
+// The running sums of eight faces' low and high nibbles.
+typedef struct {
+    __m256i low, high;
+} Products;
+
+AVX2 static inline __m256i load(const void *memory) {
+    return _mm256_load_si256(memory);
 }
 
-AVX2 static inline __m256i multiply_add(__m256i sum, __m256i bytes, int32_t query) {
+AVX2 static inline __m256 upper(const uint32_t *halves) {
+    return _mm256_castsi256_ps(_mm256_and_si256(load(halves), _mm256_set1_epi32(~0xffff)));
+}
+
+AVX2 static inline __m256 lower(const uint32_t *halves) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(load(halves), 16));
+}
+
+AVX2 static inline __m256i multiply_add(__m256i sum, __m256i bytes, __m256i query) {
     __m256i codes = _mm256_and_si256(bytes, _mm256_set1_epi8(15));
-    return _mm256_add_epi16(sum, _mm256_maddubs_epi16(codes, _mm256_set1_epi32(query)));
+    return _mm256_add_epi16(sum, _mm256_maddubs_epi16(codes, query));
 }
 
-AVX2 static inline __m256 dot_products(const FacedBlock *block, size_t lane,
-                                       const FacedProbe *probe) {
-    __m256i low = _mm256_setzero_si256(), high = low, ones = _mm256_set1_epi16(1);
-    for (size_t row = 0; row < FACED_ROWS; row++) {
-        __m256i bytes = _mm256_load_si256((const __m256i *)block->codes[row][lane]);
-        low = multiply_add(low, bytes, faced_probe_word(probe, 0, row));
-        high = multiply_add(high, _mm256_srli_epi16(bytes, 4), faced_probe_word(probe, 1, row));
-    }
-    return _mm256_cvtepi32_ps(
-        _mm256_add_epi32(_mm256_madd_epi16(low, ones), _mm256_madd_epi16(high, ones)));
+AVX2 static inline void add_row(Products *products, __m256i bytes, __m256i low, __m256i high) {
+    products->low = multiply_add(products->low, bytes, low);
+    products->high = multiply_add(products->high, _mm256_srli_epi16(bytes, 4), high);
+    // Pins the sums in registers. Otherwise the compiler regroups them, and spills.
+    __asm__("" : "+x"(products->low), "+x"(products->high));
 }
 
-AVX2 static inline unsigned sift_eight(const FacedBlock *block, size_t lane,
+AVX2 static inline __m256 dot_products(Products products) {
+    __m256i ones = _mm256_set1_epi16(1);
+    return _mm256_cvtepi32_ps(_mm256_add_epi32(_mm256_madd_epi16(products.low, ones),
+                                               _mm256_madd_epi16(products.high, ones)));
+}
+
+AVX2 static inline unsigned sift_eight(const FacedBlock *block, size_t lane, Products products,
                                        const FacedProbe *probe, float reach, float *sums) {
-    __m256 dot = (dot_products(block, lane, probe) - probe->offset) * probe->step;
-    __m256 bound = widen(block->norm + lane) + probe->norm - widen(block->scale + lane) * dot -
-                   widen(block->length + lane) * probe->error;
+    __m256 dot = (dot_products(products) - probe->offset) * probe->step;
+    __m256 bound = upper(block->norm_scale + lane) + probe->norm -
+                   lower(block->norm_scale + lane) * dot -
+                   lower(block->error_length + lane) * probe->error;
     __m256 sum = _mm256_load_ps(sums + lane) + _mm256_max_ps(bound, _mm256_setzero_ps());
-    __m256 limit = widen(block->error + lane) + reach;
+    __m256 limit = upper(block->error_length + lane) + reach;
     _mm256_store_ps(sums + lane, sum);
     return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(sum, limit * limit, _CMP_LE_OQ)) << lane;
 }
 
 AVX2 static inline unsigned sift_block(const FacedBlock *block, const void *probe, float reach,
                                        float *sums) {
-    return sift_eight(block, 0, probe, reach, sums) | sift_eight(block, 8, probe, reach, sums);
+    Products first = {0}, second = {0};
+    for (size_t row = 0; row < FACED_ROWS; row++) {
+        __m256i low = _mm256_set1_epi32(faced_probe_word(probe, 0, row));
+        __m256i high = _mm256_set1_epi32(faced_probe_word(probe, 1, row));
+        add_row(&first, load(block->codes[row][0]), low, high);
+        add_row(&second, load(block->codes[row][8]), low, high);
+    }
+    return sift_eight(block, 0, first, probe, reach, sums) |
+           sift_eight(block, 8, second, probe, reach, sums);
 }
 
 AVX2 static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probe,

@@ -9,9 +9,13 @@
 #define SUPPORTS(feature) __builtin_cpu_supports(feature)
 #endif
 
-AVX512 static inline __m512 widen(const FacedHalf *halves) {
-    __m512i words = _mm512_cvtepu16_epi32(_mm256_load_si256((const __m256i *)halves));
-    return _mm512_castsi512_ps(_mm512_slli_epi32(words, 16));
+AVX512 static inline __m512 upper(const uint32_t *halves) {
+    return _mm512_castsi512_ps(
+        _mm512_and_si512(_mm512_load_si512(halves), _mm512_set1_epi32(~0xffff)));
+}
+
+AVX512 static inline __m512 lower(const uint32_t *halves) {
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_load_si512(halves), 16));
 }
 
 AVX512 static inline __m512i multiply_add(__m512i sum, __m512i bytes, int32_t query) {
@@ -33,10 +37,10 @@ AVX512 static inline unsigned sift_block(const FacedBlock *block, const void *qu
                                          float *sums) {
     const FacedProbe *probe = query;
     __m512 dot = (dot_products(block, probe) - probe->offset) * probe->step;
-    __m512 bound = widen(block->norm) + probe->norm - widen(block->scale) * dot -
-                   widen(block->length) * probe->error;
+    __m512 bound = upper(block->norm_scale) + probe->norm - lower(block->norm_scale) * dot -
+                   lower(block->error_length) * probe->error;
     __m512 sum = _mm512_load_ps(sums) + _mm512_max_ps(bound, _mm512_setzero_ps());
-    __m512 limit = widen(block->error) + reach;
+    __m512 limit = upper(block->error_length) + reach;
     _mm512_store_ps(sums, sum);
     return _mm512_cmp_ps_mask(sum, limit * limit, _CMP_LE_OQ);
 }

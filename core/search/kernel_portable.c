@@ -43,9 +43,9 @@ static inline unsigned sift_block(const FacedBlock *block, const void *query, fl
     unsigned lanes = 0;
     for (size_t lane = 0; lane < FACED_BLOCK; lane++) {
         float dot = ((float)dots[lane] - probe.offset) * probe.step;
-        float bound = faced_half_value(block->norm[lane]) + probe.norm -
-                      faced_half_value(block->scale[lane]) * dot -
-                      faced_half_value(block->length[lane]) * probe.error;
+        float bound = faced_upper(block->norm_scale[lane]) + probe.norm -
+                      faced_lower(block->norm_scale[lane]) * dot -
+                      faced_lower(block->error_length[lane]) * probe.error;
         sums[lane] += bound > 0 ? bound : 0;
     }
     for (size_t lane = 0; lane < FACED_BLOCK; lane++)

@@ -50,11 +50,13 @@ static void measure_survivors(const FacedSegment *segment, size_t first, const F
 
 static void start_tile(FacedTile *tile, size_t blocks) {
     memset(tile->sums, 0, blocks * sizeof *tile->sums);
-    size_t run = (blocks + STREAMS - 1) / STREAMS, count = 0;
+    size_t run = blocks / STREAMS;
     for (size_t step = 0; step < run; step++)
-        for (size_t block = step; block < blocks; block += run)
-            tile->live[count++] = (uint16_t)block;
-    tile->count = count;
+        for (size_t stream = 0; stream < STREAMS; stream++)
+            tile->live[step * STREAMS + stream] = (uint16_t)(stream * run + step);
+    for (size_t block = run * STREAMS; block < blocks; block++)
+        tile->live[block] = (uint16_t)block;
+    tile->count = blocks;
 }
 
 static void scan_tile(const FacedSegment *segment, size_t first, size_t blocks,

@@ -7,11 +7,7 @@
 #define AVX512
 #define SUPPORTS(feature) true
 
-// The two conversions that Debian 12's SIMDe lacks.
-typedef uint16_t SixteenHalves __attribute__((vector_size(32)));
+// Debian 12's SIMDe lacks this one.
 typedef int32_t SixteenIntegers __attribute__((vector_size(64)));
-#undef _mm512_cvtepu16_epi32
 #undef _mm512_cvtepi32_ps
-#define _mm512_cvtepu16_epi32(a)                                                                   \
-    (__m512i) __builtin_convertvector((SixteenHalves)(a), SixteenIntegers)
 #define _mm512_cvtepi32_ps(a) __builtin_convertvector((SixteenIntegers)(a), __m512)

@@ -83,7 +83,7 @@ static int64_t any_person(PlainGallery *gallery) {
 }
 
 float *plain_gallery_query(PlainGallery *gallery) {
-    float *query = need(malloc(gallery->dimensions * sizeof *query));
+    float *query = need(calloc(gallery->dimensions, sizeof *query));
     draw_features(&gallery->random, gallery->kind, query, gallery->dimensions);
     size_t choice = below(gallery, 8);
     if (choice > 1 || !gallery->count)
