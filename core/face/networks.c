@@ -1,3 +1,4 @@
+#include "core/face/mute.h"
 #include "core/face/network.h"
 
 #include <limits.h>
@@ -66,10 +67,13 @@ static bool load_detector(FacedNetworks *networks, FacedError *error) {
     char path[PATH_MAX];
     if (!faced_model_path(networks->folder, detector_file, "", path, error))
         return false;
+    // Debian 13's runtime prints 567 harmless "Schema error"s as it starts (Debian bug 1092898).
+    faced_mute_cerr(true);
     if (!networks->runtime)
         networks->runtime = faced_runtime_new(networks->threads, error);
     if (networks->runtime)
         networks->detector = faced_session_open(networks->runtime, path, error);
+    faced_mute_cerr(false);
     return networks->detector != NULL;
 }
 

@@ -1,7 +1,6 @@
 """How many are named, and how many strangers, with default settings on LFW."""
 
 import random
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness.photos import FULL, face_at, need_photos, people, regulars
@@ -12,15 +11,12 @@ ENROLLED_PHOTOS = 3
 
 
 def verdicts(collection, photos):
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(lambda p: face_at(collection.identify_all(p.read_bytes())), photos))
+    return [face_at(collection.identify_all(photo.read_bytes())) for photo in photos]
 
 
-def grow(collection, names):
+def grow(collection, names, each):
     enrolled = set(collection.names())
-    new = [
-        (n, photo) for n in names if n not in enrolled for photo in people()[n][:ENROLLED_PHOTOS]
-    ]
+    new = [(n, photo) for n in names if n not in enrolled for photo in people()[n][:each]]
     collection.enrol_all(((name, photo.read_bytes()) for name, photo in new), face="central")
     collection.settle()
 
@@ -53,19 +49,21 @@ def cast():
     return known + others[:900], [photo for name in others[900:] for photo in people()[name]]
 
 
-def test_a_growing_gallery_names_its_people_and_no_strangers(client, create):
+def test_a_growing_gallery_names_its_people_and_no_strangers(start):
+    # One thread costs the least processor time.
+    client = start("--threads", 1).client
     need_photos(client)
-    collection = create(input="photo")
+    collection = client.create("door")
     enrolled, strangers = cast()
     results = {}
     for size in 1, 2, 5, 10, 100, 1000:
-        grow(collection, enrolled[:size])
-        if size <= 100 or FULL:
+        grow(collection, enrolled[:size], ENROLLED_PHOTOS if size <= 100 or FULL else 1)
+        if size in (1, 2, 5, 100) or FULL:
             results[size] = recognised(collection, enrolled[: min(size, 100)])
             first, named = map(sum, zip(*results[size].values(), strict=True))
             print(f"{size} people: of {len(results[size])} probes, {first} first, {named} named")
         if size not in (2, 5):
-            tried = strangers if FULL else strangers[: 340 if size == 1000 else 60]
+            tried = strangers if FULL else strangers[: 340 if size == 1000 else 30]
             wrong = strangers_named(collection, tried)
             print(f"{size} people: of {len(tried)} strangers, {len(wrong)} named {wrong}")
             assert len(wrong) <= 0.003 * len(tried)

@@ -100,7 +100,9 @@ def test_twelve_megapixels_in_every_orientation(door, alice, orientation):
 
 @pytest.mark.parametrize("kind", LOSSLESS | LOSSY)
 def test_every_format_names_the_same_person(door, alice, kind):
-    photo = scene(PHONE, (alice, 1000, 1300, 700)) if FULL else alice
+    # Two raw pages of that size are past the default limit on a request's body.
+    large = FULL and kind != "TIFF of two pages"
+    photo = scene(PHONE, (alice, 1000, 1300, 700)) if large else alice
     assert door.identify((LOSSLESS | LOSSY)[kind](photo))["identity"] == "alice"
 
 
@@ -221,7 +223,9 @@ def test_what_is_no_face(door, subject):
 
 
 def test_a_tiny_face_is_never_named(door, alice):
-    speck, small = (encode(scene((100, 100), (alice, 50, 50, height)), "PNG") for height in (12, 24))
+    speck, small = (
+        encode(scene((100, 100), (alice, 50, 50, height)), "PNG") for height in (12, 24)
+    )
     assert all(face["identity"] is None for face in door.identify_all(speck))
     assert enrolment(door, speck).refusal[1] in ("no_face", "face_too_small")
     verdict = door.identify(small)
