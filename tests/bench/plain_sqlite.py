@@ -45,7 +45,8 @@ def write_one_table(path, gallery):
 
 
 def write_same_rows(path, source, faces):
-    """Copies the rows of faced's own database into the same tables and indexes."""
+    """Copies the rows of faced's own database into the same tables and indexes. The time includes
+    reading them there, in place of binding them one by one from Python."""
     with connect(path) as database:
         database.execute("ATTACH ? AS source", [str(source)])
         schema = "SELECT sql FROM source.sqlite_schema WHERE sql NOT NULL"
