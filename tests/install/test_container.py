@@ -81,7 +81,7 @@ def enter(buildah, image, tmp_path):
     return [*buildah, "run", *options, container, "--"]
 
 
-def test_enrols_and_identifies_with_only_its_volume_writable(enter, image):
+def test_enrols_and_identifies_with_only_its_volume_writable(enter, image, tmp_path):
     config = image["Docker"]["config"]
     assert int(run(*enter, "id", "-u")) != os.geteuid() == 0
     writable = "find / -xdev -writable -not -type l 2>/dev/null || true"
@@ -94,13 +94,15 @@ def test_enrols_and_identifies_with_only_its_volume_writable(enter, image):
     faced = functools.partial(run, *enter, *config["Entrypoint"])
     serve = [*enter, *config["Entrypoint"], *config["Cmd"]]
     assert not healthy()
-    with job.serving(*serve):
+    with (tmp_path / "log").open("w") as log, job.serving(*serve, stderr=log):
         assert healthy()
         job.enrol(faced, "/photos", "photo")
         job.check_identified(faced, "/photos")
         faced("backup", "/data/copy.db")
+        lines = (tmp_path / "log").read_text().splitlines()
+        assert {line[:8] for line in lines} == {'{"time":'}
     assert not healthy()
-    with job.serving(*serve):
+    with job.serving(*serve, stderr=subprocess.DEVNULL):
         job.check_identified(faced, "/photos")
 
 
