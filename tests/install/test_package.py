@@ -46,3 +46,8 @@ def test_makes_the_user_before_it_starts_the_service(root):
     assert script.index("systemd-sysusers") < script.index("deb-systemd-invoke")
     assert (root / "DEBIAN/conffiles").read_text() == "/etc/faced/faced.ini\n"
     assert "\ndata = /var/lib/faced\n" in (root / "etc/faced/faced.ini").read_text()
+
+
+def test_root_owns_every_file_whoever_built_it(root):
+    listing = run("dpkg-deb", "--contents", root.parent / "faced.deb").splitlines()
+    assert {line.split()[1] for line in listing} == {"root/root"}
