@@ -5,12 +5,14 @@ export FACED_TEST_DATA ?= $(abspath ../shared)
 
 TESTS ?= tests/api
 
-.PHONY: test test-unit test-api demo
+.PHONY: test test-programs test-unit test-api demo
 test: ## install what is missing, build, and run the unit and API tests
 	@config/setup.sh build test
 	@$(MAKE) --no-print-directory try-test-photos
-	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
 	@$(MAKE) --no-print-directory test-unit test-api
+
+test-programs: all $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
 	@printf '%s\n' $^ | OPENBLAS_NUM_THREADS=1 xargs -P$(JOBS) -I{} \
