@@ -59,6 +59,8 @@ def main():
         parser.error(f"no rows are called {', '.join(unknown)}. Choose from: {' '.join(GROUPS)}")
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     warnings.filterwarnings("ignore", module="face_recognition_models")
+    if arguments.quick:
+        print("A quick run. Its large collection is a tenth of the size that the targets assume.")
     describe_machine()
     print(row("Work", "faced", "Beside", "Ratio", "Target"))
     print(row(*5 * ["---"]))
