@@ -48,7 +48,8 @@ def test_no_file_names_where_it_was_built(prefix):
         contents = path.read_bytes()
         for place in ROOT / "build", prefix.parent / "checkout", prefix.parent / "stage":
             assert bytes(place) not in contents, path
-        assert bytes(ROOT) + b"\0" not in contents, path
+        # As debugging information would hold it.
+        assert not re.search(rb"\W" + re.escape(bytes(ROOT)) + b"\0", contents), path
         assert not re.search(rb"@(PREFIX|MODELS|VERSION|SYSCONFDIR)@", contents), path
 
 
