@@ -96,6 +96,9 @@ def photos(_):
             if name == "photos":
                 kept[0] = verdict(kept[0], int(kept[0][:-1]) >= 80)
             yield row(name, *map(rate, np.median(rounds[:, :, 0], axis=0)), *kept)
+        crops = "SELECT avg(length(crop))::int FROM samples WHERE length(crop) > 0"
+        size = int(postgres.sql(postgres.database("bench"), crops))
+        yield f"\nA photo's stored crop takes {size:,} bytes on average."
 
 
 def fill(daemon, faces):
