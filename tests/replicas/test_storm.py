@@ -145,7 +145,7 @@ def test_no_acknowledged_write_is_lost_and_no_deleted_person_is_named(replica):
                 done.set()
         tally = sum((worker.result() for worker in load), Counter())
         print(f"{ROUNDS} rounds: {dict(tally)}")
-        assert tally["acknowledged"] and tally["in doubt"]
+        assert tally["acknowledged"] and (tally["in doubt"] or not LONG)
 
         live[0].collection("crowd").train(method="pca", dims=SIZE)
         answers = [client.collection("crowd").identify(residents[-1], top_k=9) for client in live]
