@@ -71,7 +71,7 @@ class Postgres:
 
     def remove(self):
         self.stop(crash=True)
-        shutil.rmtree(self.folder)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     @property
     def log(self):
