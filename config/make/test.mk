@@ -19,7 +19,7 @@ test-unit: $(UNIT_TESTS)
 		sh -c '{} >{}.log 2>&1; status=$$?; cat {}.log; exit $$status'
 
 test-api: $(BUILD)/faced
-	FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -n $(JOBS) $(TESTS) $(PYTEST_ARGS)
+	FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -n $$((2 * $(JOBS))) $(TESTS) $(PYTEST_ARGS)
 
 demo: ## enrol, train and identify drawn faces against a real daemon
 	@config/setup.sh build test

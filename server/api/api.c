@@ -5,15 +5,9 @@
 
 #include <string.h>
 
-// The last takes the paths that no other claims.
-static const Dialect *const dialects[] = {&compreface_dialect, &v1_dialect};
-
 static const Dialect *dialect_of(const HttpRequest *http) {
-    const Dialect *const *dialect = dialects;
-    while ((*dialect)->prefix &&
-           (http->segment_count == 0 || strcmp((*dialect)->prefix, http->segments[0]) != 0))
-        dialect++;
-    return *dialect;
+    bool compreface = http->segment_count > 0 && strcmp(http->segments[0], "api") == 0;
+    return compreface ? &compreface_dialect : &v1_dialect;
 }
 
 static bool match_path(const char *pattern, Request *request) {

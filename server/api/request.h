@@ -26,7 +26,6 @@ typedef struct {
 
 // A family of routes, with its own way to present a key and to report an error.
 typedef struct {
-    const char *prefix;  // the first segment of its paths, or NULL for all others
     const Route *routes; // ended by one without a method
     // Sets the request's key, and its collection if the path names none.
     bool (*authenticate)(Request *request);

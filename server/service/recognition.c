@@ -48,8 +48,9 @@ static bool open_blank(const Call *call, Gallery *gallery, size_t count, Probe *
     if (!(sightings->faces = calloc(count, sizeof *sightings->faces)))
         return faced_out_of_memory(call->error);
     size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe)) * sizeof(float);
-    while (sightings->count < count)
-        if (!(sightings->faces[sightings->count++].matrix = malloc(size)))
+    sightings->count = count;
+    for (size_t i = 0; i < count; i++)
+        if (!(sightings->faces[i].matrix = malloc(size)))
             return faced_out_of_memory(call->error);
     return true;
 }

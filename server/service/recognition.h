@@ -16,10 +16,10 @@ typedef struct {
 } Probe;
 
 typedef struct {
-    char identity[PERSON_NAME_SIZE];
-    FacedFaceId face;
     double distance, score;
     bool match; // the distance is under the threshold
+    FacedFaceId face;
+    char identity[PERSON_NAME_SIZE];
 } Candidate;
 
 // Closing is right after a failure too. The options' pixel limit is the service's to set.

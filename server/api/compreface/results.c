@@ -17,8 +17,8 @@ static double degrees(double radians) {
 // A rough estimate, from where the nose tip lies between the eyes and the mouth.
 static void write_pose(Json *json, const FacedPoint *points) {
     FacedPoint left = points[0], right = points[1], nose = points[2];
-    double roll = atan2(right.y - left.y, right.x - left.x);
-    double depth = NOSE_DEPTH * hypot(right.x - left.x, right.y - left.y);
+    double roll = atan2f(right.y - left.y, right.x - left.x);
+    double depth = NOSE_DEPTH * hypotf(right.x - left.x, right.y - left.y);
     double x = nose.x -
                ((1 - NOSE_DROP) * (left.x + right.x) + NOSE_DROP * (points[3].x + points[4].x)) / 2;
     double y = nose.y -

@@ -62,5 +62,5 @@ static bool authenticate(Request *request) {
                       "keys create --role admin --collection NAME");
 }
 
-const Dialect compreface_dialect = {"api", routes, authenticate, compreface_reply_error,
+const Dialect compreface_dialect = {routes, authenticate, compreface_reply_error,
                                     compreface_mend_query};
