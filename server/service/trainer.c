@@ -6,6 +6,7 @@
 #include "server/service/schedule.h"
 #include "server/service/training.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -163,11 +164,15 @@ static void execute(Trainer *trainer, Run *run) {
     pthread_mutex_unlock(&trainer->lock);
     double started = clock_seconds();
     FacedError error;
-    bool ok = training_run(trainer->service, &run->order, &(FacedProgress){report, run}, &error);
+    bool erased = false;
+    bool ok =
+        training_run(trainer->service, &run->order, &(FacedProgress){report, run}, &erased, &error);
+    malloc_trim(0); // a run frees far more than requests will reuse
+    if (erased)
+        trainer->unscrubbed = true;
     if (ok) {
         metrics_stage(METRIC_STAGE_TRAIN, started);
         metrics_count(METRIC_TRAININGS_DONE);
-        trainer->unscrubbed = true; // of the replaced model
     }
     pthread_mutex_lock(&trainer->lock);
     if (!ok)

@@ -22,6 +22,7 @@ typedef struct {
     Service *service;
     const TrainingOrder *order;
     const FacedProgress *progress;
+    bool *erased;
     FacedError *error;
     StoreLock *lock;
 
@@ -230,6 +231,7 @@ static bool swap(Training *training, FacedBytes encoded) {
     for (bool more = training->successor; more && db_ok(db);)
         if (db_check(db, project_page(training, db, &more)))
             write_page(training, db);
+    *training->erased = record.erasures != record.model.erasures;
     store_serve_model(db, record.id, &training->model, encoded);
     if (training->new_units && record.policy.threshold >= 0) {
         record.policy.threshold = -1;
@@ -329,12 +331,16 @@ static void sweep(const Training *training) {
 }
 
 bool training_run(Service *service, const TrainingOrder *order, const FacedProgress *progress,
-                  FacedError *error) {
+                  bool *erased, FacedError *error) {
     StoreLock *lock = store_lock(service->store, order->collection, progress, error);
     if (!lock)
         return false;
-    const Training training = {
-        .service = service, .order = order, .progress = progress, .error = error, .lock = lock};
+    const Training training = {.service = service,
+                               .order = order,
+                               .progress = progress,
+                               .erased = erased,
+                               .error = error,
+                               .lock = lock};
     bool ok = attempt(training);
     for (int i = 1; !ok && i < MAX_ATTEMPTS && strcmp(error->code, "training_overtaken") == 0; i++)
         ok = attempt(training);

@@ -18,5 +18,6 @@ typedef struct {
 } TrainingOrder;
 
 // A failed or cancelled run leaves the old model serving. One run per collection at a time.
+// Sets `*erased` if it replaced a model that faces were deleted under, whose bytes must now go.
 bool training_run(Service *service, const TrainingOrder *order, const FacedProgress *progress,
-                  FacedError *error);
+                  bool *erased, FacedError *error);

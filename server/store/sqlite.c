@@ -95,7 +95,7 @@ static bool configure(SqlConnection *connection, bool writer, FacedError *error)
     // FULL, because a commit lost with the power could bring back a deleted person.
     return script(connection,
                   "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                  "PRAGMA secure_delete = ON; PRAGMA cache_size = -8192;"
+                  "PRAGMA secure_delete = ON; PRAGMA cache_size = -2048;"
                   "PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864",
                   error);
 }
