@@ -22,7 +22,7 @@ sanitize_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-
 sanitize_thread := -fsanitize=thread
 hardening := -fstack-protector-strong $(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 # Dependencies' headers count as system headers, so that only our own code is warned about.
-library_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $1))
+library_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1 2>/dev/null))
 PREPROCESS = -std=gnu11 -D_GNU_SOURCE -DFACED_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS) \
 	$(FEATURE_FLAGS) $(CPPFLAGS)
 COMPILE = $(CC) $(PREPROCESS) -Wall -Wextra -Werror -Wshadow -Wvla -pthread -fno-math-errno \

@@ -5,7 +5,7 @@ MODELS ?= models
 RUNTIME := build/onnxruntime
 export FACED_TEST_MODELS ?= $(abspath build/test-models)
 
-ifeq ($(shell $(PKG_CONFIG) --exists libonnxruntime && echo found),found)
+ifeq ($(shell $(PKG_CONFIG) --exists libonnxruntime 2>/dev/null && echo found),found)
 runtime_flags := $(call library_flags,libonnxruntime)
 runtime_folder := $(shell $(PKG_CONFIG) --variable=libdir libonnxruntime)
 else ifneq ($(wildcard $(RUNTIME)/lib),)
