@@ -64,25 +64,19 @@ static bool load_library(FacedRuntime *runtime, FacedError *error) {
                       get_base()->GetVersionString());
 }
 
-// All sessions share one pool of threads, which sleep when idle and leave the cores to requests.
-static bool create_environment(FacedRuntime *runtime, int threads, FacedError *error) {
+static bool create_environment(FacedRuntime *runtime, FacedError *error) {
     const OrtApi *api = runtime->api;
-    OrtThreadingOptions *pool = NULL;
-    const bool created = CALL(CreateThreadingOptions, &pool) &&
-                         CALL(SetGlobalIntraOpNumThreads, pool, FACED_MAX(threads, 1)) &&
-                         CALL(SetGlobalInterOpNumThreads, pool, 1) &&
-                         CALL(SetGlobalSpinControl, pool, 0) &&
-                         CALL(CreateEnvWithGlobalThreadPools, ORT_LOGGING_LEVEL_FATAL, "faced",
-                              pool, &runtime->environment) &&
-                         CALL(DisableTelemetryEvents, runtime->environment);
-    api->ReleaseThreadingOptions(pool);
-    return created;
+    return CALL(CreateEnv, ORT_LOGGING_LEVEL_FATAL, "faced", &runtime->environment) &&
+           CALL(DisableTelemetryEvents, runtime->environment);
 }
 
-static bool create_options(FacedRuntime *runtime, FacedError *error) {
+// A session's threads spin between the layers of a run, which are too short to sleep between, and
+// sleep once no run is left.
+static bool create_options(FacedRuntime *runtime, int threads, FacedError *error) {
     const OrtApi *api = runtime->api;
     return CALL(CreateSessionOptions, &runtime->options) &&
-           CALL(DisablePerSessionThreads, runtime->options) &&
+           CALL(SetIntraOpNumThreads, runtime->options, FACED_MAX(threads, 1)) &&
+           CALL(AddSessionConfigEntry, runtime->options, "session.force_spinning_stop", "1") &&
            CALL(DisableMemPattern, runtime->options) &&
            CALL(CreateCpuMemoryInfo, OrtArenaAllocator, OrtMemTypeDefault, &runtime->memory) &&
            CALL(GetAllocatorWithDefaultOptions, &runtime->allocator);
@@ -92,8 +86,8 @@ FacedRuntime *faced_runtime_new(int threads, FacedError *error) {
     FacedRuntime *runtime = calloc(1, sizeof *runtime);
     if (!runtime)
         faced_out_of_memory(error);
-    else if (load_library(runtime, error) && create_environment(runtime, threads, error) &&
-             create_options(runtime, error))
+    else if (load_library(runtime, error) && create_environment(runtime, error) &&
+             create_options(runtime, threads, error))
         return runtime;
     faced_runtime_free(runtime);
     return NULL;
