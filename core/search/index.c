@@ -26,13 +26,14 @@ FacedIndex *faced_index_new(size_t dimensions, const FacedIndexOptions *options,
                         MOST_DIMENSIONS);
         return NULL;
     }
-    const FacedKernel *kernel = faced_kernel_choose(options ? options->kernel : NULL, error);
+    const FacedIndexOptions given = options ? *options : (FacedIndexOptions){0};
+    const FacedKernel *kernel = faced_kernel_choose(given.kernel, error);
     if (!kernel)
         return NULL;
     FacedIndex *index = malloc(sizeof *index);
     if (index) {
         *index = (FacedIndex){.gallery.dimensions = dimensions, .kernel = kernel};
-        index->sweep = faced_sweep_new(&index->gallery, options ? options->threads : 0);
+        index->sweep = faced_sweep_new(&index->gallery, given.threads, given.busy);
         if (index->sweep)
             return index;
     }

@@ -24,6 +24,9 @@ typedef struct {
 typedef struct {
     const char *kernel; // "avx512", "avx2" or "portable"; NULL for the best that the CPU runs
     int threads;        // the most that one search of a large index may use; 0 means 1
+    // If not NULL, how many of those threads' cores have other work at the moment. A search that
+    // shared itself out to such a core would wait for it. Must outlive the index.
+    const _Atomic int *busy;
 } FacedIndexOptions;
 
 // `options` may be NULL. A kernel that is unknown, or that this CPU cannot run, is refused.

@@ -31,15 +31,17 @@ struct FacedSweep {
     Rider *riders[SEATS]; // those with segments still untaken
     size_t rider_count, cursor;
     int threads, callers, helpers;
+    const _Atomic int *busy;
 };
 
-FacedSweep *faced_sweep_new(const FacedGallery *gallery, int threads) {
+FacedSweep *faced_sweep_new(const FacedGallery *gallery, int threads, const _Atomic int *busy) {
     FacedSweep *sweep = malloc(sizeof *sweep);
     if (sweep)
         *sweep = (FacedSweep){.gallery = gallery,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .helper_left = PTHREAD_COND_INITIALIZER,
-                              .threads = FACED_MAX(threads, 1)};
+                              .threads = FACED_MAX(threads, 1),
+                              .busy = busy};
     return sweep;
 }
 
@@ -75,10 +77,15 @@ static void take_turn(FacedSweep *sweep) {
             pthread_cond_signal(&served[i]->finished);
 }
 
+static int free_threads(const FacedSweep *sweep) {
+    int busy = sweep->busy ? *sweep->busy : 0;
+    return FACED_MAX(sweep->threads - busy, 1);
+}
+
 static void *help(void *context) {
     FacedSweep *sweep = context;
     pthread_mutex_lock(&sweep->lock);
-    while (sweep->rider_count && sweep->callers + sweep->helpers <= sweep->threads)
+    while (sweep->rider_count && sweep->callers + sweep->helpers <= free_threads(sweep))
         take_turn(sweep);
     sweep->helpers--;
     pthread_cond_signal(&sweep->helper_left);
@@ -88,7 +95,8 @@ static void *help(void *context) {
 
 // No search waits for a helper to start, or fails because one cannot.
 static void start_helpers(FacedSweep *sweep, size_t worthwhile) {
-    int threads = (int)FACED_MIN((size_t)sweep->threads, worthwhile);
+    int threads = free_threads(sweep);
+    threads = (int)FACED_MIN((size_t)threads, worthwhile);
     pthread_t thread;
     while (sweep->callers + sweep->helpers < threads &&
            pthread_create(&thread, NULL, help, sweep) == 0) {

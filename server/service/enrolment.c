@@ -200,7 +200,9 @@ bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size
     if (!captures)
         return faced_out_of_memory(call->error);
     Batch batch = {*call, gallery_retain(gallery), enrolments, captures, NULL, count};
+    call->service->busy++;
     bool ok = enrol(&batch);
+    call->service->busy--;
     for (size_t i = 0; i < count; i++)
         faced_sample_free(&captures[i].sample);
     free(captures);

@@ -47,7 +47,7 @@ static bool open_follower(Service *service, FacedError *error) {
 
 static bool open_parts(Service *service, FacedError *error) {
     const ServiceOptions *options = &service->options;
-    FacedIndexOptions search = {options->search_kernel, options->threads};
+    FacedIndexOptions search = {options->search_kernel, options->threads, &service->busy};
     return folder_lock(options->data, &service->folder_lock, error) &&
            (service->store = store_open(options->data, options->database, error)) &&
            (service->networks = faced_networks_new(options->models, options->threads, error)) &&

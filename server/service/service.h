@@ -32,7 +32,7 @@ typedef enum { LANE_QUICK, LANE_PHOTO, LANE_LARGE, LANE_COUNT } Lane;
 
 typedef struct Trainer Trainer;
 
-// Constant between opening and closing.
+// Constant between opening and closing, but for `busy`.
 typedef struct {
     ServiceOptions options;
     int folder_lock;
@@ -43,6 +43,7 @@ typedef struct {
     Access *access;
     Trainer *trainer;
     Gate *lanes[LANE_COUNT];
+    atomic_int busy; // enrolments and training runs under way, whose cores searches leave alone
 } Service;
 
 // One request's view of the service.

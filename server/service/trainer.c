@@ -165,8 +165,10 @@ static void execute(Trainer *trainer, Run *run) {
     double started = clock_seconds();
     FacedError error;
     bool erased = false;
+    trainer->service->busy++;
     bool ok =
         training_run(trainer->service, &run->order, &(FacedProgress){report, run}, &erased, &error);
+    trainer->service->busy--;
     malloc_trim(0); // a run frees far more than requests will reuse
     if (erased)
         trainer->unscrubbed = true;

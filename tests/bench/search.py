@@ -24,7 +24,7 @@ BATCH = 50
 
 
 class Options(ctypes.Structure):
-    _fields_ = [("kernel", c_char_p), ("threads", c_int)]
+    _fields_ = [("kernel", c_char_p), ("threads", c_int), ("busy", c_void_p)]
 
 
 class Index:

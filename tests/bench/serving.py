@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from harness.client import face_fields
@@ -82,7 +83,9 @@ def identify_load(collection, *arguments):
 
 def disturbed(effort, what, collection, probes, disturbances):
     """Rows of one client's 99th percentile, under each named disturbance of its collection."""
-    usual = identify_load(collection, probes, 1, lambda: time.sleep(effort.load_seconds))["p99"]
+    rest = partial(time.sleep, effort.load_seconds)
+    # The least of several, since one hiccup of the machine would flatter every ratio.
+    usual = min(identify_load(collection, probes, 1, rest)["p99"] for _ in range(effort.rounds))
     for name, disturbance in disturbances.items():
         p99 = identify_load(collection, probes, 1, disturbance)["p99"]
         yield within(f"99th percentile of {what}, during {name}", p99, "undisturbed", usual, 3)
