@@ -9,6 +9,8 @@ lint: $(TOOLS)/installed ## run every linter; FILES narrows clang-tidy to some s
 	shellcheck $(call tracked,'*.sh' .ci/run)
 	$(TOOLS)/bin/ruff check --quiet .
 	$(TOOLS)/bin/ruff format --quiet --check .
+	$(TOOLS)/bin/mypy --python-executable $(PYTHON) --disallow-untyped-defs \
+		--ignore-missing-imports $(call tracked,'config/*.py')
 	@printf '%s\n' $(or $(FILES),$(filter-out $(NOT_COMPILED),$(call tracked,'*.c'))) | \
 		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(PREPROCESS) -fno-caret-diagnostics
 

@@ -12,33 +12,36 @@ where the inner product is a 1x1 depthwise convolution and 1 - a moves into the 
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 SIDE, OUTPUTS = 112, 128
+Array = NDArray[Any]
 
 
 class Original:
-    def __init__(self, path):
+    def __init__(self, path: str) -> None:
         self.graph = onnx.load(path).graph
         self.arrays = {array.name: numpy_helper.to_array(array) for array in self.graph.initializer}
 
-    def layers(self, kind):
+    def layers(self, kind: str) -> list[onnx.NodeProto]:
         return [node for node in self.graph.node if node.op_type == kind]
 
-    def array(self, name):
+    def array(self, name: str) -> Array:
         return self.arrays[name].astype(np.float64)
 
-    def weights(self, name):
+    def weights(self, name: str) -> Array:
         codes, zeros, scales = (
             self.array(f"{name}_{part}") for part in ("quantized", "zero_point", "scales")
         )
         blocks = (codes.reshape(zeros.size, -1) - zeros.reshape(-1, 1)) * scales.reshape(-1, 1)
         return blocks.reshape(self.arrays[f"{name}_shape"])
 
-    def normalisation(self, name):
+    def normalisation(self, name: str) -> tuple[Array, Array]:
         """The gain and offset of each channel."""
         (node,) = (node for node in self.layers("BatchNormalization") if node.output[0] == name)
         gamma, beta, mean, variance = map(self.array, node.input[1:])
@@ -47,21 +50,22 @@ class Original:
 
 
 class Rewritten:
-    def __init__(self):
-        self.nodes, self.arrays = [], []
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.arrays: list[onnx.TensorProto] = []
 
-    def add(self, kind, *inputs, **settings):
+    def add(self, kind: str, *inputs: str | Array, **settings: Any) -> str:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         self.nodes.append(helper.make_node(kind, names, [f"value{len(self.nodes)}"], **settings))
         return self.nodes[-1].output[0]
 
-    def constant(self, array):
+    def constant(self, array: Array) -> str:
         name = f"weights{len(self.arrays)}"
         self.arrays.append(numpy_helper.from_array(array.astype(np.float32), name))
         return name
 
-    def save(self, path, output):
-        def floats(name, *shape):
+    def save(self, path: str, output: str) -> None:
+        def floats(name: str, *shape: int) -> list[onnx.ValueInfoProto]:
             return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
 
         ends = floats("face", 1, 3, SIDE, SIDE), floats(output, 1, OUTPUTS)
@@ -70,11 +74,13 @@ class Rewritten:
         onnx.save(helper.make_model(graph, ir_version=7, opset_imports=operators), path)
 
 
-def attributes(node):
+def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {item.name: helper.get_attribute_value(item) for item in node.attribute}
 
 
-def add_block(old, new, convolution, value, owed):
+def add_block(
+    old: Original, new: Rewritten, convolution: onnx.NodeProto, value: str, owed: Array
+) -> tuple[str, Array]:
     """Convolution, normalisation and PReLU. `owed` is the gain that each channel still lacks."""
     name = convolution.output[0].removesuffix("_conv2d")
     settings = attributes(convolution)
@@ -87,7 +93,7 @@ def add_block(old, new, convolution, value, owed):
     return new.add("Add", leak, new.add("Relu", value)), 1 - slope.ravel()
 
 
-def add_head(old, new, value, owed):
+def add_head(old: Original, new: Rewritten, value: str, owed: Array) -> str:
     """A dense layer between two normalisations."""
     weights = old.weights("pre_fc1_weight").reshape(OUTPUTS, len(owed), -1)
     gain, offset = old.normalisation("bn1")
@@ -98,7 +104,7 @@ def add_head(old, new, value, owed):
     return new.add("Gemm", flat, weights * gain[:, None], bias * gain + offset, transB=1)
 
 
-def main(source, destination):
+def main(source: str, destination: str) -> None:
     old, new = Original(source), Rewritten()
     value = new.add("Sub", "face", old.array("scalar_op1"))
     owed = old.array("scalar_op2")
