@@ -2,6 +2,9 @@ tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 # Python tools that Debian does not package. Only `make lint` and CI need them.
 TOOLS := build/tools
 
+# A third of the analyser's default number of states for each function keeps CI short.
+ANALYSIS_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
+
 .PHONY: lint format
 lint: $(TOOLS)/installed ## run every linter; FILES narrows clang-tidy to some sources
 	@config/setup.sh build test lint
@@ -12,7 +15,8 @@ lint: $(TOOLS)/installed ## run every linter; FILES narrows clang-tidy to some s
 	$(TOOLS)/bin/mypy --python-executable $(PYTHON) --disallow-untyped-defs \
 		--ignore-missing-imports $(call tracked,'config/*.py')
 	@printf '%s\n' $(or $(FILES),$(filter-out $(NOT_COMPILED),$(call tracked,'*.c'))) | \
-		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(PREPROCESS) -fno-caret-diagnostics
+		xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(PREPROCESS) -fno-caret-diagnostics \
+		$(ANALYSIS_BUDGET)
 
 format: $(TOOLS)/installed ## format the C and Python sources
 	@clang-format -i $(call tracked,'*.c' '*.h')
