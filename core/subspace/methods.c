@@ -31,6 +31,8 @@ enum { DEFAULT_ROWS = 12, DEFAULT_COLUMNS = 8, DEFAULT_FEATURES = DEFAULT_ROWS *
 
 #define refuse(...) faced_fail(error, FACED_INVALID, "invalid_options", __VA_ARGS__)
 
+const char *const faced_unmixing_names[] = {"pinv", "fcls", NULL};
+
 FacedTrainOptions faced_train_options(void) {
     return (FacedTrainOptions){.ridge = 0.001, .seed = 1};
 }

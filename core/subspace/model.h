@@ -16,6 +16,8 @@ typedef struct {
 } FacedStack;
 
 typedef enum { FACED_UNMIXING_PINV, FACED_UNMIXING_FCLS } FacedUnmixing;
+// The names of those values, in order, ended by NULL.
+extern const char *const faced_unmixing_names[];
 enum { FACED_METHOD_NAME_SIZE = 32 };
 
 // Zeros ask for the method's own default, except where faced_train_options() says otherwise.

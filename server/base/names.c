@@ -67,10 +67,3 @@ bool collection_name_check(const char *name, FacedError *error) {
                       "underscores, and starts with a letter or digit.",
                       COLLECTION_NAME_SIZE - 1);
 }
-
-int name_position(const char *const *names, const char *name) {
-    for (int i = 0; names[i]; i++)
-        if (strcmp(names[i], name) == 0)
-            return i;
-    return -1;
-}

@@ -19,9 +19,6 @@ bool person_name_parse(const char *text, PersonName *name, FacedError *error);
 
 bool collection_name_check(const char *name, FacedError *error);
 
-// The position of `name` in a list that ends with NULL, or -1.
-int name_position(const char *const *names, const char *name);
-
 // Copies into an array, cut to fit.
 #define copy_text(array, text)                                                                     \
     ((void)snprintf(array, sizeof(array), "%.*s", (int)sizeof(array) - 1, text))

@@ -36,14 +36,13 @@ bool eval_parse_dims(const char *text, int dims[2]) {
 }
 
 static bool read_option(const char *name, const char *value, FacedTrainOptions *options) {
-    static const char *const unmixings[] = {"pinv", "fcls", NULL};
     if (!strcmp(name, "whiten") || !strcmp(name, "pca"))
         return text_to_flag(value ? value : "true",
                             *name == 'w' ? &options->whiten : &options->pca);
     if (!value)
         return false;
     int unmixing;
-    if (!strcmp(name, "unmixing") && text_to_choice(value, unmixings, &unmixing)) {
+    if (!strcmp(name, "unmixing") && text_to_choice(value, faced_unmixing_names, &unmixing)) {
         options->unmixing = unmixing;
         return true;
     }

@@ -114,13 +114,6 @@ void json_number(Json *json, const char *key, double value) {
     json_raw(json, key, isfinite(rounded) ? text : NULL);
 }
 
-void json_value(Json *json, const char *key, const cJSON *value) {
-    char *text = value ? cJSON_PrintUnformatted(value) : NULL;
-    json->failed |= value && !text;
-    json_raw(json, key, text);
-    cJSON_free(text);
-}
-
 void json_error(Json *json, const char *key, const FacedError *error) {
     json_object(json, key);
     json_text(json, "code", error->code);

@@ -31,8 +31,6 @@ void json_integer(Json *json, const char *key, int64_t value);
 void json_number(Json *json, const char *key, double value);
 // Text that is JSON already. NULL writes null.
 void json_raw(Json *json, const char *key, const char *value);
-// Part of a parsed document. NULL writes null.
-void json_value(Json *json, const char *key, const cJSON *value);
 // {"code", "message"}
 void json_error(Json *json, const char *key, const FacedError *error);
 

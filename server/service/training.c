@@ -1,5 +1,6 @@
 #include "server/service/training.h"
 
+#include "core/base/progress.h"
 #include "server/store/audit.h"
 #include "server/store/faces.h"
 
@@ -48,16 +49,6 @@ static int64_t *id_array(const FacedBuffer *ids) {
     return (int64_t *)ids->data;
 }
 
-static bool report(const Training *training, double fraction) {
-    return training->progress->report(training->progress->context, fraction) ||
-           faced_fail(training->error, FACED_UNAVAILABLE, "cancelled", "Training was cancelled.");
-}
-
-static bool report_learning(void *context, double fraction) {
-    const FacedProgress *progress = ((const Training *)context)->progress;
-    return progress->report(progress->context, fraction * LEARNING_SHARE);
-}
-
 // Appends more faces to the lists, and says how many.
 static bool list_faces(Training *training, size_t *listed) {
     Db *db = store_read(training->service->store, training->error);
@@ -103,21 +94,23 @@ static bool read_matrix(void *context, size_t position, float *matrix, bool *gon
 
 static bool learn(Training *training) {
     for (size_t listed = LISTED_AT_ONCE; listed == LISTED_AT_ONCE;)
-        if (!report(training, 0) || !list_faces(training, &listed))
+        if (!faced_progress_report(training->progress, 0, training->error) ||
+            !list_faces(training, &listed))
             return false;
     FacedTrainingSet set = {id_count(&training->faces), id_array(&training->people), read_matrix,
                             training};
-    FacedProgress progress = {report_learning, training};
+    FacedStage stage;
+    const FacedProgress *progress = faced_stage(&stage, training->progress, 0, LEARNING_SHARE);
     training->model.faces = (int64_t)set.count;
     training->recognizer = faced_recognizer_train(&training->recipe, &training->model.spec.options,
-                                                  &set, &progress, training->error);
+                                                  &set, progress, training->error);
     // A model that learned from a deleted face must go, even if too few are left for its method.
     if (!training->recognizer && training->error->kind == FACED_UNUSABLE &&
         training->before.tainted && training->order->cause != TRAINING_REQUESTED) {
         FacedTrainOptions defaults = faced_train_options();
         training->new_units = true;
         training->recognizer =
-            faced_recognizer_train(&training->recipe, &defaults, &set, &progress, training->error);
+            faced_recognizer_train(&training->recipe, &defaults, &set, progress, training->error);
     }
     return training->recognizer;
 }
@@ -170,10 +163,12 @@ static bool describe_next(Training *training, Db *writing, bool *more) {
     if (!read_samples(training, limit, &count))
         return false;
     *more = count == limit;
+    FacedStage stage;
+    const FacedProgress *progress = faced_stage(&stage, training->progress, LEARNING_SHARE, 1);
     size_t size = faced_shape_size(faced_recipe_shape(&training->recipe));
     for (size_t i = 0; i < count; i++) {
         double done = (double)training->projected++ / (double)(training->model.faces + 1);
-        if (!report(training, LEARNING_SHARE + (1 - LEARNING_SHARE) * FACED_MIN(done, 0.99)) ||
+        if (!faced_progress_report(progress, FACED_MIN(done, 0.99), training->error) ||
             !describe(training, id_array(&training->faces)[first + i], &training->samples[i],
                       training->matrices + (first + i) * size, writing))
             return false;

@@ -1,6 +1,6 @@
 #include "server/store/db.h"
 
-#include "server/base/names.h"
+#include "server/base/text.h"
 
 bool db_ok(const Db *db) {
     return !db->failed;
@@ -99,11 +99,10 @@ void db_exact_blob(Db *db, int column, void *destination, size_t size) {
 }
 
 int db_choice(Db *db, int column, const char *const *names) {
-    int position = name_position(names, db_text(db, column));
-    if (position >= 0)
-        return position;
-    db_fail_as_damaged(db);
-    return 0;
+    int position = 0;
+    if (!text_to_choice(db_text(db, column), names, &position))
+        db_fail_as_damaged(db);
+    return position;
 }
 
 int64_t db_new_id(Db *db) {

@@ -9,7 +9,6 @@
 enum { MAX_DIMS = 65536, MAX_ITERATIONS = 1000 };
 
 static const double MAX_RIDGE = 1e6, MAX_ALPHA = 1e6;
-static const char *const unmixing_names[] = {"pinv", "fcls", NULL};
 
 // True if there are any.
 static bool read_method_options(Fields *fields, FacedTrainOptions *options) {
@@ -21,7 +20,7 @@ static bool read_method_options(Fields *fields, FacedTrainOptions *options) {
     any |= fields_flag(fields, "whiten", &options->whiten);
     any |= fields_number(fields, "alpha", 0, MAX_ALPHA, &options->alpha);
     any |= fields_flag(fields, "pca", &options->pca);
-    any |= fields_choice(fields, "unmixing", unmixing_names, &unmixing);
+    any |= fields_choice(fields, "unmixing", faced_unmixing_names, &unmixing);
     options->unmixing = unmixing;
     return any;
 }
@@ -67,7 +66,7 @@ static void write_options(Json *json, const FacedTrainOptions *options) {
         json_number(json, "alpha", options->alpha);
     if (strcmp(options->method, "lica") == 0) {
         json_flag(json, "pca", options->pca);
-        json_text(json, "unmixing", unmixing_names[options->unmixing]);
+        json_text(json, "unmixing", faced_unmixing_names[options->unmixing]);
     }
     json_end(json);
 }
