@@ -1,6 +1,6 @@
 .PHONY: accuracy priors
 accuracy: $(BUILD)/faced ## measure the figures of docs/accuracy.md, with all the draws
-	FACED_BINARY=$(abspath $<) FACED_ALL_DRAWS=1 $(PYTHON) -m pytest -q -s -m heavy \
+	FACED_BINARY=$(abspath $<) FACED_TEST_LONG=1 $(PYTHON) -m pytest -q -s -m heavy \
 		tests/api/test_accuracy.py tests/api/test_strangers.py
 
 priors: $(BUILD)/fit_priors ## refit the thresholds that small crop galleries start from

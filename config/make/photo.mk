@@ -66,4 +66,4 @@ $(BUILD)/tests/describe: $(call objects,tests/photos/describe.c) $(BUILD)/libfac
 
 .PHONY: test-photos
 test-photos: $(BUILD)/faced ## run the long form of the photo tests, and print their figures
-	FACED_TEST_FULL=1 FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -s tests/api/test_photo*.py
+	FACED_TEST_LONG=1 FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -s tests/api/test_photo*.py

@@ -1,11 +1,12 @@
 """Rank-1 accuracy of the crop defaults. `make accuracy` prints the figures."""
 
 import pytest
+from harness.daemon import LONG
 from harness.drawing import face, gallery, person_name
-from harness.face_sets import ALL_DRAWS, Draw, face_set, percent, ranked_first
+from harness.face_sets import Draw, face_set, percent, ranked_first
 
 SPLITS = 10
-PROBES = None if ALL_DRAWS else 200
+PROBES = None if LONG else 200
 
 
 @pytest.mark.heavy
@@ -18,11 +19,11 @@ def test_the_defaults_rank_the_right_person_first(create, name, each, least):
         draw = Draw(name, len(face_set(name)), each, split)
         collection = create(auto_train=False)
         collection.enrol_all(draw.enrolled)
-        if ALL_DRAWS:
+        if LONG:
             untrained += ranked_first(collection, draw.known)
         collection.train()
         trained += ranked_first(collection, draw.known[:PROBES])
-    if ALL_DRAWS:
+    if LONG:
         print(f"\n{name}: rank-1 {percent(trained):.2f}%, under model 0 {percent(untrained):.1f}%")
     assert percent(trained) >= least
 

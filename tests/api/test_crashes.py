@@ -6,7 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness.traffic import LONG, SETTINGS, Traffic, snapshot
+from harness.daemon import LONG
+from harness.traffic import SETTINGS, Traffic, snapshot
 
 
 def write_until_cut_off(traffic):

@@ -6,9 +6,8 @@ import itertools
 import numpy as np
 import pytest
 from harness.client import face_fields
-from harness.daemon import BINARY
+from harness.daemon import BINARY, LONG
 from harness.drawing import face, gallery
-from harness.traffic import LONG
 
 pytestmark = pytest.mark.sqlite
 

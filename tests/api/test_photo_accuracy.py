@@ -3,7 +3,8 @@
 import random
 
 import pytest
-from harness.photos import FULL, face_at, need_photos, people, regulars
+from harness.daemon import LONG
+from harness.photos import face_at, need_photos, people, regulars
 
 pytestmark = pytest.mark.heavy
 
@@ -57,13 +58,13 @@ def test_a_growing_gallery_names_its_people_and_no_strangers(start):
     enrolled, strangers = cast()
     results = {}
     for size in 1, 2, 5, 10, 100, 1000:
-        grow(collection, enrolled[:size], ENROLLED_PHOTOS if size <= 100 or FULL else 1)
-        if size in (1, 2, 5, 100) or FULL:
+        grow(collection, enrolled[:size], ENROLLED_PHOTOS if size <= 100 or LONG else 1)
+        if size in (1, 2, 5, 100) or LONG:
             results[size] = recognised(collection, enrolled[: min(size, 100)])
             first, named = map(sum, zip(*results[size].values(), strict=True))
             print(f"{size} people: of {len(results[size])} probes, {first} first, {named} named")
         if size not in (2, 5):
-            tried = strangers if FULL else strangers[: 340 if size == 1000 else 30]
+            tried = strangers if LONG else strangers[: 340 if size == 1000 else 30]
             wrong = strangers_named(collection, tried)
             print(f"{size} people: of {len(tried)} strangers, {len(wrong)} named {wrong}")
             assert len(wrong) <= 0.003 * len(tried)

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from harness.client import face_fields
+from harness.daemon import LONG
 from harness.drawing import encode
 from harness.image_files import LOSSLESS, LOSSY, turned
 from harness.photos import (
     FACE,
-    FULL,
     face_at,
     jpeg,
     middle,
@@ -101,7 +101,7 @@ def test_twelve_megapixels_in_every_orientation(door, alice, orientation):
 @pytest.mark.parametrize("kind", LOSSLESS | LOSSY)
 def test_every_format_names_the_same_person(door, alice, kind):
     # Two raw pages of that size are past the default limit on a request's body.
-    large = FULL and kind != "TIFF of two pages"
+    large = LONG and kind != "TIFF of two pages"
     photo = scene(PHONE, (alice, 1000, 1300, 700)) if large else alice
     assert door.identify((LOSSLESS | LOSSY)[kind](photo))["identity"] == "alice"
 

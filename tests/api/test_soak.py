@@ -3,8 +3,9 @@ import socket
 from urllib.parse import urlsplit
 
 import pytest
+from harness.daemon import LONG
 from harness.drawing import face, gallery
-from harness.traffic import LONG, SETTINGS, Traffic
+from harness.traffic import SETTINGS, Traffic
 
 # The gallery's ups and downs, caches that fill, and the allocator's slack.
 ALLOWED_GROWTH = 6 << 20

@@ -5,12 +5,13 @@ import statistics
 import numpy as np
 import pytest
 from harness import photos
+from harness.daemon import LONG
 from harness.drawing import face, gallery, person_name
-from harness.face_sets import ALL_DRAWS, Draw, named_at_all, named_rightly, percent
+from harness.face_sets import Draw, named_at_all, named_rightly, percent
 
 MOST_STRANGERS = 2
-DRAWS, PROBES = (40, 150) if ALL_DRAWS else (8, 60)
-FEWER_DRAWS = 20 if ALL_DRAWS else 4
+DRAWS, PROBES = (40, 150) if LONG else (8, 60)
+FEWER_DRAWS = 20 if LONG else 4
 
 SIZES = {"orl": (1, 2, 5, 10, 30), "yaleb": (1, 2, 5, 10), "yale": (5, 10)}
 GALLERIES = [(name, people, each) for name in SIZES for people in SIZES[name] for each in (1, 5)]

@@ -12,6 +12,8 @@ from harness.postgres import shared_postgres
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FACED_BINARY", ROOT / "build/faced"))
 MODELS = Path(os.environ.get("FACED_TEST_MODELS", ROOT / "models"))
+# The make targets that take minutes ask for the long form of their tests.
+LONG = bool(os.environ.get("FACED_TEST_LONG"))
 ANNOUNCEMENT = "faced listening on "
 PATIENCE = 120
 # Gives each data folder a database of its own, in place of SQLite.

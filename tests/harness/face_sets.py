@@ -1,13 +1,9 @@
 """The public sets of crops, and random galleries drawn from them."""
 
 import functools
-import os
 import random
 
 from harness.data import need
-
-# `make accuracy` sets this, and gets every figure of docs/accuracy.md.
-ALL_DRAWS = bool(os.environ.get("FACED_ALL_DRAWS"))
 
 
 @functools.cache

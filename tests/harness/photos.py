@@ -1,7 +1,6 @@
 """Photos of real people, and scenes made of them."""
 
 import functools
-import os
 
 import pytest
 from PIL import Image
@@ -9,8 +8,6 @@ from PIL import Image
 from harness.data import need
 from harness.drawing import encode
 
-# `make test-photos` asks for the long form of the tests.
-FULL = bool(os.environ.get("FACED_TEST_FULL"))
 # LFW shows every face at about this box, in a square of this side.
 SIDE, FACE = 250, (78, 62, 172, 188)
 FACE_HEIGHT = FACE[3] - FACE[1]

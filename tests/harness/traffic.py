@@ -1,11 +1,9 @@
 """Random writes to a matrix collection, beside a simple model of what they should leave."""
 
-import os
 import random
 
 import numpy as np
 
-LONG = bool(os.environ.get("FACED_TEST_LONG"))
 SIZE = 6
 SETTINGS = {"input": "matrix", "size": SIZE}
 # With all dimensions kept, each of these only turns the space, so distances stay as they are.

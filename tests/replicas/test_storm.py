@@ -11,8 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from harness.client import Client, eventually
+from harness.daemon import LONG
 from harness.postgres import Postgres
-from harness.traffic import LONG, SETTINGS, Traffic
+from harness.traffic import SETTINGS, Traffic
 
 ROUNDS, CROWD, PAUSE = (12, 10_000, 1) if LONG else (1, 3000, 0.2)
 SIZE = 32
