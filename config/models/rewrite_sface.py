@@ -1,14 +1,7 @@
 """Usage: rewrite_sface.py MAKERS.onnx OUTPUT.onnx
 
-Rewrites SFace as the same function in a form that ONNX Runtime runs twice as fast.
-
-The makers' file lists its weights as inputs, which stops the runtime from folding them, and each
-of its 27 PReLUs forces the activations out of the runtime's blocked layout and back. So the
-weights are dequantised, the batch normalisations are folded in, and a PReLU of slope a becomes
-
-    prelu(y) = (1 - a) (relu(y) + y a / (1 - a))
-
-where the inner product is a 1x1 depthwise convolution and 1 - a moves into the next layer.
+Rewrites SFace as the same function in the plain form that core/convnet takes: the weights are
+dequantised, and the input's scale and the batch normalisations are folded into them.
 """
 
 import sys
@@ -79,26 +72,22 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
 
 
 def add_block(
-    old: Original, new: Rewritten, convolution: onnx.NodeProto, value: str, owed: Array
-) -> tuple[str, Array]:
-    """Convolution, normalisation and PReLU. `owed` is the gain that each channel still lacks."""
+    old: Original, new: Rewritten, convolution: onnx.NodeProto, value: str, scale: float
+) -> str:
+    """Convolution of `scale` times the value, normalisation and PReLU."""
     name = convolution.output[0].removesuffix("_conv2d")
-    settings = attributes(convolution)
     gain, offset = old.normalisation(f"{name}_batchnorm")
-    owed = owed.reshape((-1, 1, 1, 1) if settings["group"] > 1 else (1, -1, 1, 1))
-    weights = old.weights(f"{name}_conv2d_weight") * gain.reshape(-1, 1, 1, 1) * owed
-    value = new.add("Conv", value, weights, offset, **settings)
-    slope = old.array(f"{name}_relu_gamma").reshape(-1, 1, 1, 1)
-    leak = new.add("Conv", value, slope / (1 - slope), group=len(slope), kernel_shape=[1, 1])
-    return new.add("Add", leak, new.add("Relu", value)), 1 - slope.ravel()
+    weights = old.weights(f"{name}_conv2d_weight") * gain.reshape(-1, 1, 1, 1) * scale
+    value = new.add("Conv", value, weights, offset, **attributes(convolution))
+    return new.add("PRelu", value, old.array(f"{name}_relu_gamma"))
 
 
-def add_head(old: Original, new: Rewritten, value: str, owed: Array) -> str:
+def add_head(old: Original, new: Rewritten, value: str) -> str:
     """A dense layer between two normalisations."""
-    weights = old.weights("pre_fc1_weight").reshape(OUTPUTS, len(owed), -1)
     gain, offset = old.normalisation("bn1")
+    weights = old.weights("pre_fc1_weight").reshape(OUTPUTS, len(gain), -1)
     bias = old.weights("pre_fc1_bias") + (weights.sum(axis=2) * offset).sum(axis=1)
-    weights = (weights * (gain * owed)[:, None]).reshape(OUTPUTS, -1)
+    weights = (weights * gain[:, None]).reshape(OUTPUTS, -1)
     gain, offset = old.normalisation("fc1")
     flat = new.add("Flatten", value)
     return new.add("Gemm", flat, weights * gain[:, None], bias * gain + offset, transB=1)
@@ -107,10 +96,11 @@ def add_head(old: Original, new: Rewritten, value: str, owed: Array) -> str:
 def main(source: str, destination: str) -> None:
     old, new = Original(source), Rewritten()
     value = new.add("Sub", "face", old.array("scalar_op1"))
-    owed = old.array("scalar_op2")
+    scale = old.array("scalar_op2").item()
     for convolution in old.layers("Conv"):
-        value, owed = add_block(old, new, convolution, value, owed)
-    new.save(destination, add_head(old, new, value, owed))
+        value = add_block(old, new, convolution, value, scale)
+        scale = 1
+    new.save(destination, add_head(old, new, value))
 
 
 if __name__ == "__main__":

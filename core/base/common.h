@@ -16,6 +16,13 @@
 #define FACED_VECTORISED
 #endif
 
+// Before a short loop over vectors that must stay in registers.
+#define FACED_UNROLLED _Pragma("GCC unroll 16")
+
+static inline size_t faced_round_up(size_t value, size_t multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
 typedef struct {
     int rows, columns;
 } FacedShape;

@@ -141,7 +141,7 @@ FACED_VECTORISED static void pool_strips(Strips strips, float *restrict matrix) 
 
 bool faced_gradients(const FacedImage *grey, float *matrix, FacedError *error) {
     FacedImage grid;
-    if (!faced_image_resize(grey, COLUMNS, ROWS, &grid, error))
+    if (!faced_image_resize(grey, COLUMNS, ROWS, NULL, &grid, error))
         return false;
     Plane levels, magnitudes;
     take_logarithms(grid.pixels, levels);

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MAX_SAMPLES = 8, ONE = 256 };
+enum { MAX_SAMPLES = 8, ONE = 256, BAND = 8 };
 
 static FacedPoint mean_of(const FacedPoint *points) {
     FacedPoint sum = {0, 0};
@@ -64,36 +64,46 @@ static inline uint64_t colour_at(const FacedImage *image, FacedPoint point) {
                mix(load_colour(lower), load_colour(lower + right), x % ONE), y % ONE);
 }
 
-// Each pixel is the mean of a square grid of samples. The source is a copy, which the compiler can
+typedef struct {
+    FacedImage source, warped;
+    FacedSimilarity to_source;
+} Warp;
+
+// Each pixel is the mean of a square grid of samples. The warp is a copy, which the compiler can
 // keep in registers while bytes are written.
-static inline void warp_sampled(FacedImage source, FacedSimilarity to_source, int samples,
-                                FacedImage warped) {
+static inline void warp_sampled(Warp warp, int top, int samples) {
     const float step = 1.0f / samples;
     const unsigned count = samples * samples;
-    uint8_t *pixel = warped.pixels;
-    for (int y = 0; y < warped.height; y++)
-        for (int x = 0; x < warped.width; x++) {
+    uint8_t *pixel = warp.warped.pixels + 3 * (size_t)top * warp.warped.width;
+    for (int y = top; y < FACED_MIN(top + BAND, warp.warped.height); y++)
+        for (int x = 0; x < warp.warped.width; x++) {
             uint64_t sum = 0;
             for (int down = 0; down < samples; down++)
                 for (int across = 0; across < samples; across++) {
                     const FacedPoint at = {x + (across + 0.5f) * step, y + (down + 0.5f) * step};
-                    sum += colour_at(&source, faced_similarity_apply(to_source, at));
+                    sum += colour_at(&warp.source, faced_similarity_apply(warp.to_source, at));
                 }
             for (int c = 0; c < 3; c++, sum >>= 16)
                 *pixel++ = ((uint16_t)sum + count / 2) / count;
         }
 }
 
+static void warp_band(void *context, size_t band) {
+    const Warp *warp = context;
+    // Against aliasing, samples are at most two source pixels apart.
+    const int samples = fminf(faced_similarity_scale(warp->to_source) / 2 + 1, MAX_SAMPLES);
+    if (samples == 1) // the usual case, compiled without its inner loops
+        warp_sampled(*warp, (int)band * BAND, 1);
+    else
+        warp_sampled(*warp, (int)band * BAND, samples);
+}
+
 bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, int height,
-                FacedImage *warped, FacedError *error) {
+                FacedCrew *crew, FacedImage *warped, FacedError *error) {
     if (!faced_image_allocate(warped, width, height, 3, error))
         return false;
-    // Against aliasing, samples are at most two source pixels apart.
-    const int samples = fminf(faced_similarity_scale(to_source) / 2 + 1, MAX_SAMPLES);
-    if (samples == 1) // the usual case, compiled without its inner loops
-        warp_sampled(*source, to_source, 1, *warped);
-    else
-        warp_sampled(*source, to_source, samples, *warped);
+    faced_crew_share(crew, (height + BAND - 1) / BAND, warp_band,
+                     &(Warp){*source, *warped, to_source});
     return true;
 }
 
@@ -106,10 +116,10 @@ FacedSimilarity faced_similarity_inverse(FacedSimilarity forward) {
 
 // The error is least in the aligned image, as when the networks were trained.
 bool faced_align(const FacedImage *source, const FacedPoint *landmarks, const FacedPoint *wanted,
-                 int width, int height, FacedImage *aligned, FacedError *error) {
+                 int width, int height, FacedCrew *crew, FacedImage *aligned, FacedError *error) {
     const FacedSimilarity to_source =
         faced_similarity_inverse(faced_similarity_fit(landmarks, wanted));
-    return faced_warp(source, to_source, width, height, aligned, error);
+    return faced_warp(source, to_source, width, height, crew, aligned, error);
 }
 
 void faced_standard_landmarks(int width, int height, FacedPoint *landmarks) {

@@ -26,10 +26,10 @@ float faced_similarity_scale(FacedSimilarity similarity);
 // Makes an RGB image whose point p shows the point `to_source`(p) of an RGB source, and is black
 // where that is outside it.
 bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, int height,
-                FacedImage *warped, FacedError *error);
+                FacedCrew *crew, FacedImage *warped, FacedError *error);
 // Warps so that the `landmarks` of the source come nearest to `wanted`.
 bool faced_align(const FacedImage *source, const FacedPoint *landmarks, const FacedPoint *wanted,
-                 int width, int height, FacedImage *aligned, FacedError *error);
+                 int width, int height, FacedCrew *crew, FacedImage *aligned, FacedError *error);
 
 // Where the landmarks of a typical face lie when it fills an image of this size.
 void faced_standard_landmarks(int width, int height, FacedPoint *landmarks);

@@ -61,7 +61,8 @@ static bool look(const FacedSession *yunet, const FacedImage *cutout,
     const FacedSimilarity to_cutout = window_on(proposed, quarter_turns);
     FacedImage window = {0};
     FacedDetections seen = {0};
-    const bool done = faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE, &window, error) &&
+    const bool done = faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE,
+                                 faced_session_crew(yunet), &window, error) &&
                       faced_yunet_detect(yunet, &window, min_confidence, to_cutout, &seen, error);
     *face = (FacedDetection){0};
     for (size_t i = 0; i < seen.count; i++)
@@ -166,7 +167,8 @@ bool faced_find_faces(const FacedSession *yunet, FacedBytes file, const FacedFin
     Search search = {.yunet = yunet, .options = options, .found = found};
     FacedDetections candidates = {0};
     const bool done =
-        faced_photo_open(&search.photo, file, options->max_pixels, error) &&
+        faced_photo_open(&search.photo, file, options->max_pixels, faced_session_crew(yunet),
+                         error) &&
         faced_propose_faces(yunet, &search.photo, options->min_confidence, &candidates, error) &&
         confirm_all(&search, &candidates, error) && sharpen(&search, &candidates, error);
     found->width = search.photo.full.width;
@@ -180,7 +182,7 @@ bool faced_assume_face(FacedBytes file, int64_t max_pixels, FacedFoundFaces *fou
                        FacedError *error) {
     *found = (FacedFoundFaces){0};
     FacedPhoto photo;
-    if (!faced_photo_open(&photo, file, max_pixels, error))
+    if (!faced_photo_open(&photo, file, max_pixels, NULL, error))
         return false;
     FacedFoundFace *face = calloc(1, sizeof *face);
     if (!face)

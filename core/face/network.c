@@ -1,5 +1,6 @@
 #include "core/face/network.h"
 
+#include "core/base/file.h"
 #include "core/face/manifest.h"
 
 #include <limits.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { MAX_FILE_MEGABYTES = 2047 }; // the most that the format can hold
 // The rate at which a manifest states its distance.
 static const double stated_rate = 1e-3;
 
@@ -20,8 +22,8 @@ struct FacedNetwork {
     const FacedSession *detector;
 };
 
-bool faced_model_path(const char *folder, const char *name, const char *suffix, char *path,
-                      FacedError *error) {
+static bool model_path(const char *folder, const char *name, const char *suffix, char *path,
+                       FacedError *error) {
     if (snprintf(path, PATH_MAX, "%s/%s%s", folder, name, suffix) >= PATH_MAX)
         return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
                           "The path of the models folder is too long");
@@ -29,21 +31,14 @@ bool faced_model_path(const char *folder, const char *name, const char *suffix, 
            faced_fail(error, FACED_UNUSABLE, "photos_unavailable", "Cannot read %s: %m", path);
 }
 
-static bool hash_file(struct sha256_ctx *hash, const char *path, FacedError *error) {
-    FILE *file = fopen(path, "rbe");
-    uint8_t block[1 << 14];
-    for (size_t size; file && (size = fread(block, 1, sizeof block, file)) > 0;)
-        sha256_update(hash, size, block);
-    const bool read =
-        (file && !ferror(file)) ||
-        faced_fail(error, FACED_UNUSABLE, "photos_unavailable", "Cannot read %s: %m", path);
-    if (file)
-        fclose(file);
-    return read;
+bool faced_model_read(const char *folder, const char *name, char *path, FacedBuffer *contents,
+                      FacedError *error) {
+    return model_path(folder, name, "", path, error) &&
+           faced_read_file(path, MAX_FILE_MEGABYTES, contents, error);
 }
 
 // Covers the weights and every number of the manifest that X depends on.
-static bool take_fingerprint(FacedNetwork *network, const char *path, FacedError *error) {
+static void take_fingerprint(FacedNetwork *network, FacedBytes file) {
     const FacedManifest *manifest = &network->manifest;
     const FacedScaling *scaling = &manifest->scaling;
     const int layout[] = {manifest->size, scaling->blue_first};
@@ -54,22 +49,17 @@ static bool take_fingerprint(FacedNetwork *network, const char *path, FacedError
     sha256_update(&hash, sizeof scaling->deviation, (const uint8_t *)scaling->deviation);
     sha256_update(&hash, sizeof manifest->landmarks, (const uint8_t *)manifest->landmarks);
     sha256_update(&hash, manifest->centre_count * sizeof(float), (const uint8_t *)manifest->centre);
-    if (!hash_file(&hash, path, error))
-        return false;
+    sha256_update(&hash, file.size, file.data);
     uint8_t digest[SHA256_DIGEST_SIZE];
     sha256_digest(&hash, sizeof digest, digest);
     base16_encode_update(network->info.fingerprint, sizeof digest, digest);
-    return true;
 }
 
 static bool run_aligned(const FacedNetwork *network, const FacedImage *face, float *values,
                         FacedError *error) {
     const FacedOutput output = {NULL, values, (size_t)network->info.outputs};
-    FacedPlanes input;
-    const bool done = faced_planes_from_image(face, &network->manifest.scaling, 1, &input, error) &&
-                      faced_session_run(network->session, &input, &output, 1, error);
-    free(input.values);
-    return done;
+    const FacedCanvas input = {face, face->width, face->height};
+    return faced_session_run(network->session, &input, &output, 1, error);
 }
 
 // Runs the network once, so that one that does not fit its manifest fails now and not on a face.
@@ -94,19 +84,26 @@ static bool check_fit(FacedNetwork *network, const char *path, FacedError *error
     return fits;
 }
 
-static bool load(FacedNetwork *network, const FacedRuntime *runtime, const char *folder,
+static bool load(FacedNetwork *network, FacedEngines *engines, const char *folder,
                  FacedError *error) {
+    FacedManifest *manifest = &network->manifest;
     char path[PATH_MAX];
-    if (!faced_model_path(folder, network->info.name, ".ini", path, error) ||
-        !faced_manifest_read(path, &network->manifest, error) ||
-        !faced_model_path(folder, network->manifest.file, "", path, error) ||
-        !take_fingerprint(network, path, error))
+    FacedBuffer file = {0};
+    if (model_path(folder, network->info.name, ".ini", path, error) &&
+        faced_manifest_read(path, manifest, error) &&
+        faced_model_read(folder, manifest->file, path, &file, error)) {
+        take_fingerprint(network, faced_buffer_bytes(&file));
+        network->session = faced_session_open(engines, path, faced_buffer_bytes(&file),
+                                              &manifest->scaling, manifest->size, error);
+    }
+    faced_buffer_free(&file);
+    if (!network->session)
         return false;
-    network->session = faced_session_open(runtime, path, error);
-    return network->session && check_fit(network, path, error);
+    network->info.detour = faced_session_detour(network->session);
+    return check_fit(network, path, error);
 }
 
-FacedNetwork *faced_network_load(const FacedRuntime *runtime, const FacedSession *detector,
+FacedNetwork *faced_network_load(FacedEngines *engines, const FacedSession *detector,
                                  const char *folder, const char *name, FacedError *error) {
     FacedNetwork *network = calloc(1, sizeof *network);
     if (!network) {
@@ -115,7 +112,7 @@ FacedNetwork *faced_network_load(const FacedRuntime *runtime, const FacedSession
     }
     network->detector = detector;
     snprintf(network->info.name, sizeof network->info.name, "%s", name);
-    if (load(network, runtime, folder, error))
+    if (load(network, engines, folder, error))
         return network;
     faced_network_free(network);
     return NULL;
@@ -159,9 +156,10 @@ bool faced_network_run(const FacedNetwork *network, const FacedImage *image,
                        const FacedPoint *landmarks, float *output, FacedError *error) {
     const FacedManifest *manifest = &network->manifest;
     FacedImage face = {0};
-    const bool ran = faced_align(image, landmarks, manifest->landmarks, manifest->size,
-                                 manifest->size, &face, error) &&
-                     run_aligned(network, &face, output, error);
+    const bool ran =
+        faced_align(image, landmarks, manifest->landmarks, manifest->size, manifest->size,
+                    faced_session_crew(network->session), &face, error) &&
+        run_aligned(network, &face, output, error);
     faced_image_free(&face);
     if (!ran || !scale_to_unit_length(output, network->info.outputs, error))
         return false;

@@ -3,10 +3,10 @@
 
 #include "core/face/align.h"
 #include "core/face/networks.h"
-#include "core/face/runtime.h"
+#include "core/face/session.h"
 
 // Reads the manifest NAME.ini in `folder`, and the file that it names. Borrows the detector.
-FacedNetwork *faced_network_load(const FacedRuntime *runtime, const FacedSession *detector,
+FacedNetwork *faced_network_load(FacedEngines *engines, const FacedSession *detector,
                                  const char *folder, const char *name, FacedError *error);
 void faced_network_free(FacedNetwork *network);
 
@@ -16,6 +16,6 @@ const FacedSession *faced_network_detector(const FacedNetwork *network);
 bool faced_network_run(const FacedNetwork *network, const FacedImage *image,
                        const FacedPoint *landmarks, float *output, FacedError *error);
 
-// Writes FOLDER/NAME SUFFIX into PATH_MAX bytes, and fails unless that file can be read.
-bool faced_model_path(const char *folder, const char *name, const char *suffix, char *path,
+// Writes FOLDER/NAME into the PATH_MAX bytes of `path`, and reads that file into `contents`.
+bool faced_model_read(const char *folder, const char *name, char *path, FacedBuffer *contents,
                       FacedError *error);

@@ -1,5 +1,6 @@
-#include "core/face/mute.h"
 #include "core/face/network.h"
+#include "core/face/runtime.h"
+#include "core/face/yunet.h"
 
 #include <limits.h>
 #include <malloc.h>
@@ -12,9 +13,8 @@ static const char default_network[] = "sface", detector_file[] = "yunet_n_dynami
 
 struct FacedNetworks {
     char *folder;
-    int threads;
     pthread_mutex_t loading; // guards the rest, but `count` networks may be read without it
-    FacedRuntime *runtime;
+    FacedEngines engines;
     FacedSession *detector;
     FacedNetwork *loaded[MAX_NETWORKS];
     _Atomic size_t count;
@@ -22,14 +22,15 @@ struct FacedNetworks {
 
 FacedNetworks *faced_networks_new(const char *folder, int threads, FacedError *error) {
     FacedNetworks *networks = calloc(1, sizeof *networks);
-    if (!networks || !(networks->folder = strdup(folder))) {
-        free(networks);
-        faced_out_of_memory(error);
-        return NULL;
+    if (networks) {
+        pthread_mutex_init(&networks->loading, NULL);
+        networks->engines = (FacedEngines){faced_crew_new(threads, error), threads, NULL};
+        if (networks->engines.crew && (networks->folder = strdup(folder)))
+            return networks;
     }
-    networks->threads = threads;
-    pthread_mutex_init(&networks->loading, NULL);
-    return networks;
+    faced_networks_free(networks);
+    faced_out_of_memory(error);
+    return NULL;
 }
 
 void faced_networks_free(FacedNetworks *networks) {
@@ -38,7 +39,8 @@ void faced_networks_free(FacedNetworks *networks) {
     for (size_t i = 0; i < networks->count; i++)
         faced_network_free(networks->loaded[i]);
     faced_session_free(networks->detector);
-    faced_runtime_free(networks->runtime);
+    faced_runtime_free(networks->engines.runtime);
+    faced_crew_free(networks->engines.crew);
     pthread_mutex_destroy(&networks->loading);
     free(networks->folder);
     free(networks);
@@ -62,18 +64,13 @@ static const FacedNetwork *find_loaded(const FacedNetworks *networks, const char
     return NULL;
 }
 
-// Looks for the file first, so that the runtime is not loaded in vain.
 static bool load_detector(FacedNetworks *networks, FacedError *error) {
     char path[PATH_MAX];
-    if (!faced_model_path(networks->folder, detector_file, "", path, error))
-        return false;
-    // Debian 13's runtime prints 567 harmless "Schema error"s as it starts (Debian bug 1092898).
-    faced_mute_cerr(true);
-    if (!networks->runtime)
-        networks->runtime = faced_runtime_new(networks->threads, error);
-    if (networks->runtime)
-        networks->detector = faced_session_open(networks->runtime, path, error);
-    faced_mute_cerr(false);
+    FacedBuffer file = {0};
+    if (faced_model_read(networks->folder, detector_file, path, &file, error))
+        networks->detector =
+            faced_yunet_open(&networks->engines, path, faced_buffer_bytes(&file), error);
+    faced_buffer_free(&file);
     return networks->detector != NULL;
 }
 
@@ -86,12 +83,12 @@ static const FacedNetwork *load(FacedNetworks *networks, const char *name, Faced
     if (!networks->detector && !load_detector(networks, error))
         return NULL;
     FacedNetwork *network =
-        faced_network_load(networks->runtime, networks->detector, networks->folder, name, error);
+        faced_network_load(&networks->engines, networks->detector, networks->folder, name, error);
     if (network) {
         networks->loaded[networks->count] = network;
         networks->count++;
     }
-    // The runtime makes and frees several copies of the weights as it loads them.
+    // Loading makes and frees several copies of the weights.
     malloc_trim(0);
     return network;
 }

@@ -14,9 +14,10 @@ typedef struct {
     // Changes with the weights or the preprocessing. Outputs are comparable only if it is equal.
     char fingerprint[FACED_FINGERPRINT_SIZE];
     int outputs;
+    const char *detour; // why ONNX Runtime runs it, or NULL if the library itself does
 } FacedNetworkInfo;
 
-// Reads nothing yet, so it succeeds without the folder and in a build without photo support.
+// Reads nothing yet, so it succeeds without the folder. One photo may use `threads` cores.
 FacedNetworks *faced_networks_new(const char *folder, int threads, FacedError *error);
 void faced_networks_free(FacedNetworks *networks);
 

@@ -9,8 +9,9 @@ static int scaled(int length, float scale) {
     return FACED_MAX(1, (int)lroundf(length * scale));
 }
 
-bool faced_photo_open(FacedPhoto *photo, FacedBytes file, int64_t max_pixels, FacedError *error) {
-    *photo = (FacedPhoto){.file = file, .max_pixels = max_pixels};
+bool faced_photo_open(FacedPhoto *photo, FacedBytes file, int64_t max_pixels, FacedCrew *crew,
+                      FacedError *error) {
+    *photo = (FacedPhoto){.file = file, .max_pixels = max_pixels, .crew = crew};
     return faced_image_probe(file, &photo->full, error);
 }
 
@@ -27,7 +28,8 @@ bool faced_photo_decode(FacedPhoto *photo, float detail, FacedError *error) {
     const FacedDecodeOptions options = {.channels = 3,
                                         .max_pixels = photo->max_pixels,
                                         .min_width = scaled(photo->full.width, fminf(detail, 1)),
-                                        .min_height = scaled(photo->full.height, fminf(detail, 1))};
+                                        .min_height = scaled(photo->full.height, fminf(detail, 1)),
+                                        .crew = photo->crew};
     if (photo->image.width >= options.min_width && photo->image.height >= options.min_height)
         return true;
     faced_image_free(&photo->image);
@@ -41,7 +43,7 @@ float faced_photo_scale_within(const FacedPhoto *photo, int side) {
 bool faced_photo_shrink(FacedPhoto *photo, float scale, FacedImage *copy, FacedError *error) {
     return faced_photo_decode(photo, scale, error) &&
            faced_image_resize(&photo->image, scaled(photo->full.width, scale),
-                              scaled(photo->full.height, scale), copy, error);
+                              scaled(photo->full.height, scale), photo->crew, copy, error);
 }
 
 bool faced_photo_cut_out(const FacedPhoto *photo, const FacedDetection *face, FacedImage *cutout,
@@ -62,8 +64,8 @@ bool faced_photo_cut_out(const FacedPhoto *photo, const FacedDetection *face, Fa
     for (size_t row = 0; row < (size_t)height; row++)
         memcpy(part.pixels + 3 * row * width,
                image->pixels + 3 * ((top + row) * image->width + left), 3 * (size_t)width);
-    const bool done =
-        faced_image_resize(&part, scaled(width, shrink), scaled(height, shrink), cutout, error);
+    const bool done = faced_image_resize(&part, scaled(width, shrink), scaled(height, shrink),
+                                         photo->crew, cutout, error);
     faced_image_free(&part);
     return done;
 }

@@ -4,10 +4,6 @@
 
 #include <stdlib.h>
 
-static int round_up(int value, int multiple) {
-    return (value + multiple - 1) / multiple * multiple;
-}
-
 FACED_VECTORISED
 static void split_row(const uint8_t *restrict pixels, int width, const float *restrict gain,
                       const float *restrict offset, float *restrict red, float *restrict green,
@@ -19,9 +15,10 @@ static void split_row(const uint8_t *restrict pixels, int width, const float *re
     }
 }
 
-bool faced_planes_from_image(const FacedImage *image, const FacedScaling *scaling, int multiple,
-                             FacedPlanes *planes, FacedError *error) {
-    const int width = round_up(image->width, multiple), height = round_up(image->height, multiple);
+bool faced_planes_from_canvas(const FacedCanvas *canvas, const FacedScaling *scaling,
+                              FacedPlanes *planes, FacedError *error) {
+    const FacedImage *image = canvas->image;
+    const int width = canvas->width, height = canvas->height;
     const size_t area = (size_t)width * (size_t)height;
     *planes = (FacedPlanes){width, height, calloc(3 * area, sizeof(float))};
     if (!planes->values)

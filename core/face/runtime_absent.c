@@ -1,4 +1,4 @@
-// Takes the place of runtime_onnx.c in a build without ONNX Runtime, where no session can exist.
+// Takes the place of runtime_onnx.c in a build without ONNX Runtime, where no model can exist.
 #include "core/face/runtime.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -17,19 +17,20 @@ FacedRuntime *faced_runtime_new(int threads, FacedError *error) {
 void faced_runtime_free(FacedRuntime *runtime) {
 }
 
-FacedSession *faced_session_open(const FacedRuntime *runtime, const char *path, FacedError *error) {
+FacedRuntimeModel *faced_runtime_open(const FacedRuntime *runtime, const char *path,
+                                      FacedError *error) {
     refuse(error);
     return NULL;
 }
 
-void faced_session_free(FacedSession *session) {
+void faced_runtime_close(FacedRuntimeModel *model) {
 }
 
-size_t faced_session_output_count(const FacedSession *session) {
+size_t faced_runtime_output_count(const FacedRuntimeModel *model) {
     return 0;
 }
 
-bool faced_session_run(const FacedSession *session, const FacedPlanes *input,
+bool faced_runtime_run(const FacedRuntimeModel *model, const FacedPlanes *input,
                        const FacedOutput *outputs, size_t output_count, FacedError *error) {
     return refuse(error);
 }

@@ -15,7 +15,7 @@ struct FacedRuntime {
     OrtAllocator *allocator; // the library's own, never released
 };
 
-struct FacedSession {
+struct FacedRuntimeModel {
     const FacedRuntime *runtime;
     OrtSession *session;
     char *input_name, *output_name;
@@ -102,58 +102,57 @@ void faced_runtime_free(FacedRuntime *runtime) {
     free(runtime);
 }
 
-static bool count_output(FacedSession *session, FacedError *error) {
-    const OrtApi *api = session->runtime->api;
+static bool count_output(FacedRuntimeModel *model, FacedError *error) {
+    const OrtApi *api = model->runtime->api;
     OrtTypeInfo *type = NULL;
     const OrtTensorTypeAndShapeInfo *shape = NULL;
     int64_t sizes[4] = {1, 1, 1, 1};
-    const bool read = CALL(SessionGetOutputTypeInfo, session->session, 0, &type) &&
+    const bool read = CALL(SessionGetOutputTypeInfo, model->session, 0, &type) &&
                       CALL(CastTypeInfoToTensorInfo, type, &shape) &&
                       (!shape || CALL(GetDimensions, shape, sizes, FACED_COUNT(sizes)));
     // The first size counts the images, and a negative one is left open.
-    session->output_count = 1;
+    model->output_count = 1;
     for (size_t i = 1; i < FACED_COUNT(sizes); i++)
-        session->output_count *= shape ? (size_t)FACED_MAX(sizes[i], 0) : 0;
+        model->output_count *= shape ? (size_t)FACED_MAX(sizes[i], 0) : 0;
     api->ReleaseTypeInfo(type);
     return read;
 }
 
-static bool load_session(FacedSession *session, const char *path, FacedError *error) {
-    const FacedRuntime *runtime = session->runtime;
+static bool load_model(FacedRuntimeModel *model, const char *path, FacedError *error) {
+    const FacedRuntime *runtime = model->runtime;
     const OrtApi *api = runtime->api;
-    return CALL(CreateSession, runtime->environment, path, runtime->options, &session->session) &&
-           CALL(SessionGetInputName, session->session, 0, runtime->allocator,
-                &session->input_name) &&
-           CALL(SessionGetOutputName, session->session, 0, runtime->allocator,
-                &session->output_name) &&
-           count_output(session, error);
+    return CALL(CreateSession, runtime->environment, path, runtime->options, &model->session) &&
+           CALL(SessionGetInputName, model->session, 0, runtime->allocator, &model->input_name) &&
+           CALL(SessionGetOutputName, model->session, 0, runtime->allocator, &model->output_name) &&
+           count_output(model, error);
 }
 
-FacedSession *faced_session_open(const FacedRuntime *runtime, const char *path, FacedError *error) {
-    FacedSession *session = calloc(1, sizeof *session);
-    if (!session) {
+FacedRuntimeModel *faced_runtime_open(const FacedRuntime *runtime, const char *path,
+                                      FacedError *error) {
+    FacedRuntimeModel *model = calloc(1, sizeof *model);
+    if (!model) {
         faced_out_of_memory(error);
         return NULL;
     }
-    session->runtime = runtime;
-    if (load_session(session, path, error))
-        return session;
-    faced_session_free(session);
+    model->runtime = runtime;
+    if (load_model(model, path, error))
+        return model;
+    faced_runtime_close(model);
     return NULL;
 }
 
-void faced_session_free(FacedSession *session) {
-    if (!session)
+void faced_runtime_close(FacedRuntimeModel *model) {
+    if (!model)
         return;
-    OrtAllocator *allocator = session->runtime->allocator;
-    allocator->Free(allocator, session->input_name);
-    allocator->Free(allocator, session->output_name);
-    session->runtime->api->ReleaseSession(session->session);
-    free(session);
+    OrtAllocator *allocator = model->runtime->allocator;
+    allocator->Free(allocator, model->input_name);
+    allocator->Free(allocator, model->output_name);
+    model->runtime->api->ReleaseSession(model->session);
+    free(model);
 }
 
-size_t faced_session_output_count(const FacedSession *session) {
-    return session->output_count;
+size_t faced_runtime_output_count(const FacedRuntimeModel *model) {
+    return model->output_count;
 }
 
 static bool copy_output(const OrtApi *api, OrtValue *value, const FacedOutput *output,
@@ -177,19 +176,19 @@ static bool copy_output(const OrtApi *api, OrtValue *value, const FacedOutput *o
     return true;
 }
 
-bool faced_session_run(const FacedSession *session, const FacedPlanes *input,
+bool faced_runtime_run(const FacedRuntimeModel *model, const FacedPlanes *input,
                        const FacedOutput *outputs, size_t output_count, FacedError *error) {
     assert(output_count <= FACED_MAX_SESSION_OUTPUTS);
-    const OrtApi *api = session->runtime->api;
+    const OrtApi *api = model->runtime->api;
     const int64_t shape[] = {1, 3, input->height, input->width};
     const size_t size = sizeof(float) * 3 * (size_t)input->height * (size_t)input->width;
-    const char *input_name = session->input_name, *names[FACED_MAX_SESSION_OUTPUTS] = {0};
+    const char *input_name = model->input_name, *names[FACED_MAX_SESSION_OUTPUTS] = {0};
     for (size_t i = 0; i < output_count; i++)
-        names[i] = outputs[i].name ? outputs[i].name : session->output_name;
+        names[i] = outputs[i].name ? outputs[i].name : model->output_name;
     OrtValue *image = NULL, *results[FACED_MAX_SESSION_OUTPUTS] = {0};
-    bool done = CALL(CreateTensorWithDataAsOrtValue, session->runtime->memory, input->values, size,
+    bool done = CALL(CreateTensorWithDataAsOrtValue, model->runtime->memory, input->values, size,
                      shape, FACED_COUNT(shape), ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &image) &&
-                CALL(Run, session->session, NULL, &input_name, (const OrtValue *const *)&image, 1,
+                CALL(Run, model->session, NULL, &input_name, (const OrtValue *const *)&image, 1,
                      names, output_count, results);
     for (size_t i = 0; i < output_count; i++) {
         done = done && copy_output(api, results[i], &outputs[i], error);

@@ -6,7 +6,6 @@
 #include "core/face/yunet.h"
 
 #include "core/base/common.h"
-#include "core/face/planes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,8 +19,14 @@ static const char *const head_names[GRIDS][HEADS] = {{"cls_8", "obj_8", "bbox_8"
 // The intersection of two boxes over their union.
 static const float same_face_overlap = 0.3f;
 
+FacedSession *faced_yunet_open(FacedEngines *engines, const char *path, FacedBytes file,
+                               FacedError *error) {
+    static const FacedScaling scaling = {.blue_first = true, .deviation = {1, 1, 1}};
+    return faced_session_open(engines, path, file, &scaling, COARSEST_STRIDE, error);
+}
+
 // Sizes the outputs, in one allocation that the caller frees.
-static float *allocate_outputs(const FacedPlanes *input, FacedOutput *outputs) {
+static float *allocate_outputs(const FacedCanvas *input, FacedOutput *outputs) {
     size_t total = 0;
     for (int i = 0; i < GRIDS * HEADS; i++) {
         const int grid = i / HEADS, head = i % HEADS, stride = FINEST_STRIDE << grid;
@@ -67,10 +72,8 @@ static bool read_grid(const FacedOutput *heads, int width, int stride, float min
 
 bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, float min_confidence,
                         FacedSimilarity to_photo, FacedDetections *found, FacedError *error) {
-    static const FacedScaling scaling = {.blue_first = true, .deviation = {1, 1, 1}};
-    FacedPlanes input;
-    if (!faced_planes_from_image(image, &scaling, COARSEST_STRIDE, &input, error))
-        return false;
+    const FacedCanvas input = {image, (int)faced_round_up(image->width, COARSEST_STRIDE),
+                               (int)faced_round_up(image->height, COARSEST_STRIDE)};
     FacedOutput outputs[GRIDS * HEADS];
     float *values = allocate_outputs(&input, outputs);
     bool done = values ? faced_session_run(yunet, &input, outputs, FACED_COUNT(outputs), error)
@@ -79,7 +82,6 @@ bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, floa
         done = read_grid(outputs + grid * HEADS, input.width, FINEST_STRIDE << grid, min_confidence,
                          to_photo, found, error);
     free(values);
-    free(input.values);
     return done;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/face/align.h"
-#include "core/face/runtime.h"
+#include "core/face/session.h"
 
 typedef struct {
     FacedPoint centre;
@@ -17,6 +17,9 @@ typedef struct {
     size_t count;
 } FacedDetections;
 
+// `file` holds what is at `path`.
+FacedSession *faced_yunet_open(FacedEngines *engines, const char *path, FacedBytes file,
+                               FacedError *error);
 // Adds the candidates in an RGB image, each moved by `to_photo`. A face gives several.
 bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, float min_confidence,
                         FacedSimilarity to_photo, FacedDetections *found, FacedError *error);

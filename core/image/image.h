@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "core/base/crew.h"
 
 // Rows from the top, without padding. Owns `pixels`; all zeros is an empty image.
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     // Lets a decoder shrink the image as it loads, but not below this upright size.
     // Zeros ask for the full size.
     int min_width, min_height;
+    FacedCrew *crew; // may be NULL, here and below
 } FacedDecodeOptions;
 
 // Whether a file begins as those that we read do. Its first kilobyte is enough.
@@ -37,8 +39,8 @@ bool faced_image_allocate(FacedImage *image, int width, int height, int channels
 void faced_image_free(FacedImage *image);
 
 // Anti-aliased when it shrinks, and an exact copy at the same size.
-bool faced_image_resize(const FacedImage *source, int width, int height, FacedImage *resized,
-                        FacedError *error);
+bool faced_image_resize(const FacedImage *source, int width, int height, FacedCrew *crew,
+                        FacedImage *resized, FacedError *error);
 bool faced_image_to_grey(const FacedImage *source, FacedImage *grey, FacedError *error);
 
 // Both append to `file`.

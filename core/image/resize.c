@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LANES = 4 };
+enum { LANES = 4, CACHE_LINE_FLOATS = 16 };
 typedef float Lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
 
 // The source pixels that one output pixel draws on.
@@ -98,37 +98,53 @@ FACED_VECTORISED static void round_row(const float *blended, size_t size, uint8_
         row[x] = (uint8_t)(int)(blended[x] + 0.5f);
 }
 
-static bool apply(const FacedImage *source, Filter across, Filter down, FacedImage *resized,
-                  FacedError *error) {
-    // Both lines end in padding, which whole lanes may read or write.
-    size_t line_size = faced_image_row_size(source) + across.stride + LANES;
-    float *line = calloc(line_size + faced_image_row_size(resized) + LANES, sizeof *line);
-    if (!line)
-        return faced_out_of_memory(error);
-    float *blended = line + line_size;
-    for (int y = 0; y < resized->height; y++) {
-        blend_rows(source, down.spans[y], down.weights + y * down.stride, line);
-        (source->channels == 1 ? blend_grey : blend_rgb)(line, across, resized->width, blended);
-        round_row(blended, faced_image_row_size(resized), faced_image_row(resized, y));
+typedef struct {
+    const FacedImage *source, *resized;
+    Filter across, down;
+    size_t bands;
+    // For each band, a line of the source and one of the result. Both end in padding, which whole
+    // lanes may read or write.
+    float *lines;
+    size_t source_line, both_lines;
+} Resizing;
+
+static void resize_band(void *context, size_t band) {
+    const Resizing *work = context;
+    const FacedImage *source = work->source, *resized = work->resized;
+    float *line = work->lines + band * work->both_lines, *blended = line + work->source_line;
+    const size_t height = resized->height;
+    for (size_t y = height * band / work->bands; y < height * (band + 1) / work->bands; y++) {
+        blend_rows(source, work->down.spans[y], work->down.weights + y * work->down.stride, line);
+        (source->channels == 1 ? blend_grey : blend_rgb)(line, work->across, resized->width,
+                                                         blended);
+        round_row(blended, faced_image_row_size(resized), faced_image_row(resized, (int)y));
     }
-    free(line);
+}
+
+static bool apply(Resizing *work, FacedCrew *crew, FacedError *error) {
+    work->bands = faced_crew_size(crew);
+    work->source_line = faced_image_row_size(work->source) + work->across.stride + LANES;
+    work->both_lines = work->source_line + faced_image_row_size(work->resized) + CACHE_LINE_FLOATS;
+    if (!(work->lines = calloc(work->bands * work->both_lines, sizeof(float))))
+        return faced_out_of_memory(error);
+    faced_crew_share(crew, work->bands, resize_band, work);
+    free(work->lines);
     return true;
 }
 
-bool faced_image_resize(const FacedImage *source, int width, int height, FacedImage *resized,
-                        FacedError *error) {
+bool faced_image_resize(const FacedImage *source, int width, int height, FacedCrew *crew,
+                        FacedImage *resized, FacedError *error) {
     if (!faced_image_allocate(resized, width, height, source->channels, error))
         return false;
     if (width == source->width && height == source->height) {
         memcpy(resized->pixels, source->pixels, faced_image_row_size(source) * (size_t)height);
         return true;
     }
-    Filter across = {0}, down = {0};
-    bool ok = make_filter(&across, source->width, width, error) &&
-              make_filter(&down, source->height, height, error) &&
-              apply(source, across, down, resized, error);
-    free_filter(&across);
-    free_filter(&down);
+    Resizing work = {.source = source, .resized = resized};
+    bool ok = make_filter(&work.across, source->width, width, error) &&
+              make_filter(&work.down, source->height, height, error) && apply(&work, crew, error);
+    free_filter(&work.across);
+    free_filter(&work.down);
     if (!ok)
         faced_image_free(resized);
     return ok;

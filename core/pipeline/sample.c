@@ -24,7 +24,7 @@ static bool decode_crop(const FacedRecipe *recipe, FacedBytes file, const FacedL
         return true;
     FacedImage decoded = *crop;
     *crop = (FacedImage){0};
-    const bool resized = faced_image_resize(&decoded, width, height, crop, error);
+    const bool resized = faced_image_resize(&decoded, width, height, NULL, crop, error);
     faced_image_free(&decoded);
     return resized;
 }

@@ -40,9 +40,10 @@ static bool describe(const FacedRecipe *recipe, const FacedImage *cutout,
     FacedPoint wanted[FACED_LANDMARKS];
     faced_standard_landmarks(width, height, wanted);
     FacedImage aligned = {0}, grey = {0};
-    const bool done = faced_align(cutout, landmarks, wanted, width, height, &aligned, error) &&
-                      faced_image_to_grey(&aligned, &grey, error) &&
-                      faced_describe_grey(recipe, &grey, matrix, error);
+    const bool done =
+        faced_align(cutout, landmarks, wanted, width, height, NULL, &aligned, error) &&
+        faced_image_to_grey(&aligned, &grey, error) &&
+        faced_describe_grey(recipe, &grey, matrix, error);
     faced_image_free(&aligned);
     faced_image_free(&grey);
     return done;

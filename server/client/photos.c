@@ -1,5 +1,6 @@
 #include "server/client/photos.h"
 
+#include "core/base/file.h"
 #include "core/image/image.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_FILE_SIZE = 256 << 20, HEAD_SIZE = 1024, READ_SIZE = 1 << 16 };
+enum { MAX_FILE_MEGABYTES = 256, HEAD_SIZE = 1024 };
 
 // What desktops, archivers and network drives leave in folders. Some of it holds thumbnails.
 static const char LITTER[] = "@(.*|__MACOSX|\\@eaDir)";
@@ -95,30 +96,7 @@ void photos_free(Photos *photos) {
     faced_buffer_free(&photos->list);
 }
 
-static bool unreadable(FacedError *error) {
-    return faced_fail(error, FACED_UNUSABLE, "unreadable", "Cannot read it: %s.", strerror(errno));
-}
-
-// To its end, so that a pipe will do.
-static bool read_all(FILE *file, FacedBuffer *contents, FacedError *error) {
-    for (contents->size = 0; !feof(file);) {
-        if (contents->size > MAX_FILE_SIZE)
-            return faced_fail(error, FACED_UNUSABLE, "file_too_large",
-                              "The file is over %d MB. Scale it down.", MAX_FILE_SIZE >> 20);
-        if (!faced_buffer_reserve(contents, READ_SIZE, error))
-            return false;
-        contents->size += fread(contents->data + contents->size, 1, READ_SIZE, file);
-        if (ferror(file))
-            return unreadable(error);
-    }
-    return contents->size || faced_fail(error, FACED_UNUSABLE, "bad_image", "The file is empty.");
-}
-
 bool photo_read(const char *path, FacedBuffer *contents, FacedError *error) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return unreadable(error);
-    bool ok = read_all(file, contents, error);
-    fclose(file);
-    return ok;
+    return faced_read_file(path, MAX_FILE_MEGABYTES, contents, error) &&
+           (contents->size || faced_fail(error, FACED_UNUSABLE, "bad_image", "The file is empty."));
 }

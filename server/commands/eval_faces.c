@@ -1,5 +1,6 @@
 // Each folder in FOLDER is a person, and each file in that is a face. Hidden ones are passed over.
 #include "core/pipeline/sample.h"
+#include "server/client/photos.h"
 #include "server/client/terminal.h"
 #include "server/commands/eval.h"
 
@@ -10,12 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum {
-    MAX_FILE_BYTES = 1 << 28,
-    MAX_PIXELS = 60000000,
-    MAX_MATRIX_GIGABYTES = 2,
-    MAX_WARNINGS = 20
-};
+enum { MAX_PIXELS = 60000000, MAX_MATRIX_GIGABYTES = 2, MAX_WARNINGS = 20 };
 
 // Takes the text, also on failure.
 static bool keep_text(FacedBuffer *list, char *text, FacedError *error) {
@@ -32,18 +28,11 @@ static void free_texts(FacedBuffer *list) {
     faced_buffer_free(list);
 }
 
-static bool read_file(const char *path, FacedBuffer *bytes, FacedError *error) {
+// A pipe would never end.
+static bool is_no_pipe(const char *path, FacedError *error) {
     struct stat status;
-    if (!stat(path, &status) && (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES))
-        return faced_fail(error, FACED_UNUSABLE, "unreadable", "It is not a file of up to %d MB.",
-                          MAX_FILE_BYTES >> 20);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return faced_fail(error, FACED_UNUSABLE, "unreadable", "%s.", strerror(errno));
-    bool ok = faced_buffer_reserve(bytes, status.st_size + 1, error);
-    bytes->size = ok ? fread(bytes->data, 1, status.st_size, file) : 0;
-    fclose(file);
-    return ok;
+    return stat(path, &status) != 0 || S_ISREG(status.st_mode) ||
+           faced_fail(error, FACED_UNUSABLE, "unreadable", "It is not a file.");
 }
 
 // As enrolment does. In a photo of several people, the label is the central one's.
@@ -52,7 +41,7 @@ static bool describe(const FacedRecipe *recipe, const char *path, float *matrix,
     FacedLookOptions options = {.max_pixels = MAX_PIXELS, .pick = FACED_PICK_CENTRAL};
     FacedBuffer file = {0};
     FacedSample sample = {0};
-    bool ok = read_file(path, &file, error) &&
+    bool ok = is_no_pipe(path, error) && photo_read(path, &file, error) &&
               faced_capture(recipe, faced_buffer_bytes(&file), &options, &sample, error) &&
               faced_sample_describe(recipe, &sample, matrix, error);
     faced_sample_free(&sample);

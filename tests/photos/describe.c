@@ -1,6 +1,7 @@
 // Usage: describe MODELS NETWORK <paths >values
 // For each photo named on a line, writes the float32 X that enrolling its central face would give.
 // A photo that cannot be enrolled gives zeros.
+#include "core/base/file.h"
 #include "core/pipeline/sample.h"
 
 #include <limits.h>
@@ -8,24 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool read_file(const char *path, FacedBuffer *contents, FacedError *error) {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return faced_fail(error, FACED_INVALID, "unreadable", "%m");
-    uint8_t block[1 << 14];
-    bool read = true;
-    for (size_t size; read && (size = fread(block, 1, sizeof block, file)) > 0;)
-        read = faced_buffer_append(contents, block, size, error);
-    fclose(file);
-    return read;
-}
-
 static void describe(const FacedRecipe *recipe, const char *path) {
     const FacedLookOptions options = {.max_pixels = 100000000, .pick = FACED_PICK_CENTRAL};
     FacedBuffer file = {0};
     FacedSample sample = {0};
     FacedError error;
-    if (read_file(path, &file, &error) &&
+    if (faced_read_file(path, 256, &file, &error) &&
         faced_capture(recipe, faced_buffer_bytes(&file), &options, &sample, &error)) {
         fwrite(sample.values.data, 1, sample.values.size, stdout);
     } else {

@@ -91,7 +91,7 @@ static void gradients_follow_their_formula_at_any_size(void **state) {
     for (int round = 0; round < 12; round++) {
         FacedImage image = noise_image(&random, round < 3 ? 3 : 200, 1, round % 2 ? 2 : 256), grid;
         FacedError error;
-        assert_true(faced_image_resize(&image, COLUMNS, ROWS, &grid, &error));
+        assert_true(faced_image_resize(&image, COLUMNS, ROWS, NULL, &grid, &error));
         float fast[VALUES];
         double plain[VALUES];
         describe(recipe_for(FACED_DESCRIPTOR_GRADIENTS, &image), &image, fast);

@@ -1,4 +1,5 @@
 #include "core/face/manifest.h"
+#include "core/face/planes.h"
 #include "core/face/yunet.h"
 #include "tests/unit/support/image_files.h"
 #include "tests/unit/support/stacks.h"
@@ -64,7 +65,7 @@ static void no_nearby_similarity_fits_better(void **state) {
 static FacedImage warp(const FacedImage *source, FacedSimilarity to_source, int width, int height) {
     FacedImage warped;
     FacedError error;
-    assert_true(faced_warp(source, to_source, width, height, &warped, &error));
+    assert_true(faced_warp(source, to_source, width, height, NULL, &warped, &error));
     return warped;
 }
 
@@ -125,7 +126,7 @@ static void planes_are_scaled_ordered_and_padded(void **state) {
     const FacedScaling scaling = {true, {0, 10, 20}, {4, 2, 1}};
     FacedPlanes planes;
     FacedError error;
-    assert_true(faced_planes_from_image(&image, &scaling, 2, &planes, &error));
+    assert_true(faced_planes_from_canvas(&(FacedCanvas){&image, 2, 2}, &scaling, &planes, &error));
     const float expected[] = {10, 0, 0, 0, 5, 0, 0, 0, -10, 0, 0, 0};
     assert_true(planes.width == 2 && planes.height == 2);
     assert_memory_equal(planes.values, expected, sizeof expected);

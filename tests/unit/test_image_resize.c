@@ -9,7 +9,7 @@
 
 static FacedImage resize(const FacedImage *source, int width, int height) {
     FacedImage resized;
-    assert_true(faced_image_resize(source, width, height, &resized, &(FacedError){0}));
+    assert_true(faced_image_resize(source, width, height, NULL, &resized, &(FacedError){0}));
     return resized;
 }
 
@@ -77,7 +77,7 @@ static void an_empty_size_is_refused(void **state) {
     FacedImage resized;
     FacedError error;
     assert_false(
-        faced_image_resize(&(FacedImage){1, 1, 1, (uint8_t[]){0}}, 0, 5, &resized, &error));
+        faced_image_resize(&(FacedImage){1, 1, 1, (uint8_t[]){0}}, 0, 5, NULL, &resized, &error));
     assert_int_equal(error.kind, FACED_INVALID);
 }
 

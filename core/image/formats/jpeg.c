@@ -1,28 +1,18 @@
 // JPEG, on libjpeg-turbo. Its libjpeg interface is used because that reports every warning, which
 // tells a file with a few stray bytes from one that has lost part of its picture.
-#include "core/image/formats/formats.h"
+#include "core/image/formats/jpeg.h"
 
-#include <setjmp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-#include <jpeglib.h>
 
 #include <jerror.h>
 
 // Each scan of a progressive file is a pass over the whole image. Encoders write about ten.
 enum { MAX_SCANS = 100 };
-enum { ROWS_AT_ONCE = 16 };
-
-// libjpeg's errors must not return, so they jump to `escape`.
-typedef struct {
-    struct jpeg_error_mgr manager;
-    jmp_buf escape;
-} Errors;
+// A smaller file is decoded before a second core could help.
+enum { MIN_SHARED_BYTES = 50000 };
 
 static void on_error(j_common_ptr codec) {
-    longjmp(((Errors *)codec->err)->escape, 1);
+    longjmp(((FacedJpegErrors *)codec->err)->escape, 1);
 }
 
 // After these warnings libjpeg would make up the missing pixels.
@@ -33,7 +23,7 @@ static void on_message(j_common_ptr codec, int level) {
         on_error(codec);
 }
 
-static struct jpeg_error_mgr *catch_errors(Errors *errors) {
+struct jpeg_error_mgr *faced_jpeg_catch(FacedJpegErrors *errors) {
     jpeg_std_error(&errors->manager);
     errors->manager.error_exit = on_error;
     errors->manager.emit_message = on_message;
@@ -107,117 +97,73 @@ static void inks_to_rgb(FacedImage *image) {
     image->channels = 3;
 }
 
-static bool read_pixels(FacedReading *reading, j_decompress_ptr codec) {
-    FacedImage *image = &reading->image;
+static bool read_header(FacedReading *reading, j_decompress_ptr codec) {
+    jpeg_mem_src(codec, reading->file.data, reading->file.size);
+    jpeg_set_marker_processor(codec, JPEG_APP0 + 1, on_app1_segment);
+    jpeg_read_header(codec, TRUE);
+    const FacedBytes *exif = codec->client_data;
+    if ((exif->size && !faced_reading_take_exif(reading, *exif)) ||
+        !faced_reading_measure(reading, codec->image_width, codec->image_height))
+        return false;
+    if (!reading->options)
+        return true;
     if (codec->out_color_space != JCS_CMYK)
         codec->out_color_space = reading->options->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
     codec->scale_denom = shrink_factor(reading);
-    jpeg_start_decompress(codec);
-    if (!faced_image_allocate(image, (int)codec->output_width, (int)codec->output_height,
-                              codec->output_components, reading->error))
-        return false;
-    while (codec->output_scanline < codec->output_height) {
-        JSAMPROW rows[ROWS_AT_ONCE];
-        int top = (int)codec->output_scanline;
-        int count = FACED_MIN(ROWS_AT_ONCE, image->height - top);
+    return true;
+}
+
+static bool try_work(FacedReading *reading, j_decompress_ptr codec,
+                     struct jpeg_progress_mgr *progress, FacedJpegWork *work, void *context) {
+    if (setjmp(((FacedJpegErrors *)codec->err)->escape))
+        return explain_failure(reading, codec);
+    jpeg_create_decompress(codec);
+    codec->progress = progress;
+    return read_header(reading, codec) && work(reading, codec, context);
+}
+
+bool faced_jpeg_open(FacedReading *reading, FacedJpegWork *work, void *context) {
+    FacedJpegErrors errors;
+    FacedBytes exif = {0};
+    struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
+    struct jpeg_decompress_struct codec = {.err = faced_jpeg_catch(&errors), .client_data = &exif};
+    bool ok = try_work(reading, &codec, &progress, work, context);
+    jpeg_destroy_decompress(&codec);
+    return ok;
+}
+
+void faced_jpeg_read_rows(j_decompress_ptr codec, int end, const FacedImage *image) {
+    for (int top; (top = (int)codec->output_scanline) < end;) {
+        JSAMPROW rows[FACED_JPEG_ROWS_AT_ONCE];
+        int count = FACED_MIN(FACED_JPEG_ROWS_AT_ONCE, end - top);
         for (int i = 0; i < count; i++)
             rows[i] = faced_image_row(image, top + i);
         jpeg_read_scanlines(codec, rows, (JDIMENSION)count);
+    }
+}
+
+static bool read_pixels(FacedReading *reading, j_decompress_ptr codec, void *context) {
+    (void)context;
+    if (!reading->options)
+        return true;
+    FacedImage *image = &reading->image;
+    jpeg_calc_output_dimensions(codec);
+    if (!faced_image_allocate(image, (int)codec->output_width, (int)codec->output_height,
+                              codec->output_components, reading->error))
+        return false;
+    if (reading->options->crew && reading->file.size >= MIN_SHARED_BYTES && !codec->arith_code &&
+        !jpeg_has_multiple_scans(codec)) {
+        if (!faced_jpeg_read_in_two(reading))
+            return false;
+    } else {
+        jpeg_start_decompress(codec);
+        faced_jpeg_read_rows(codec, image->height, image);
     }
     if (codec->out_color_space == JCS_CMYK)
         inks_to_rgb(image);
     return true;
 }
 
-static bool decompress(FacedReading *reading, j_decompress_ptr codec) {
-    jpeg_mem_src(codec, reading->file.data, reading->file.size);
-    jpeg_set_marker_processor(codec, JPEG_APP0 + 1, on_app1_segment);
-    jpeg_read_header(codec, TRUE);
-    const FacedBytes *exif = codec->client_data;
-    return (!exif->size || faced_reading_take_exif(reading, *exif)) &&
-           faced_reading_measure(reading, codec->image_width, codec->image_height) &&
-           (!reading->options || read_pixels(reading, codec));
-}
-
-static bool try_decompress(FacedReading *reading, j_decompress_ptr codec,
-                           struct jpeg_progress_mgr *progress) {
-    if (setjmp(((Errors *)codec->err)->escape))
-        return explain_failure(reading, codec);
-    jpeg_create_decompress(codec);
-    codec->progress = progress;
-    return decompress(reading, codec);
-}
-
 bool faced_read_jpeg(FacedReading *reading) {
-    Errors errors;
-    FacedBytes exif = {0};
-    struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
-    struct jpeg_decompress_struct codec = {.err = catch_errors(&errors), .client_data = &exif};
-    bool ok = try_decompress(reading, &codec, &progress);
-    jpeg_destroy_decompress(&codec);
-    return ok;
-}
-
-// Lets libjpeg write straight into the spare room of a buffer.
-typedef struct {
-    struct jpeg_destination_mgr manager;
-    FacedBuffer *file;
-    FacedError *error;
-} Destination;
-
-static void make_room(j_compress_ptr codec) {
-    Destination *destination = (Destination *)codec->dest;
-    FacedBuffer *file = destination->file;
-    if (!faced_buffer_reserve(file, 16384, destination->error))
-        ERREXIT1(codec, JERR_OUT_OF_MEMORY, 0);
-    codec->dest->next_output_byte = file->data + file->size;
-    codec->dest->free_in_buffer = file->capacity - file->size;
-}
-
-static boolean on_full(j_compress_ptr codec) {
-    FacedBuffer *file = ((Destination *)codec->dest)->file;
-    file->size = file->capacity;
-    make_room(codec);
-    return TRUE;
-}
-
-static void on_finish(j_compress_ptr codec) {
-    FacedBuffer *file = ((Destination *)codec->dest)->file;
-    file->size = file->capacity - codec->dest->free_in_buffer;
-}
-
-static bool try_compress(const FacedImage *image, int quality, j_compress_ptr codec,
-                         Destination *destination) {
-    if (setjmp(((Errors *)codec->err)->escape))
-        return faced_out_of_memory(destination->error);
-    jpeg_create_compress(codec);
-    codec->dest = &destination->manager;
-    codec->image_width = (JDIMENSION)image->width;
-    codec->image_height = (JDIMENSION)image->height;
-    codec->input_components = image->channels;
-    codec->in_color_space = image->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(codec);
-    jpeg_set_quality(codec, quality, TRUE);
-    jpeg_start_compress(codec, TRUE);
-    while (codec->next_scanline < codec->image_height)
-        jpeg_write_scanlines(codec, &(JSAMPROW){faced_image_row(image, (int)codec->next_scanline)},
-                             1);
-    jpeg_finish_compress(codec);
-    return true;
-}
-
-bool faced_image_encode_jpeg(const FacedImage *image, int quality, FacedBuffer *file,
-                             FacedError *error) {
-    Errors errors;
-    struct jpeg_compress_struct codec = {.err = catch_errors(&errors)};
-    Destination destination = {.file = file, .error = error};
-    destination.manager.init_destination = make_room;
-    destination.manager.empty_output_buffer = on_full;
-    destination.manager.term_destination = on_finish;
-    size_t size_before = file->size;
-    bool ok = try_compress(image, quality, &codec, &destination);
-    jpeg_destroy_compress(&codec);
-    if (!ok)
-        file->size = size_before;
-    return ok;
+    return faced_jpeg_open(reading, read_pixels, NULL);
 }

@@ -1,0 +1,23 @@
+// Helper threads that lend idle cores to one caller at a time. Safe on any thread. A NULL crew is
+// always allowed, and leaves the work to its caller.
+#pragma once
+
+#include "core/base/error.h"
+
+#include <stddef.h>
+
+typedef struct FacedCrew FacedCrew;
+typedef void FacedTask(void *context, size_t index);
+
+enum { FACED_MAX_CREW = 8 };
+
+// Helpers take the priority of the calling thread, and rest while callers fill the `cores`.
+FacedCrew *faced_crew_new(int cores, FacedError *error);
+// No work may be under way.
+void faced_crew_free(FacedCrew *crew);
+
+// How many threads would share work that began now, the caller included: 1 to FACED_MAX_CREW.
+int faced_crew_size(const FacedCrew *crew);
+// Runs the tasks 0 to `count` - 1, each once and on any thread, and returns when all are done.
+// The caller starts from the first and helpers from the last, which keeps neighbours in one cache.
+void faced_crew_share(FacedCrew *crew, size_t count, FacedTask *task, void *context);

@@ -1,0 +1,198 @@
+#include "core/convnet/convnet.h"
+
+#include "core/convnet/step.h"
+#include "core/convnet/translate.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_MAP_VALUES = 1 << 26 };
+
+typedef struct {
+    size_t capacity;
+    _Alignas(64) float values[];
+} Workspace;
+
+struct FacedConvnet {
+    FacedLayers network;
+    FacedMultiply *multiply;
+    int slots[FACED_MAX_LAYERS]; // layers whose maps are never needed together share a slot
+    size_t output_count;
+    // Kept from the last run, since fresh pages would cost a third as much as the arithmetic.
+    _Atomic(Workspace *) spare;
+};
+
+static void assign_slots(FacedConvnet *net) {
+    const FacedLayers *network = &net->network;
+    int last_use[FACED_MAX_LAYERS] = {0}, held_until[FACED_MAX_LAYERS] = {0};
+    for (int i = 1; i < network->layer_count; i++) {
+        last_use[network->layers[i].input] = i;
+        if (network->layers[i].addend != FACED_NO_LAYER)
+            last_use[network->layers[i].addend] = i;
+    }
+    for (int i = 0; i < network->exit_count; i++)
+        last_use[network->exits[i].layer] = network->layer_count;
+    for (int i = 0; i < network->layer_count; i++) {
+        int slot = 0;
+        while (held_until[slot] > i)
+            slot++;
+        net->slots[i] = slot;
+        held_until[slot] = last_use[i] + 1;
+    }
+}
+
+static size_t size_of(const FacedMap *map) {
+    return (size_t)map->width * map->height * map->pitch;
+}
+
+static int length_after(const FacedLayer *layer, int length) {
+    if (layer->gather == FACED_GATHER_FLAT)
+        return 1;
+    if (layer->gather == FACED_GATHER_ENLARGED)
+        return 2 * length;
+    const int spare = length + 2 * layer->window.padding - layer->window.side;
+    return spare < 0 ? 0 : spare / layer->window.stride + 1;
+}
+
+static bool fits(const FacedLayer *layer, const FacedMap *map, const FacedMap *maps) {
+    const FacedMap *addend = layer->addend == FACED_NO_LAYER ? map : &maps[layer->addend];
+    return size_of(map) > 0 && size_of(map) <= MAX_MAP_VALUES && addend->width == map->width &&
+           addend->height == map->height &&
+           (layer->gather != FACED_GATHER_FLAT ||
+            size_of(&maps[layer->input]) == layer->product.depth);
+}
+
+static bool shape_maps(const FacedLayers *network, int width, int height, FacedMap *maps,
+                       FacedError *error) {
+    bool fit = (!network->width || network->width == width) &&
+               (!network->height || network->height == height);
+    maps[0] = (FacedMap){NULL, width, height, 3};
+    for (int i = 1; fit && i < network->layer_count; i++) {
+        const FacedLayer *layer = &network->layers[i];
+        maps[i] = (FacedMap){NULL, length_after(layer, maps[layer->input].width),
+                             length_after(layer, maps[layer->input].height), layer->pitch};
+        fit = fits(layer, &maps[i], maps);
+    }
+    return fit || faced_fail(error, FACED_UNSUPPORTED, "network_failed",
+                             "The network does not take %d x %d pixels", width, height);
+}
+
+static size_t count_values(const FacedLayers *network, const FacedExit *exit,
+                           const FacedMap *maps) {
+    const FacedMap *map = &maps[exit->layer];
+    return (size_t)map->width * map->height * network->layers[exit->layer].channels;
+}
+
+static bool build(FacedConvnet *net, FacedBytes file, const FacedScaling *scaling, int side,
+                  FacedError *error) {
+    if (!(net->multiply = faced_step_multiplier()))
+        return faced_fail(error, FACED_UNSUPPORTED, "network_failed", "The processor lacks AVX2");
+    FacedMap maps[FACED_MAX_LAYERS];
+    if (!faced_translate(file, scaling, &net->network, error) ||
+        !shape_maps(&net->network, side, side, maps, error))
+        return false;
+    net->output_count = count_values(&net->network, net->network.exits, maps);
+    assign_slots(net);
+    return true;
+}
+
+FacedConvnet *faced_convnet_new(FacedBytes file, const FacedScaling *scaling, int side,
+                                FacedError *error) {
+    FacedConvnet *net = calloc(1, sizeof *net);
+    if (!net)
+        faced_out_of_memory(error);
+    else if (build(net, file, scaling, side, error))
+        return net;
+    faced_convnet_free(net);
+    return NULL;
+}
+
+void faced_convnet_free(FacedConvnet *net) {
+    if (!net)
+        return;
+    faced_layers_free(&net->network);
+    free(net->spare);
+    free(net);
+}
+
+size_t faced_convnet_output_count(const FacedConvnet *net) {
+    return net->output_count;
+}
+
+static Workspace *take_workspace(FacedConvnet *net, size_t capacity) {
+    Workspace *workspace = atomic_exchange(&net->spare, NULL);
+    if (workspace && workspace->capacity >= capacity)
+        return workspace;
+    free(workspace);
+    workspace = aligned_alloc(64, sizeof *workspace + capacity * sizeof(float));
+    if (workspace)
+        workspace->capacity = capacity;
+    return workspace;
+}
+
+// NULL if memory ran out.
+static Workspace *place_maps(FacedConvnet *net, FacedMap *maps) {
+    const int count = net->network.layer_count;
+    size_t starts[FACED_MAX_LAYERS + 1] = {0};
+    for (int i = 0; i < count; i++) {
+        size_t *size = &starts[net->slots[i] + 1];
+        *size = FACED_MAX(*size, faced_round_up(size_of(&maps[i]), FACED_PANEL) + FACED_PANEL);
+    }
+    for (int slot = 0; slot < count; slot++)
+        starts[slot + 1] += starts[slot];
+    Workspace *workspace = take_workspace(net, starts[count]);
+    for (int i = 0; workspace && i < count; i++)
+        maps[i].values = workspace->values + starts[net->slots[i]];
+    return workspace;
+}
+
+static const FacedExit *find_exit(const FacedLayers *network, const char *name) {
+    for (int i = 0; i < network->exit_count; i++)
+        if (!name || strcmp(network->exits[i].name, name) == 0)
+            return &network->exits[i];
+    return NULL;
+}
+
+static bool copy_output(const FacedLayers *network, const FacedMap *maps, const FacedOutput *output,
+                        FacedError *error) {
+    const FacedExit *exit = find_exit(network, output->name);
+    if (!exit || count_values(network, exit, maps) != output->count)
+        return faced_fail(error, FACED_INTERNAL, "network_failed",
+                          "The network has no output \"%s\" of %zu values",
+                          output->name ? output->name : "", output->count);
+    const FacedMap *map = &maps[exit->layer];
+    const size_t channels = network->layers[exit->layer].channels,
+                 pixels = output->count / channels;
+    for (size_t pixel = 0; pixel < pixels; pixel++)
+        for (size_t channel = 0; channel < channels; channel++) {
+            const float value = map->values[pixel * map->pitch + channel];
+            output->values[exit->by_pixel ? pixel * channels + channel : channel * pixels + pixel] =
+                exit->sigmoid ? 1 / (1 + expf(-value)) : value;
+        }
+    return true;
+}
+
+bool faced_convnet_run(FacedConvnet *net, const FacedCanvas *input, FacedCrew *crew,
+                       const FacedOutput *outputs, size_t output_count, FacedError *error) {
+    const FacedLayers *network = &net->network;
+    FacedMap maps[FACED_MAX_LAYERS];
+    if (!shape_maps(network, input->width, input->height, maps, error))
+        return false;
+    Workspace *workspace = place_maps(net, maps);
+    if (!workspace)
+        return faced_out_of_memory(error);
+    for (int i = 0; i < network->layer_count; i++) {
+        const FacedLayer *layer = &network->layers[i];
+        const float *addend = layer->addend == FACED_NO_LAYER ? NULL : maps[layer->addend].values;
+        faced_step_run(&(FacedStep){network, layer, input->image, maps[layer->input], maps[i],
+                                    addend, net->multiply},
+                       crew);
+    }
+    bool done = true;
+    for (size_t i = 0; done && i < output_count; i++)
+        done = copy_output(network, maps, &outputs[i], error);
+    free(atomic_exchange(&net->spare, workspace));
+    return done;
+}

@@ -1,0 +1,23 @@
+// What goes into a network, and what comes out. Everything here is borrowed.
+#pragma once
+
+#include "core/image/image.h"
+
+// Plane i of a network's input holds (pixel - mean[i]) / deviation[i], of pixels from 0 to 255.
+typedef struct {
+    bool blue_first;
+    float mean[3], deviation[3];
+} FacedScaling;
+
+// An input of this size, with an RGB image at its top left and zeros beyond it.
+typedef struct {
+    const FacedImage *image;
+    int width, height;
+} FacedCanvas;
+
+// The caller's room for one output, which must have exactly `count` values.
+typedef struct {
+    const char *name; // NULL for the network's first
+    float *values;
+    size_t count;
+} FacedOutput;
