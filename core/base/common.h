@@ -19,6 +19,9 @@
 // Before a short loop over vectors that must stay in registers.
 #define FACED_UNROLLED _Pragma("GCC unroll 16")
 
+// For a function that is fast only with its caller's constants.
+#define FACED_INLINED static inline __attribute__((always_inline))
+
 static inline size_t faced_round_up(size_t value, size_t multiple) {
     return (value + multiple - 1) / multiple * multiple;
 }

@@ -13,6 +13,8 @@
 
 enum { WATCHES = 1000 }; // a few hundred microseconds
 
+static const size_t caller_sleeps = (size_t)1 << 31;
+
 typedef struct {
     uint32_t first, end;
 } Range;
@@ -20,27 +22,40 @@ typedef struct {
 struct FacedCrew {
     int cores, helper_count;
     pthread_t helpers[FACED_MAX_CREW - 1];
-    atomic_int callers, numbered, sleepers;
-    atomic_bool lent, stopping;
+    atomic_int numbered;
+    atomic_bool stopping;
     sem_t wake, finished;
-    // The round. Whoever has taken one of its tasks may read the last two.
+    // What changes in each round shares one cache line, since cores are slow to pass lines around.
+    _Alignas(64) atomic_int callers;
+    atomic_int sleepers;
+    atomic_bool lent;
+    // Whoever has taken a task of the round may read the last two.
     _Atomic Range untaken;
-    atomic_size_t unfinished;
+    atomic_size_t unfinished; // with a bit set while the caller sleeps
     FacedTask *task;
     void *context;
 };
 
-// Runs one task if any is left. Sets `last` if that ended the round.
-static bool take_task(FacedCrew *crew, bool from_end, bool *last) {
-    Range range = crew->untaken, rest;
-    do {
-        if (range.first == range.end)
-            return false;
-        rest = (Range){range.first + !from_end, range.end - from_end};
-    } while (!atomic_compare_exchange_weak(&crew->untaken, &range, rest));
-    crew->task(crew->context, from_end ? rest.end : range.first);
-    *last = --crew->unfinished == 0;
-    return true;
+// Takes half of a thread's share of what is left, so that takings are few and end together.
+static Range take_tasks(FacedCrew *crew, bool from_end) {
+    Range left = crew->untaken;
+    while (left.first < left.end) {
+        const uint32_t count = FACED_MAX((left.end - left.first) / (2 * crew->helper_count + 2), 1);
+        const uint32_t cut = from_end ? left.end - count : left.first + count;
+        const Range lower = {left.first, cut}, upper = {cut, left.end};
+        if (atomic_compare_exchange_weak(&crew->untaken, &left, from_end ? lower : upper))
+            return from_end ? upper : lower;
+    }
+    return left;
+}
+
+// Returns how many tasks it ran.
+static size_t work(FacedCrew *crew, bool from_end) {
+    size_t done = 0;
+    for (Range taken; taken = take_tasks(crew, from_end), taken.first < taken.end;)
+        for (size_t i = taken.first; i < taken.end; i++, done++)
+            crew->task(crew->context, i);
+    return done;
 }
 
 static void wait_for(sem_t *signal) {
@@ -55,25 +70,23 @@ static void *help(void *context) {
         crew->sleepers++;
         wait_for(&crew->wake);
         for (int idle = 0; idle < WATCHES && crew->callers + number <= crew->cores; idle++) {
-            bool last = false;
-            if (take_task(crew, true, &last))
-                idle = 0;
-            else
-                sched_yield();
-            if (last)
+            const size_t done = work(crew, true);
+            if (done && (crew->unfinished -= done) == caller_sleeps)
                 sem_post(&crew->finished);
+            idle = done ? 0 : idle;
+            sched_yield();
         }
     }
     return NULL;
 }
 
 FacedCrew *faced_crew_new(int cores, FacedError *error) {
-    FacedCrew *crew = calloc(1, sizeof *crew);
+    FacedCrew *crew = aligned_alloc(_Alignof(FacedCrew), sizeof *crew);
     if (!crew) {
         faced_out_of_memory(error);
         return NULL;
     }
-    crew->cores = cores;
+    *crew = (FacedCrew){.cores = cores};
     sem_init(&crew->wake, 0, 0);
     sem_init(&crew->finished, 0, 0);
     // A helper that cannot start costs only speed.
@@ -106,7 +119,8 @@ int faced_crew_size(const FacedCrew *crew) {
 static void wait_for_helpers(FacedCrew *crew) {
     for (int i = 0; i < WATCHES && crew->unfinished; i++)
         sched_yield();
-    wait_for(&crew->finished);
+    if (crew->unfinished && atomic_fetch_or(&crew->unfinished, caller_sleeps))
+        wait_for(&crew->finished);
 }
 
 static void lead_round(FacedCrew *crew, size_t count, FacedTask *task, void *context) {
@@ -116,11 +130,8 @@ static void lead_round(FacedCrew *crew, size_t count, FacedTask *task, void *con
     crew->untaken = (Range){0, (uint32_t)count};
     for (int asleep = atomic_exchange(&crew->sleepers, 0); asleep > 0; asleep--)
         sem_post(&crew->wake);
-    bool last = false;
-    while (take_task(crew, false, &last))
-        ;
-    if (!last)
-        wait_for_helpers(crew);
+    crew->unfinished -= work(crew, false);
+    wait_for_helpers(crew);
 }
 
 void faced_crew_share(FacedCrew *crew, size_t count, FacedTask *task, void *context) {

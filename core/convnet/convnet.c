@@ -1,5 +1,6 @@
 #include "core/convnet/convnet.h"
 
+#include "core/convnet/memory.h"
 #include "core/convnet/step.h"
 #include "core/convnet/translate.h"
 
@@ -8,11 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_MAP_VALUES = 1 << 26 };
+enum { MAX_MAP_PANELS = 1 << 22 };
 
 typedef struct {
     size_t capacity;
-    _Alignas(64) float values[];
+    FacedPanel values[];
 } Workspace;
 
 struct FacedConvnet {
@@ -34,7 +35,7 @@ static void assign_slots(FacedConvnet *net) {
     }
     for (int i = 0; i < network->exit_count; i++)
         last_use[network->exits[i].layer] = network->layer_count;
-    for (int i = 0; i < network->layer_count; i++) {
+    for (int i = 1; i < network->layer_count; i++) {
         int slot = 0;
         while (held_until[slot] > i)
             slot++;
@@ -44,7 +45,7 @@ static void assign_slots(FacedConvnet *net) {
 }
 
 static size_t size_of(const FacedMap *map) {
-    return (size_t)map->width * map->height * map->pitch;
+    return faced_map_pixels(map) * map->planes;
 }
 
 static int length_after(const FacedLayer *layer, int length) {
@@ -58,7 +59,7 @@ static int length_after(const FacedLayer *layer, int length) {
 
 static bool fits(const FacedLayer *layer, const FacedMap *map, const FacedMap *maps) {
     const FacedMap *addend = layer->addend == FACED_NO_LAYER ? map : &maps[layer->addend];
-    return size_of(map) > 0 && size_of(map) <= MAX_MAP_VALUES && addend->width == map->width &&
+    return size_of(map) > 0 && size_of(map) <= MAX_MAP_PANELS && addend->width == map->width &&
            addend->height == map->height &&
            (layer->gather != FACED_GATHER_FLAT ||
             size_of(&maps[layer->input]) == layer->product.depth);
@@ -66,13 +67,15 @@ static bool fits(const FacedLayer *layer, const FacedMap *map, const FacedMap *m
 
 static bool shape_maps(const FacedLayers *network, int width, int height, FacedMap *maps,
                        FacedError *error) {
-    bool fit = (!network->width || network->width == width) &&
-               (!network->height || network->height == height);
-    maps[0] = (FacedMap){NULL, width, height, 3};
+    const FacedEntry *entry = &network->entry;
+    bool fit =
+        (!entry->width || entry->width == width) && (!entry->height || entry->height == height);
+    maps[0] = (FacedMap){.width = width, .height = height};
     for (int i = 1; fit && i < network->layer_count; i++) {
         const FacedLayer *layer = &network->layers[i];
         maps[i] = (FacedMap){NULL, length_after(layer, maps[layer->input].width),
-                             length_after(layer, maps[layer->input].height), layer->pitch};
+                             length_after(layer, maps[layer->input].height),
+                             faced_panels(layer->channels)};
         fit = fits(layer, &maps[i], maps);
     }
     return fit || faced_fail(error, FACED_UNSUPPORTED, "network_failed",
@@ -81,8 +84,7 @@ static bool shape_maps(const FacedLayers *network, int width, int height, FacedM
 
 static size_t count_values(const FacedLayers *network, const FacedExit *exit,
                            const FacedMap *maps) {
-    const FacedMap *map = &maps[exit->layer];
-    return (size_t)map->width * map->height * network->layers[exit->layer].channels;
+    return faced_map_pixels(&maps[exit->layer]) * network->layers[exit->layer].channels;
 }
 
 static bool build(FacedConvnet *net, FacedBytes file, const FacedScaling *scaling, int side,
@@ -126,7 +128,7 @@ static Workspace *take_workspace(FacedConvnet *net, size_t capacity) {
     if (workspace && workspace->capacity >= capacity)
         return workspace;
     free(workspace);
-    workspace = aligned_alloc(64, sizeof *workspace + capacity * sizeof(float));
+    workspace = faced_convnet_allocate(sizeof *workspace + capacity * sizeof(FacedPanel));
     if (workspace)
         workspace->capacity = capacity;
     return workspace;
@@ -138,7 +140,7 @@ static Workspace *place_maps(FacedConvnet *net, FacedMap *maps) {
     size_t starts[FACED_MAX_LAYERS + 1] = {0};
     for (int i = 0; i < count; i++) {
         size_t *size = &starts[net->slots[i] + 1];
-        *size = FACED_MAX(*size, faced_round_up(size_of(&maps[i]), FACED_PANEL) + FACED_PANEL);
+        *size = FACED_MAX(*size, size_of(&maps[i]));
     }
     for (int slot = 0; slot < count; slot++)
         starts[slot + 1] += starts[slot];
@@ -167,7 +169,8 @@ static bool copy_output(const FacedLayers *network, const FacedMap *maps, const 
                  pixels = output->count / channels;
     for (size_t pixel = 0; pixel < pixels; pixel++)
         for (size_t channel = 0; channel < channels; channel++) {
-            const float value = map->values[pixel * map->pitch + channel];
+            const float value =
+                map->values[channel / FACED_PANEL * pixels + pixel][channel % FACED_PANEL];
             output->values[exit->by_pixel ? pixel * channels + channel : channel * pixels + pixel] =
                 exit->sigmoid ? 1 / (1 + expf(-value)) : value;
         }
@@ -183,11 +186,12 @@ bool faced_convnet_run(FacedConvnet *net, const FacedCanvas *input, FacedCrew *c
     Workspace *workspace = place_maps(net, maps);
     if (!workspace)
         return faced_out_of_memory(error);
-    for (int i = 0; i < network->layer_count; i++) {
+    for (int i = 1; i < network->layer_count; i++) {
         const FacedLayer *layer = &network->layers[i];
-        const float *addend = layer->addend == FACED_NO_LAYER ? NULL : maps[layer->addend].values;
-        faced_step_run(&(FacedStep){network, layer, input->image, maps[layer->input], maps[i],
-                                    addend, net->multiply},
+        const FacedPanel *addend =
+            layer->addend == FACED_NO_LAYER ? NULL : maps[layer->addend].values;
+        faced_step_run(&(FacedStep){&network->entry, layer, input->image, maps[layer->input],
+                                    maps[i], addend, net->multiply},
                        crew);
     }
     bool done = true;

@@ -1,35 +1,41 @@
 #include "core/convnet/layer.h"
 
-#include "core/base/common.h"
+#include "core/convnet/memory.h"
 #include "core/convnet/multiply.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-// Zeros, aligned to a cache line.
-static void *allocate(size_t bytes) {
-    void *memory = aligned_alloc(64, faced_round_up(bytes, 64));
+static void *zeros(size_t bytes) {
+    void *memory = faced_convnet_allocate(bytes);
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 // A value for each channel, padded with zeros.
 static float *per_channel(const FacedLayer *layer, const float *values) {
-    float *padded = allocate(layer->pitch * sizeof *padded);
+    float *padded = zeros(faced_panels(layer->channels) * FACED_PANEL * sizeof *padded);
     if (padded && values)
         memcpy(padded, values, layer->channels * sizeof *padded);
     return padded;
 }
 
+// Among planes of `positions` pixels.
+static size_t place_of(const FacedWeights *weights, int channel, int position) {
+    return ((size_t)channel / FACED_PANEL * weights->positions + position) * FACED_PANEL +
+           channel % FACED_PANEL;
+}
+
 bool faced_layer_set_taps(FacedLayer *layer, const FacedWeights *weights, FacedError *error) {
-    layer->taps = allocate((size_t)weights->positions * layer->pitch * sizeof(float));
+    layer->taps =
+        zeros(faced_panels(layer->channels) * weights->positions * FACED_PANEL * sizeof(float));
     layer->after_taps.bias = per_channel(layer, weights->bias);
     if (!layer->taps || !layer->after_taps.bias)
         return faced_out_of_memory(error);
     const float *weight = weights->values;
     for (int channel = 0; channel < weights->outputs; channel++)
         for (int position = 0; position < weights->positions; position++)
-            layer->taps[position * layer->pitch + channel] = *weight++;
+            layer->taps[place_of(weights, channel, position)] = *weight++;
     return true;
 }
 
@@ -43,34 +49,44 @@ static float step_for(const float *row, size_t count) {
     return (float)fmax(fmax(sqrt(squares) / FACED_WEIGHT_LENGTH, largest / INT16_MAX), 1e-30);
 }
 
-static void encode_row(FacedProduct *product, const FacedWeights *weights, int pitch, int channel) {
+static size_t place_in_patch(const FacedEntry *entry, int input, int position) {
+    const int colour = entry->blue_first ? 2 - input : input;
+    return faced_patch_position(position / FACED_PATCH_SIDE,
+                                3 * (position % FACED_PATCH_SIDE) + colour);
+}
+
+static void encode_row(FacedLayer *layer, const FacedWeights *weights, const FacedEntry *entry,
+                       int channel) {
+    FacedProduct *product = &layer->product;
     const size_t count = (size_t)weights->inputs * weights->positions;
     const float *weight = weights->values + channel * count;
     const float step = product->steps[channel] = step_for(weight, count);
-    int16_t *codes = product->codes + channel / FACED_PANEL * faced_panel_size(product->depth) +
+    int16_t *codes = product->codes + channel / FACED_PANEL * faced_panel_weights(product->depth) +
                      2 * (channel % FACED_PANEL);
     for (int input = 0; input < weights->inputs; input++)
         for (int position = 0; position < weights->positions; position++) {
-            const int at =
-                position * pitch + (weights->reversed ? weights->inputs - 1 - input : input);
+            const size_t at = layer->gather == FACED_GATHER_PATCH
+                                  ? place_in_patch(entry, input, position)
+                                  : place_of(weights, input, position);
             codes[at / 2 * 2 * FACED_PANEL + at % 2] = (int16_t)lrintf(*weight++ / step);
         }
 }
 
-bool faced_layer_set_product(FacedLayer *layer, const FacedWeights *weights, int pitch,
-                             FacedError *error) {
+bool faced_layer_set_product(FacedLayer *layer, const FacedWeights *weights,
+                             const FacedEntry *entry, FacedError *error) {
     FacedProduct *product = &layer->product;
     layer->channels = weights->outputs;
-    layer->pitch = (int)faced_round_up(weights->outputs, FACED_PANEL);
-    product->depth = (size_t)weights->positions * pitch;
-    product->codes =
-        allocate(layer->pitch / FACED_PANEL * faced_panel_size(product->depth) * sizeof(int16_t));
+    product->depth = layer->gather == FACED_GATHER_PATCH
+                         ? FACED_PATCH_PANELS
+                         : faced_panels(weights->inputs) * weights->positions;
+    product->codes = zeros(faced_panels(layer->channels) * faced_panel_weights(product->depth) *
+                           sizeof *product->codes);
     product->steps = per_channel(layer, NULL);
     product->ending.bias = per_channel(layer, weights->bias);
     if (!product->codes || !product->steps || !product->ending.bias)
         return faced_out_of_memory(error);
     for (int channel = 0; channel < weights->outputs; channel++)
-        encode_row(product, weights, pitch, channel);
+        encode_row(layer, weights, entry, channel);
     return true;
 }
 
@@ -80,10 +96,8 @@ FacedEnding *faced_layer_ending(FacedLayer *layer) {
     return layer->taps ? &layer->after_taps : NULL;
 }
 
-bool faced_layer_set_activation(FacedLayer *layer, const float *slopes, float ceiling,
-                                FacedError *error) {
+bool faced_layer_set_slopes(FacedLayer *layer, const float *slopes, FacedError *error) {
     FacedEnding *ending = faced_layer_ending(layer);
-    ending->ceiling = ceiling;
     ending->slope = per_channel(layer, slopes);
     return ending->slope || faced_out_of_memory(error);
 }

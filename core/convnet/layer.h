@@ -4,34 +4,37 @@
 //
 // The gather makes a vector for each pixel, and the product multiplies it by a matrix. A depthwise
 // convolution and the pointwise one after it are thus one layer, and what passes between them stays
-// in the cache. A layer owns its arrays, and is constant once its network is built.
+// in the cache. Channels go in panels, the last of which is padded with zeros.
+// A layer owns its arrays, and is constant once its network is built.
 #pragma once
 
 #include "core/convnet/ports.h"
 
 enum {
-    FACED_PANEL = 16, // the channels of every map but the image's are padded to a multiple of this
-    FACED_MAX_DEPTH = 2048,
-    FACED_MAX_FLAT_DEPTH = 65536,
+    FACED_PANEL = 16, // channels
+    FACED_PATCH_SIDE = 3,
+    FACED_PATCH_PANELS = 2,
+    FACED_MAX_CHANNELS = 2048,
+    FACED_MAX_FLAT_VALUES = 65536,
     FACED_MAX_LAYERS = 256,
     FACED_MAX_EXITS = 16,
     FACED_NO_LAYER = -1,
 };
 
 typedef enum {
-    FACED_GATHER_IMAGE,     // the scaled red, green and blue
+    FACED_GATHER_PATCH,     // a window on the image, in the order of faced_patch_position()
     FACED_GATHER_PIXEL,     // the pixel's own channels
-    FACED_GATHER_PATCH,     // the pixels of a window, end to end
     FACED_GATHER_FLAT,      // the whole map, as one pixel
     FACED_GATHER_DEPTHWISE, // the weighted sum over a window, for each channel
-    FACED_GATHER_LARGEST,   // the largest in a window, for each channel
+    FACED_GATHER_LARGEST,   // the largest of 2 x 2 pixels, for each channel
     FACED_GATHER_ENLARGED,  // the pixel at half the coordinates
 } FacedGather;
 
-// y = min(x < 0 ? slope x : x, ceiling), of x = sum + bias. Covers ReLU, ReLU6 and PReLU.
+// What follows a sum: a bias, and then at most one of two activations.
 typedef struct {
-    float *bias, *slope; // for each channel; without an activation, `slope` is NULL
-    float ceiling;
+    float *bias;   // for each channel
+    float *slope;  // for each channel, by which a negative value is multiplied; or NULL
+    float ceiling; // if positive, values are clamped between 0 and this
 } FacedEnding;
 
 typedef struct {
@@ -40,7 +43,7 @@ typedef struct {
 
 // A matrix in 16-bit integers: weight = code * step.
 typedef struct {
-    size_t depth;   // of the vectors that it takes; 0 if the layer has no product
+    size_t depth;   // the panels of the vectors that it takes; 0 if the layer has no product
     int16_t *codes; // [panel][pair of inputs][channel of the panel][2]
     float *steps;   // for each channel
     FacedEnding ending;
@@ -49,11 +52,11 @@ typedef struct {
 typedef struct {
     FacedGather gather;
     FacedWindow window;
-    float *taps; // of a depthwise gather: [row][column][channel]
+    float *taps; // of a depthwise gather: [panel][row][column][channel of the panel]
     FacedEnding after_taps;
     FacedProduct product;
     int input, addend;
-    int channels, pitch; // of its map: the true number, and the floats for each pixel
+    int channels; // of its map
 } FacedLayer;
 
 // One output of a network.
@@ -64,31 +67,43 @@ typedef struct {
     bool sigmoid;
 } FacedExit;
 
-// Layer 0 reads the image. Owns the layers and the names; all zeros is empty.
+// How the bytes of the image become floats.
 typedef struct {
+    float gain[3], offset[3]; // of red, green and blue
+    float beyond;             // what the canvas holds outside the image
+    bool blue_first;          // in the file's weights
+    int width, height;        // of the only canvas that the network takes; 0 if that is left open
+} FacedEntry;
+
+// Layer 0 stands for the image, and is never run. Owns the layers and the names of the exits. All
+// zeros is empty.
+typedef struct {
+    FacedEntry entry;
     FacedLayer layers[FACED_MAX_LAYERS];
     FacedExit exits[FACED_MAX_EXITS];
     int layer_count, exit_count;
-    float gain[3], offset[3]; // of red, green and blue
-    float beyond;             // what the canvas holds outside the image
-    int width, height;        // of the only input that it takes; 0 if that is left open
 } FacedLayers;
 
 // Weights as a file holds them: [output][input][position].
 typedef struct {
     const float *values, *bias; // `bias` may be NULL
     int outputs, inputs, positions;
-    bool reversed; // the map holds the inputs in the opposite order
 } FacedWeights;
+
+static inline size_t faced_panels(size_t channels) {
+    return (channels + FACED_PANEL - 1) / FACED_PANEL;
+}
+
+// Of a patch's nine bytes in each row, the first eight fill a register. The ninth ones come last.
+static inline int faced_patch_position(int row, int byte) {
+    return byte < 8 ? 8 * row + byte : 8 * FACED_PATCH_SIDE + row;
+}
 
 // Each of these leaves what it has allocated in the layer, after a failure too.
 bool faced_layer_set_taps(FacedLayer *layer, const FacedWeights *weights, FacedError *error);
-// `pitch` is that of the map that the layer gathers from.
-bool faced_layer_set_product(FacedLayer *layer, const FacedWeights *weights, int pitch,
-                             FacedError *error);
-// NULL `slopes` are zeros.
-bool faced_layer_set_activation(FacedLayer *layer, const float *slopes, float ceiling,
-                                FacedError *error);
+bool faced_layer_set_product(FacedLayer *layer, const FacedWeights *weights,
+                             const FacedEntry *entry, FacedError *error);
+bool faced_layer_set_slopes(FacedLayer *layer, const float *slopes, FacedError *error);
 // The ending that the layer applies last, or NULL if it has none.
 FacedEnding *faced_layer_ending(FacedLayer *layer);
 void faced_layers_free(FacedLayers *network);

@@ -5,8 +5,10 @@
 #include "core/base/common.h"
 #include "core/convnet/layer.h"
 
+#include <string.h>
+
 enum {
-    FACED_TILE = 5, // pixels that are multiplied together, and share a step
+    FACED_TILE = 4, // pixels whose sums stay in registers
     FACED_PANELS_AT_ONCE = 2,
     // The Euclidean lengths of a vector of codes, before rounding adds at most 128. By
     // Cauchy-Schwarz no sum can then pass 32,128 x 65,128, which is below 2^31.
@@ -14,20 +16,27 @@ enum {
     FACED_WEIGHT_LENGTH = 65000,
 };
 
-typedef int32_t FacedSums[FACED_PANELS_AT_ONCE * FACED_PANEL] __attribute__((aligned(64)));
+typedef int16_t FacedCodes[FACED_PANEL] __attribute__((aligned(32)));
+typedef int32_t FacedSums[FACED_PANEL] __attribute__((aligned(64)));
 
 typedef struct {
-    const int16_t *inputs; // a vector for each pixel, `pitch` apart
-    size_t pitch, depth, tiles;
-    const int16_t *weights;
-    size_t panels; // 1 to FACED_PANELS_AT_ONCE
+    const FacedCodes *inputs; // [depth][pixels]
+    size_t pixels, depth;
+    const int16_t *weights; // as in a FacedProduct
+    size_t panels;          // 1 to FACED_PANELS_AT_ONCE
 } FacedFactors;
 
-// Writes the sums of each pixel of each tile.
+// Writes the sums as [panels][pixels].
 typedef void FacedMultiply(const FacedFactors *factors, FacedSums *sums);
 FacedMultiply faced_multiply_avx2, faced_multiply_avx512;
 
-// In codes.
-static inline size_t faced_panel_size(size_t depth) {
-    return faced_round_up(depth, 2) * FACED_PANEL;
+// The codes that make one panel of a product.
+static inline size_t faced_panel_weights(size_t depth) {
+    return depth * FACED_PANEL * FACED_PANEL;
+}
+
+static inline int32_t faced_pair_at(const int16_t *codes) {
+    int32_t pair;
+    memcpy(&pair, codes, sizeof pair);
+    return pair;
 }

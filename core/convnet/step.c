@@ -1,21 +1,21 @@
-// A step is cut into tasks of whole tiles, so its result does not depend on the cut. Within a task
-// the pixels go in batches whose codes stay in the cache while each panel of weights passes them.
+// Pixels go in batches, whose codes stay in the cache while each panel of weights passes them. The
+// batches depend only on the layer and its size, so the result does not depend on the threads.
 #include "core/convnet/step.h"
 
 #ifdef __x86_64__
 enum {
-    MIN_BATCH = 5 * FACED_TILE, // repays the fetching of a panel
-    MAX_BATCH = 24 * FACED_TILE,
-    BATCH_VALUES = 4096,
-    TASK_WORK = 300000, // products, of which a core makes 25 in a cycle
-    GATHER_WORK = 32,   // the cost of gathering or storing a value, in products
+    MIN_BATCH = 28, // repays the fetching of a panel of weights
+    MAX_BATCH = 128,
+    BATCH_PANELS = 256,
+    // Work is counted in products of a panel by a panel, each of about ten cycles.
+    TASK_WORK = 500,
 };
 
+// A task is some batches, and some panels of their output.
 typedef struct {
     const FacedStep *step;
-    size_t pixels, tiles, batch;
-    size_t pitch; // of the vectors
-    size_t pixel_parts, channel_parts;
+    size_t pixels, batches;
+    size_t batch_parts, panel_parts;
 } Cut;
 
 typedef struct {
@@ -28,99 +28,87 @@ FacedMultiply *faced_step_multiplier(void) {
     return __builtin_cpu_supports("avx512vnni") ? faced_multiply_avx512 : faced_multiply_avx2;
 }
 
+static size_t divide_up(size_t total, size_t unit) {
+    return (total + unit - 1) / unit;
+}
+
 // One of `parts` nearly equal shares of `total`, in whole units.
 static Span share_of(size_t total, size_t unit, size_t part, size_t parts) {
-    const size_t units = (total + unit - 1) / unit;
+    const size_t units = divide_up(total, unit);
     return (Span){units * part / parts * unit, FACED_MIN(units * (part + 1) / parts * unit, total)};
 }
 
-static void encode_batch(const Cut *cut, size_t first, size_t count, FacedCodes *codes) {
-    const FacedStep *step = cut->step;
-    if (step->layer->gather == FACED_GATHER_PIXEL || step->layer->gather == FACED_GATHER_FLAT) {
-        faced_encode(step->input.values + first * cut->pitch, count, codes, 0);
-        return;
-    }
-    enum { ROOM = FACED_TILE * FACED_MAX_DEPTH };
-    _Alignas(64) float vectors[ROOM + FACED_PANEL];
-    const size_t at_once = ROOM / cut->pitch / FACED_TILE * FACED_TILE;
-    for (size_t at = 0; at < count; at += at_once) {
-        faced_gather(step, first + at, FACED_MIN(at_once, count - at), cut->pitch, vectors);
-        faced_encode(vectors, FACED_MIN(at_once, count - at), codes, at);
-    }
+static float encode_batch(const FacedStep *step, size_t first, size_t count, FacedCodes *codes) {
+    const size_t depth = step->layer->product.depth;
+    if (step->layer->gather == FACED_GATHER_PIXEL || step->layer->gather == FACED_GATHER_FLAT)
+        return faced_encode(step->input.values + first, count, faced_map_pixels(&step->output),
+                            depth, codes);
+    FacedPanel vectors[MIN_BATCH * FACED_MAX_CHANNELS / FACED_PANEL];
+    faced_gather(step, first, count, vectors, count);
+    return faced_encode(vectors, count, count, depth, codes);
 }
 
-static void multiply_batch(const Cut *cut, size_t first, size_t count, Span channels) {
-    _Alignas(64) int16_t encoded[FACED_MAX(FACED_MAX_FLAT_DEPTH, MIN_BATCH * FACED_MAX_DEPTH)];
-    float steps[MAX_BATCH / FACED_TILE];
-    FacedSums sums[MAX_BATCH];
-    FacedCodes codes = {encoded, steps, cut->pitch};
-    encode_batch(cut, first, count, &codes);
-    const FacedProduct *product = &cut->step->layer->product;
-    // The sums of a tile's spare places are never read. A lone pixel takes all of them.
-    FacedFactors factors = {.inputs = encoded,
-                            .pitch = count > 1 ? cut->pitch : 0,
-                            .depth = product->depth,
-                            .tiles = (count + FACED_TILE - 1) / FACED_TILE};
-    for (size_t channel = channels.first; channel < channels.end;) {
-        factors.weights = product->codes + channel / FACED_PANEL * faced_panel_size(product->depth);
-        factors.panels = FACED_MIN((channels.end - channel) / FACED_PANEL, FACED_PANELS_AT_ONCE);
-        cut->step->multiply(&factors, sums);
-        for (size_t i = 0; i < factors.panels; i++, channel += FACED_PANEL)
-            faced_decode(cut->step, first, count, &codes, sums, channel);
+static void multiply_batch(const FacedStep *step, size_t first, size_t count, Span panels) {
+    FacedCodes
+        codes[FACED_MAX(FACED_MAX_FLAT_VALUES, MIN_BATCH * FACED_MAX_CHANNELS) / FACED_PANEL];
+    FacedSums sums[FACED_PANELS_AT_ONCE * MAX_BATCH];
+    const float code_step = encode_batch(step, first, count, codes);
+    const FacedProduct *product = &step->layer->product;
+    FacedFactors factors = {codes, count, .depth = product->depth};
+    for (size_t panel = panels.first; panel < panels.end;) {
+        factors.weights = product->codes + panel * faced_panel_weights(product->depth);
+        factors.panels = FACED_MIN(panels.end - panel, FACED_PANELS_AT_ONCE);
+        step->multiply(&factors, sums);
+        for (size_t i = 0; i < factors.panels; i++, panel++)
+            faced_decode(product, panel, sums + i * count, count, code_step,
+                         step->output.values + panel * faced_map_pixels(&step->output) + first);
     }
 }
 
 FACED_VECTORISED
-static void add(const FacedStep *step, size_t first, size_t count, Span channels) {
-    const size_t pitch = step->output.pitch;
-    float *restrict output = step->output.values + first * pitch;
-    const float *restrict addend = step->addend + first * pitch;
-    for (size_t pixel = 0; pixel < count; pixel++, output += pitch, addend += pitch)
-        for (size_t channel = channels.first; channel < channels.end; channel++)
-            output[channel] += addend[channel];
+static void add(FacedPanel *restrict values, const FacedPanel *restrict addend, size_t count) {
+    for (size_t pixel = 0; pixel < count; pixel++)
+        for (int channel = 0; channel < FACED_PANEL; channel++)
+            values[pixel][channel] += addend[pixel][channel];
+}
+
+static void run_batch(const Cut *cut, size_t batch, Span panels) {
+    const FacedStep *step = cut->step;
+    const Span pixels = share_of(cut->pixels, FACED_TILE, batch, cut->batches);
+    const size_t count = pixels.end - pixels.first;
+    if (step->layer->product.depth)
+        multiply_batch(step, pixels.first, count, panels);
+    else
+        faced_gather(step, pixels.first, count, step->output.values + pixels.first, cut->pixels);
+    for (size_t panel = panels.first; step->addend && panel < panels.end; panel++) {
+        const size_t at = panel * cut->pixels + pixels.first;
+        add(step->output.values + at, step->addend + at, count);
+    }
 }
 
 static void run_task(void *context, size_t index) {
     const Cut *cut = context;
-    const FacedStep *step = cut->step;
-    const size_t pitch = step->output.pitch;
-    const Span pixels =
-        share_of(cut->pixels, FACED_TILE, index / cut->channel_parts, cut->pixel_parts);
-    const Span channels = share_of(pitch, FACED_PANELS_AT_ONCE * FACED_PANEL,
-                                   index % cut->channel_parts, cut->channel_parts);
-    for (size_t first = pixels.first; first < pixels.end; first += cut->batch) {
-        const size_t count = FACED_MIN(cut->batch, pixels.end - first);
-        if (step->layer->product.depth)
-            multiply_batch(cut, first, count, channels);
-        else
-            faced_gather(step, first, count, pitch, step->output.values + first * pitch);
-        if (step->addend)
-            add(step, first, count, channels);
-    }
+    const Span batches = share_of(cut->batches, 1, index / cut->panel_parts, cut->batch_parts);
+    const Span panels = share_of(cut->step->output.planes, FACED_PANELS_AT_ONCE,
+                                 index % cut->panel_parts, cut->panel_parts);
+    for (size_t batch = batches.first; batch < batches.end; batch++)
+        run_batch(cut, batch, panels);
 }
 
-static Cut cut_up(const FacedStep *step, size_t threads) {
-    const size_t depth = step->layer->product.depth, channels = step->output.pitch;
-    Cut cut = {.step = step,
-               .pixels = (size_t)step->output.width * step->output.height,
-               .pitch = depth ? faced_round_up(depth, FACED_PANEL) : channels,
-               .channel_parts = 1};
-    cut.tiles = (cut.pixels + FACED_TILE - 1) / FACED_TILE;
-    cut.batch = FACED_MIN(FACED_MAX(BATCH_VALUES / cut.pitch / FACED_TILE * FACED_TILE, MIN_BATCH),
-                          MAX_BATCH);
-    const size_t work = cut.pixels * (depth * channels + GATHER_WORK * (cut.pitch + channels));
-    const size_t batches = (cut.pixels + cut.batch - 1) / cut.batch;
-    const size_t parts = FACED_MIN(batches, work / TASK_WORK + 1);
-    cut.pixel_parts =
-        work < TASK_WORK / 4 ? 1 : FACED_MIN(faced_round_up(parts, threads), cut.tiles);
-    if (depth && cut.pixel_parts < threads && work >= TASK_WORK)
-        cut.channel_parts = threads / cut.pixel_parts;
-    return cut;
+static size_t count_batches(size_t pixels, size_t depth) {
+    const size_t fitting = depth ? BATCH_PANELS / depth / FACED_TILE * FACED_TILE : MAX_BATCH;
+    const size_t batches = divide_up(pixels, FACED_MIN(FACED_MAX(fitting, MIN_BATCH), MAX_BATCH));
+    return batches > 1 ? faced_round_up(batches, 2) : 1; // so that two cores finish together
 }
 
 void faced_step_run(const FacedStep *step, FacedCrew *crew) {
-    Cut cut = cut_up(step, faced_crew_size(crew));
-    faced_crew_share(crew, cut.pixel_parts * cut.channel_parts, run_task, &cut);
+    const size_t depth = step->layer->product.depth, pixels = faced_map_pixels(&step->output);
+    Cut cut = {.step = step, .pixels = pixels, .batches = count_batches(pixels, depth)};
+    const size_t tasks = divide_up(pixels * (depth + 1) * (step->output.planes + 1), TASK_WORK);
+    const size_t threads = tasks > 1 ? faced_crew_size(crew) : 1;
+    cut.batch_parts = FACED_MIN(faced_round_up(tasks, threads), cut.batches);
+    cut.panel_parts = depth ? divide_up(threads, cut.batch_parts) : 1;
+    faced_crew_share(crew, cut.batch_parts * cut.panel_parts, run_task, &cut);
 }
 #else
 FacedMultiply *faced_step_multiplier(void) {

@@ -28,7 +28,6 @@ typedef struct {
 typedef struct {
     const Onnx__Graph *graph;
     FacedLayers *network;
-    bool blue_first;
     Value values[MAX_NODES + 1];
     size_t value_count;
     FacedError *error;
@@ -53,21 +52,20 @@ static FacedLayer *open_layer(const Translation *work, const Value *value) {
     return open ? layer : NULL;
 }
 
-// Only a product can read the image, whose channels are not padded. NULL if there are too many.
+// NULL if there are too many. Patches are of the image, and nothing else is.
 static FacedLayer *start_layer(Translation *work, FacedGather gather, FacedWindow window,
                                Value *value) {
     FacedLayers *network = work->network;
     const FacedLayer *input = &network->layers[value->layer];
     if (network->layer_count == FACED_MAX_LAYERS ||
-        (value->layer == 0 && gather != FACED_GATHER_PATCH))
+        (value->layer == 0) != (gather == FACED_GATHER_PATCH))
         return NULL;
     FacedLayer *layer = &network->layers[network->layer_count];
     *layer = (FacedLayer){.gather = gather,
                           .window = window,
                           .input = value->layer,
                           .addend = FACED_NO_LAYER,
-                          .channels = input->channels,
-                          .pitch = input->pitch};
+                          .channels = input->channels};
     value->layer = network->layer_count++;
     return layer;
 }
@@ -78,9 +76,9 @@ static bool read_weights(const Translation *work, const Onnx__Node *node, size_t
     const FacedConstant values = faced_node_constant(work->graph, node, 1);
     const FacedConstant bias = faced_node_constant(work->graph, node, 2);
     *side = values.sizes[2];
-    *weights =
-        (FacedWeights){values.values, bias.values, values.sizes[0], values.sizes[1], 1, false};
-    return values.rank == rank && values.sizes[3] == *side && weights->outputs <= FACED_MAX_DEPTH &&
+    *weights = (FacedWeights){values.values, bias.values, values.sizes[0], values.sizes[1], 1};
+    return values.rank == rank && values.sizes[3] == *side &&
+           weights->outputs <= FACED_MAX_CHANNELS &&
            (!*faced_node_input(node, 2) || (bias.rank == 1 && bias.sizes[0] == weights->outputs));
 }
 
@@ -92,23 +90,21 @@ static bool convolve(Translation *work, const Onnx__Node *node, Value *value) {
         !faced_node_window(node, side, &window))
         return false;
     weights.positions = side * side;
-    weights.reversed = value->layer == 0 && work->blue_first;
-    const FacedLayer *input = &work->network->layers[value->layer];
-    const int channels = input->channels, pitch = input->pitch;
+    const int channels = work->network->layers[value->layer].channels;
     const Onnx__Attribute *group = faced_node_attribute(node, "group");
     const int64_t groups = group ? group->integer : 1;
     if (groups == channels && weights.outputs == channels && weights.inputs == 1) {
         FacedLayer *layer = start_layer(work, FACED_GATHER_DEPTHWISE, window, value);
         return layer && faced_layer_set_taps(layer, &weights, work->error);
     }
-    if (groups != 1 || weights.inputs != channels || weights.positions * pitch > FACED_MAX_DEPTH)
+    const bool pointwise = side == 1 && window.stride == 1;
+    if (groups != 1 || weights.inputs != channels || !(pointwise || side == FACED_PATCH_SIDE))
         return false;
-    const bool pointwise = side == 1 && window.stride == 1 && value->layer > 0;
-    FacedLayer *layer = pointwise ? open_layer(work, value) : NULL;
+    FacedLayer *layer = pointwise && value->layer > 0 ? open_layer(work, value) : NULL;
     if (!layer || layer->product.depth)
         layer =
             start_layer(work, pointwise ? FACED_GATHER_PIXEL : FACED_GATHER_PATCH, window, value);
-    return layer && faced_layer_set_product(layer, &weights, pitch, work->error);
+    return layer && faced_layer_set_product(layer, &weights, &work->network->entry, work->error);
 }
 
 static bool connect_fully(Translation *work, const Onnx__Node *node, Value *value) {
@@ -120,36 +116,37 @@ static bool connect_fully(Translation *work, const Onnx__Node *node, Value *valu
         return false;
     weights.positions = weights.inputs / input->channels;
     weights.inputs = input->channels;
-    if (weights.positions * input->pitch > FACED_MAX_FLAT_DEPTH)
+    if (faced_round_up(weights.inputs, FACED_PANEL) * weights.positions > FACED_MAX_FLAT_VALUES)
         return false;
     FacedLayer *layer = start_layer(work, FACED_GATHER_FLAT, (FacedWindow){0}, value);
-    return layer && faced_layer_set_product(layer, &weights, input->pitch, work->error);
+    return layer && faced_layer_set_product(layer, &weights, &work->network->entry, work->error);
 }
 
-static bool activate(Translation *work, const Value *value, const float *slopes, float ceiling) {
+// The layer that made the value, if that can still take an activation.
+static FacedLayer *linear_layer(const Translation *work, const Value *value) {
     FacedLayer *layer = open_layer(work, value);
     const FacedEnding *ending = layer ? faced_layer_ending(layer) : NULL;
-    return ending && !ending->slope &&
-           faced_layer_set_activation(layer, slopes, ceiling, work->error);
+    return ending && !ending->slope && ending->ceiling == 0 ? layer : NULL;
 }
 
-static bool rectify(Translation *work, const Onnx__Node *node, Value *value) {
-    (void)node;
-    return activate(work, value, NULL, INFINITY);
-}
-
-static bool clip(Translation *work, const Onnx__Node *node, Value *value) {
+static bool clamp(Translation *work, const Onnx__Node *node, Value *value) {
     const FacedConstant low = faced_node_constant(work->graph, node, 1);
     const FacedConstant high = faced_node_constant(work->graph, node, 2);
-    return low.count == 1 && *low.values == 0 && high.count == 1 &&
-           activate(work, value, NULL, *high.values);
+    const bool rectifies = strcmp(node->kind, "Relu") == 0;
+    FacedLayer *layer = linear_layer(work, value);
+    if (!layer ||
+        !(rectifies || (low.count == 1 && *low.values == 0 && high.count == 1 && *high.values > 0)))
+        return false;
+    faced_layer_ending(layer)->ceiling = rectifies ? INFINITY : *high.values;
+    return true;
 }
 
 static bool leak(Translation *work, const Onnx__Node *node, Value *value) {
     const FacedConstant slopes = faced_node_constant(work->graph, node, 1);
-    const int channels = work->network->layers[value->layer].channels;
-    return slopes.rank >= 3 && slopes.sizes[slopes.rank - 3] == channels &&
-           slopes.count == (size_t)channels && activate(work, value, slopes.values, INFINITY);
+    FacedLayer *layer = linear_layer(work, value);
+    return layer && slopes.rank >= 3 && slopes.sizes[slopes.rank - 3] == layer->channels &&
+           slopes.count == (size_t)layer->channels &&
+           faced_layer_set_slopes(layer, slopes.values, work->error);
 }
 
 static bool add(Translation *work, const Onnx__Node *node, Value *value) {
@@ -173,8 +170,8 @@ static bool subtract(Translation *work, const Onnx__Node *node, Value *value) {
     if (number.count != 1 || value->layer != 0 || !open_layer(work, value))
         return false;
     for (int colour = 0; colour < 3; colour++)
-        work->network->offset[colour] -= *number.values;
-    work->network->beyond -= *number.values;
+        work->network->entry.offset[colour] -= *number.values;
+    work->network->entry.beyond -= *number.values;
     return true;
 }
 
@@ -217,8 +214,8 @@ static Rule *rule_for(const Onnx__Node *node) {
     static const struct {
         const char *kind;
         Rule *rule;
-    } rules[] = {{"Conv", convolve},  {"Gemm", connect_fully}, {"Relu", rectify},
-                 {"Clip", clip},      {"PRelu", leak},         {"Add", add},
+    } rules[] = {{"Conv", convolve},  {"Gemm", connect_fully}, {"Relu", clamp},
+                 {"Clip", clamp},     {"PRelu", leak},         {"Add", add},
                  {"Sub", subtract},   {"MaxPool", pool},       {"Resize", enlarge},
                  {"Flatten", relist}, {"Reshape", relist},     {"Transpose", relist},
                  {"Sigmoid", squash}};
@@ -260,16 +257,17 @@ static bool take_output(Translation *work, const char *name) {
 
 static bool take_image(Translation *work, const FacedScaling *scaling) {
     FacedLayers *network = work->network;
-    const char *name = faced_graph_image(work->graph, &network->width, &network->height);
+    FacedEntry *entry = &network->entry;
+    const char *name = faced_graph_image(work->graph, &entry->width, &entry->height);
     if (!name)
         return decline(work->error, "input", "");
     work->values[work->value_count++] = (Value){.name = name};
-    network->layers[network->layer_count++] = (FacedLayer){
-        .gather = FACED_GATHER_IMAGE, .addend = FACED_NO_LAYER, .channels = 3, .pitch = 3};
+    network->layers[network->layer_count++] = (FacedLayer){.addend = FACED_NO_LAYER, .channels = 3};
+    entry->blue_first = scaling->blue_first;
     for (int colour = 0; colour < 3; colour++) {
         const int plane = scaling->blue_first ? 2 - colour : colour;
-        network->gain[colour] = 1 / scaling->deviation[plane];
-        network->offset[colour] = -scaling->mean[plane] * network->gain[colour];
+        entry->gain[colour] = 1 / scaling->deviation[plane];
+        entry->offset[colour] = -scaling->mean[plane] * entry->gain[colour];
     }
     return true;
 }
@@ -278,8 +276,7 @@ bool faced_translate(FacedBytes file, const FacedScaling *scaling, FacedLayers *
                      FacedError *error) {
     Onnx__Model *model = onnx__model__unpack(NULL, file.size, file.data);
     const Onnx__Graph *graph = model ? model->graph : NULL;
-    Translation work = {
-        .graph = graph, .network = network, .blue_first = scaling->blue_first, .error = error};
+    Translation work = {.graph = graph, .network = network, .error = error};
     bool done = graph && graph->n_outputs && graph->n_nodes <= MAX_NODES
                     ? take_image(&work, scaling)
                     : decline(error, "format or size", "");

@@ -4,9 +4,11 @@
 
 #include "core/base/common.h"
 
+#include <endian.h>
 #include <math.h>
+#include <string.h>
 
-enum { MAX_SAMPLES = 8, ONE = 256, BAND = 8 };
+enum { MAX_SAMPLES = 8, ONE = 256, BAND = 8, STRIP = 32 };
 
 static FacedPoint mean_of(const FacedPoint *points) {
     FacedPoint sum = {0, 0};
@@ -40,62 +42,116 @@ float faced_similarity_scale(FacedSimilarity similarity) {
     return hypotf(similarity.a, similarity.b);
 }
 
-// A colour is three 16-bit lanes of one integer, so that one multiplication weighs them all.
-static inline uint64_t load_colour(const uint8_t *pixel) {
-    return pixel[0] | (uint64_t)pixel[1] << 16 | (uint64_t)pixel[2] << 32;
-}
-
-// `share` runs from 0 to ONE.
-static inline uint64_t mix(uint64_t first, uint64_t second, uint64_t share) {
-    const uint64_t lanes = 0x000100010001;
-    return (first * (ONE - share) + second * share + ONE / 2 * lanes) / ONE & 0xFF * lanes;
-}
-
-// Bilinear, and black outside the image.
-static inline uint64_t colour_at(const FacedImage *image, FacedPoint point) {
-    if (!(point.x >= 0 && point.y >= 0 && point.x < image->width && point.y < image->height))
-        return 0;
-    const size_t x = FACED_MAX((int)(point.x * ONE) - ONE / 2, 0), column = x / ONE;
-    const size_t y = FACED_MAX((int)(point.y * ONE) - ONE / 2, 0), row = y / ONE;
-    const size_t width = image->width, right = column + 1 < width ? 3 : 0;
-    const uint8_t *upper = image->pixels + 3 * (row * width + column);
-    const uint8_t *lower = row + 1 < (size_t)image->height ? upper + 3 * width : upper;
-    return mix(mix(load_colour(upper), load_colour(upper + right), x % ONE),
-               mix(load_colour(lower), load_colour(lower + right), x % ONE), y % ONE);
-}
-
 typedef struct {
     FacedImage source, warped;
     FacedSimilarity to_source;
 } Warp;
 
-// Each pixel is the mean of a square grid of samples. The warp is a copy, which the compiler can
-// keep in registers while bytes are written.
-static inline void warp_sampled(Warp warp, int top, int samples) {
-    const float step = 1.0f / samples;
-    const unsigned count = samples * samples;
-    uint8_t *pixel = warp.warped.pixels + 3 * (size_t)top * warp.warped.width;
-    for (int y = top; y < FACED_MIN(top + BAND, warp.warped.height); y++)
-        for (int x = 0; x < warp.warped.width; x++) {
-            uint64_t sum = 0;
-            for (int down = 0; down < samples; down++)
-                for (int across = 0; across < samples; across++) {
-                    const FacedPoint at = {x + (across + 0.5f) * step, y + (down + 0.5f) * step};
-                    sum += colour_at(&warp.source, faced_similarity_apply(warp.to_source, at));
-                }
-            for (int c = 0; c < 3; c++, sum >>= 16)
-                *pixel++ = ((uint16_t)sum + count / 2) / count;
-        }
+// Bilinear samples for a strip of pixels. Only the fetching of their corners does not vectorise.
+typedef struct {
+    int column[STRIP], row[STRIP];
+    uint32_t across[STRIP], down[STRIP]; // the shares of the right and lower corners, of ONE
+    uint32_t inside[STRIP];              // all ones, or 0 for a sample that is black
+    uint32_t corners[4][STRIP];          // red, green and blue bytes
+} Samples;
+
+// The value or 0, without the branch that would keep a loop from vectorising.
+static inline float masked(float value, int mask) {
+    union {
+        float value;
+        int bits;
+    } number = {value};
+    number.bits &= mask;
+    return number.value;
+}
+
+FACED_INLINED void locate(const Warp *warp, FacedPoint first, Samples *samples) {
+    const int width = warp->source.width, height = warp->source.height;
+    const FacedSimilarity to_source = warp->to_source;
+    for (int i = 0; i < STRIP; i++) {
+        const FacedPoint at = faced_similarity_apply(to_source, (FacedPoint){first.x + i, first.y});
+        const int inside = -((at.x >= 0) & (at.y >= 0) & (at.x < width) & (at.y < height));
+        const int x = FACED_MAX((int)(masked(at.x, inside) * ONE) - ONE / 2, 0);
+        const int y = FACED_MAX((int)(masked(at.y, inside) * ONE) - ONE / 2, 0);
+        samples->inside[i] = inside;
+        samples->column[i] = x / ONE;
+        samples->row[i] = y / ONE;
+        samples->across[i] = x % ONE;
+        samples->down[i] = y % ONE;
+    }
+}
+
+static inline uint32_t load_colour(const uint8_t *pixel) {
+    uint16_t red_green;
+    memcpy(&red_green, pixel, sizeof red_green);
+    return le16toh(red_green) | pixel[2] << 16;
+}
+
+FACED_INLINED void fetch(FacedImage source, Samples *samples) {
+    const size_t width = source.width;
+    for (int i = 0; i < STRIP; i++) {
+        const size_t right = samples->column[i] + 1 < source.width ? 3 : 0;
+        const uint8_t *upper = source.pixels + 3 * (samples->row[i] * width + samples->column[i]);
+        const uint8_t *lower = samples->row[i] + 1 < source.height ? upper + 3 * width : upper;
+        samples->corners[0][i] = load_colour(upper);
+        samples->corners[1][i] = load_colour(upper + right);
+        samples->corners[2][i] = load_colour(lower);
+        samples->corners[3][i] = load_colour(lower + right);
+    }
+}
+
+// Of two pairs of bytes, each in the low half of a 16-bit lane.
+static inline uint32_t mix(uint32_t first, uint32_t second, uint32_t share) {
+    const uint32_t lanes = 0x00010001;
+    return ((first & 0xFF * lanes) * (ONE - share) + (second & 0xFF * lanes) * share +
+            ONE / 2 * lanes) /
+               ONE &
+           0xFF * lanes;
+}
+
+// Adds red and blue for a shift of 0, and green for a shift of 8.
+FACED_INLINED void blend(const Samples *samples, int shift, uint32_t *sums) {
+    const uint32_t(*corners)[STRIP] = samples->corners;
+    for (int i = 0; i < STRIP; i++) {
+        const uint32_t upper =
+            mix(corners[0][i] >> shift, corners[1][i] >> shift, samples->across[i]);
+        const uint32_t lower =
+            mix(corners[2][i] >> shift, corners[3][i] >> shift, samples->across[i]);
+        sums[i] += mix(upper, lower, samples->down[i]) & samples->inside[i];
+    }
+}
+
+// Each pixel is the mean of a square grid of samples, at most two source pixels apart.
+FACED_VECTORISED static void warp_strip(const Warp *warp, int left, int y, int side) {
+    uint32_t red_blue[STRIP] = {0}, green[STRIP] = {0};
+    for (int i = 0; i < side * side; i++) {
+        const int across = i % side, down = i / side;
+        Samples samples;
+        locate(warp, (FacedPoint){left + (across + 0.5f) / side, y + (down + 0.5f) / side},
+               &samples);
+        fetch(warp->source, &samples);
+        blend(&samples, 0, red_blue);
+        blend(&samples, 8, green);
+    }
+    const float share = 1.0f / (side * side);
+    uint8_t colours[STRIP][3];
+    for (int i = 0; i < STRIP; i++) {
+        colours[i][0] = (int)((int)(red_blue[i] & 0xFFFF) * share + 0.5f);
+        colours[i][1] = (int)((int)green[i] * share + 0.5f);
+        colours[i][2] = (int)((int)(red_blue[i] >> 16) * share + 0.5f);
+    }
+    const int width = warp->warped.width;
+    memcpy(warp->warped.pixels + 3 * ((size_t)y * width + left), colours,
+           sizeof *colours * FACED_MIN(STRIP, width - left));
 }
 
 static void warp_band(void *context, size_t band) {
     const Warp *warp = context;
-    // Against aliasing, samples are at most two source pixels apart.
-    const int samples = fminf(faced_similarity_scale(warp->to_source) / 2 + 1, MAX_SAMPLES);
-    if (samples == 1) // the usual case, compiled without its inner loops
-        warp_sampled(*warp, (int)band * BAND, 1);
-    else
-        warp_sampled(*warp, (int)band * BAND, samples);
+    const int side = fminf(faced_similarity_scale(warp->to_source) / 2 + 1, MAX_SAMPLES);
+    const int top = (int)band * BAND;
+    for (int y = top; y < FACED_MIN(top + BAND, warp->warped.height); y++)
+        for (int left = 0; left < warp->warped.width; left += STRIP)
+            warp_strip(warp, left, y, side);
 }
 
 bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, int height,

@@ -1,13 +1,11 @@
 #include "core/search/segment.h"
 
+#include "core/base/common.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20 };
-
-static size_t round_up(size_t value, size_t multiple) {
-    return (value + multiple - 1) / multiple * multiple;
-}
 
 static char *map(size_t bytes) {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -34,7 +32,8 @@ bool faced_segment_open(FacedSegment *segment, size_t dimensions, size_t capacit
     size_t frame_at = stages * capacity / FACED_BLOCK * sizeof(FacedBlock);
     size_t records_at = frame_at + stages * sizeof(FacedFrame);
     size_t features_at = records_at + capacity * sizeof(FacedRecord);
-    size_t bytes = round_up(features_at + capacity * dimensions * sizeof(float), getpagesize());
+    size_t bytes =
+        faced_round_up(features_at + capacity * dimensions * sizeof(float), getpagesize());
     char *memory = earlier && bytes >= HUGE_PAGE ? map_huge(bytes) : map(bytes);
     if (!memory)
         return faced_out_of_memory(error);
