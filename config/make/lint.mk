@@ -8,7 +8,7 @@ ANALYSIS_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
 .PHONY: lint format
 lint: $(TOOLS)/installed ## run every linter; FILES narrows clang-tidy to some sources
 	@config/setup.sh build test lint
-	@$(MAKE) --no-print-directory -s $(ONNX_READER).c
+	@$(MAKE) --no-print-directory -s $(ONNX_READER)
 	@clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')
 	shellcheck $(call tracked,'*.sh' .ci/run)
 	$(TOOLS)/bin/ruff check --quiet .

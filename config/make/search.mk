@@ -15,11 +15,3 @@ $(BUILD)/cpus/x86-64 $(BUILD)/cpus/arm64: $(CPU_CHECK) $(SEARCH_HEADERS)
 	@config/setup.sh cpus
 	@mkdir -p $(@D)
 	@$(COMPILE) -o $@ $(CPU_CHECK) -lm
-
-# Linked ahead of the library, this object stands in for the real AVX-512 kernel.
-$(BUILD)/tests/test_search_codes: LINK += $(BUILD)/emulated_avx512.o
-$(BUILD)/tests/test_search_codes: | $(BUILD)/emulated_avx512.o
-$(BUILD)/emulated_avx512.o: core/search/kernel_avx512.c tests/unit/support/emulated_avx512.h \
-		$(SEARCH_HEADERS)
-	@mkdir -p $(@D)
-	@$(COMPILE) -Wno-psabi -include tests/unit/support/emulated_avx512.h -c -o $@ $<

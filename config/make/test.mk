@@ -30,4 +30,11 @@ $(BUILD)/libsupport.a: $(UNIT_SUPPORT)
 $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libserver.a \
 		$(BUILD)/libfaced.a
 	@mkdir -p $(@D)
-	@$(LINK) -o $@ $^ -lcmocka $(SERVER_LINK)
+	@$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(SERVER_LINK)
+
+# Linked ahead of the library, these objects stand in for the real AVX-512 kernels.
+$(BUILD)/tests/test_search_codes: $(BUILD)/emulated/core/search/kernel_avx512.o
+$(BUILD)/tests/test_convnet: $(BUILD)/emulated/core/convnet/multiply_avx512.o
+$(BUILD)/emulated/%.o: %.c tests/unit/support/emulated_avx512.h $(BUILD)/libfaced.a
+	@mkdir -p $(@D)
+	@$(COMPILE) -Wno-psabi -include tests/unit/support/emulated_avx512.h -c -o $@ $<

@@ -63,13 +63,30 @@ static void wait_for(sem_t *signal) {
         ;
 }
 
+static void wake_sleepers(FacedCrew *crew) {
+    for (int asleep = atomic_exchange(&crew->sleepers, 0); asleep > 0; asleep--)
+        sem_post(&crew->wake);
+}
+
+// For this many helpers.
+static bool has_room(const FacedCrew *crew, int helpers) {
+    return crew->callers + helpers <= crew->cores;
+}
+
+static bool has_tasks(const FacedCrew *crew) {
+    const Range left = crew->untaken;
+    return left.first < left.end;
+}
+
 static void *help(void *context) {
     FacedCrew *crew = context;
     const int number = ++crew->numbered;
     while (!crew->stopping) {
         crew->sleepers++;
+        if (has_room(crew, number) && has_tasks(crew)) // a round began, and may not have seen us
+            wake_sleepers(crew);
         wait_for(&crew->wake);
-        for (int idle = 0; idle < WATCHES && crew->callers + number <= crew->cores; idle++) {
+        for (int idle = 0; idle < WATCHES && has_room(crew, number); idle++) {
             const size_t done = work(crew, true);
             if (done && (crew->unfinished -= done) == caller_sleeps)
                 sem_post(&crew->finished);
@@ -128,15 +145,14 @@ static void lead_round(FacedCrew *crew, size_t count, FacedTask *task, void *con
     crew->context = context;
     crew->unfinished = count;
     crew->untaken = (Range){0, (uint32_t)count};
-    for (int asleep = atomic_exchange(&crew->sleepers, 0); asleep > 0; asleep--)
-        sem_post(&crew->wake);
+    wake_sleepers(crew);
     crew->unfinished -= work(crew, false);
     wait_for_helpers(crew);
 }
 
 void faced_crew_share(FacedCrew *crew, size_t count, FacedTask *task, void *context) {
-    const bool has_room = crew && ++crew->callers < crew->cores;
-    if (has_room && count > 1 && !atomic_exchange(&crew->lent, true)) {
+    const bool core_is_idle = crew && ++crew->callers < crew->cores;
+    if (core_is_idle && count > 1 && !atomic_exchange(&crew->lent, true)) {
         lead_round(crew, count, task, context);
         crew->lent = false;
     } else {

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_MAP_PANELS = 1 << 22 };
+enum { MAX_MAP_PANELS = 1 << 20 };
 
 typedef struct {
     size_t capacity;
@@ -157,23 +157,40 @@ static const FacedExit *find_exit(const FacedLayers *network, const char *name) 
     return NULL;
 }
 
-static bool copy_output(const FacedLayers *network, const FacedMap *maps, const FacedOutput *output,
-                        FacedError *error) {
-    const FacedExit *exit = find_exit(network, output->name);
-    if (!exit || count_values(network, exit, maps) != output->count)
-        return faced_fail(error, FACED_INTERNAL, "network_failed",
-                          "The network has no output \"%s\" of %zu values",
-                          output->name ? output->name : "", output->count);
-    const FacedMap *map = &maps[exit->layer];
-    const size_t channels = network->layers[exit->layer].channels,
-                 pixels = output->count / channels;
-    for (size_t pixel = 0; pixel < pixels; pixel++)
-        for (size_t channel = 0; channel < channels; channel++) {
-            const float value =
-                map->values[channel / FACED_PANEL * pixels + pixel][channel % FACED_PANEL];
-            output->values[exit->by_pixel ? pixel * channels + channel : channel * pixels + pixel] =
-                exit->sigmoid ? 1 / (1 + expf(-value)) : value;
-        }
+static void list_values(const FacedMap *map, size_t channels, bool by_pixel, float *values) {
+    const size_t pixels = faced_map_pixels(map), stride = by_pixel ? channels : 1;
+    for (size_t channel = 0; channel < channels; channel++, values += by_pixel ? 1 : pixels) {
+        const FacedPanel *plane = map->values + channel / FACED_PANEL * pixels;
+        for (size_t pixel = 0; pixel < pixels; pixel++)
+            values[pixel * stride] = plane[pixel][channel % FACED_PANEL];
+    }
+}
+
+typedef struct {
+    const FacedLayers *network;
+    const FacedMap *maps;
+    const FacedOutput *outputs;
+} Delivery;
+
+static void deliver(void *context, size_t index) {
+    const Delivery *delivery = context;
+    const FacedOutput *output = &delivery->outputs[index];
+    const FacedExit *exit = find_exit(delivery->network, output->name);
+    list_values(&delivery->maps[exit->layer], delivery->network->layers[exit->layer].channels,
+                exit->by_pixel, output->values);
+    for (size_t i = 0; exit->sigmoid && i < output->count; i++)
+        output->values[i] = 1 / (1 + expf(-output->values[i]));
+}
+
+static bool check_outputs(const FacedLayers *network, const FacedMap *maps,
+                          const FacedOutput *outputs, size_t count, FacedError *error) {
+    for (const FacedOutput *output = outputs; output < outputs + count; output++) {
+        const FacedExit *exit = find_exit(network, output->name);
+        if (!exit || count_values(network, exit, maps) != output->count)
+            return faced_fail(error, FACED_INTERNAL, "network_failed",
+                              "The network has no output \"%s\" of %zu values",
+                              output->name ? output->name : "", output->count);
+    }
     return true;
 }
 
@@ -181,7 +198,8 @@ bool faced_convnet_run(FacedConvnet *net, const FacedCanvas *input, FacedCrew *c
                        const FacedOutput *outputs, size_t output_count, FacedError *error) {
     const FacedLayers *network = &net->network;
     FacedMap maps[FACED_MAX_LAYERS];
-    if (!shape_maps(network, input->width, input->height, maps, error))
+    if (!shape_maps(network, input->width, input->height, maps, error) ||
+        !check_outputs(network, maps, outputs, output_count, error))
         return false;
     Workspace *workspace = place_maps(net, maps);
     if (!workspace)
@@ -194,9 +212,7 @@ bool faced_convnet_run(FacedConvnet *net, const FacedCanvas *input, FacedCrew *c
                                     maps[i], addend, net->multiply},
                        crew);
     }
-    bool done = true;
-    for (size_t i = 0; done && i < output_count; i++)
-        done = copy_output(network, maps, &outputs[i], error);
+    faced_crew_share(crew, output_count, deliver, &(Delivery){network, maps, outputs});
     free(atomic_exchange(&net->spare, workspace));
-    return done;
+    return true;
 }

@@ -16,6 +16,7 @@ enum {
     FACED_WEIGHT_LENGTH = 65000,
 };
 
+typedef float FacedPanel[FACED_PANEL] __attribute__((aligned(64)));
 typedef int16_t FacedCodes[FACED_PANEL] __attribute__((aligned(32)));
 typedef int32_t FacedSums[FACED_PANEL] __attribute__((aligned(64)));
 
@@ -24,6 +25,9 @@ typedef struct {
     size_t pixels, depth;
     const int16_t *weights; // as in a FacedProduct
     size_t panels;          // 1 to FACED_PANELS_AT_ONCE
+    // Where the results will be stored, with planes `pitch` apart. It is fetched in the meantime.
+    const FacedPanel *destination;
+    size_t pitch;
 } FacedFactors;
 
 // Writes the sums as [panels][pixels].
@@ -33,6 +37,11 @@ FacedMultiply faced_multiply_avx2, faced_multiply_avx512;
 // The codes that make one panel of a product.
 static inline size_t faced_panel_weights(size_t depth) {
     return depth * FACED_PANEL * FACED_PANEL;
+}
+
+FACED_INLINED void faced_fetch_for_writing(const FacedPanel *values, int count) {
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(values + i, 1);
 }
 
 static inline int32_t faced_pair_at(const int16_t *codes) {

@@ -12,6 +12,7 @@ AVX2 static inline __m256i multiply_add(__m256i sum, __m256i pair, __m256i weigh
 AVX2 FACED_INLINED void multiply_tile(FacedFactors f, const __m256i *weights, size_t first,
                                       int count, __m256i *sums) {
     __m256i low[FACED_TILE] = {0}, high[FACED_TILE] = {0};
+    faced_fetch_for_writing(f.destination + first, count);
     const FacedCodes *inputs = f.inputs + first;
     for (size_t plane = 0; plane < f.depth; plane++, inputs += f.pixels) {
         FACED_UNROLLED
@@ -32,8 +33,8 @@ AVX2 FACED_INLINED void multiply_tile(FacedFactors f, const __m256i *weights, si
 }
 
 AVX2 void faced_multiply_avx2(const FacedFactors *factors, FacedSums *sums) {
-    const FacedFactors f = *factors;
-    for (size_t panel = 0; panel < f.panels; panel++, sums += f.pixels) {
+    FacedFactors f = *factors;
+    for (size_t panel = 0; panel < f.panels; panel++, sums += f.pixels, f.destination += f.pitch) {
         const __m256i *weights =
             (const __m256i *)(f.weights + panel * faced_panel_weights(f.depth));
         size_t pixel = 0;

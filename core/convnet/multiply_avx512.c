@@ -4,7 +4,7 @@
 #ifdef __x86_64__
 #ifndef AVX512 // the tests emulate it
 #include <immintrin.h>
-#define AVX512 __attribute__((target("avx512f,avx512vnni")))
+#define AVX512 __attribute__((target("avx512f,avx512vnni,prfchw")))
 #endif
 
 // A lone panel is multiplied twice, in time that would be spent waiting for its sums.
@@ -13,6 +13,8 @@ AVX512 FACED_INLINED void multiply_tile(FacedFactors f, size_t first, int count,
     const __m512i *left = (const __m512i *)f.weights;
     const __m512i *right = (const __m512i *)(f.weights + last * faced_panel_weights(f.depth));
     __m512i left_sums[FACED_TILE] = {0}, right_sums[FACED_TILE] = {0};
+    faced_fetch_for_writing(f.destination + first, count);
+    faced_fetch_for_writing(f.destination + last * f.pitch + first, count);
     const FacedCodes *inputs = f.inputs + first;
     for (size_t plane = 0; plane < f.depth; plane++, inputs += f.pixels) {
         FACED_UNROLLED

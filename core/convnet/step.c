@@ -9,6 +9,7 @@ enum {
     BATCH_PANELS = 256,
     // Work is counted in products of a panel by a panel, each of about ten cycles.
     TASK_WORK = 500,
+    MIN_SHARED_TASKS = 5,
 };
 
 // A task is some batches, and some panels of their output.
@@ -54,14 +55,16 @@ static void multiply_batch(const FacedStep *step, size_t first, size_t count, Sp
     FacedSums sums[FACED_PANELS_AT_ONCE * MAX_BATCH];
     const float code_step = encode_batch(step, first, count, codes);
     const FacedProduct *product = &step->layer->product;
-    FacedFactors factors = {codes, count, .depth = product->depth};
+    FacedFactors factors = {codes, count, .depth = product->depth,
+                            .pitch = faced_map_pixels(&step->output)};
     for (size_t panel = panels.first; panel < panels.end;) {
         factors.weights = product->codes + panel * faced_panel_weights(product->depth);
         factors.panels = FACED_MIN(panels.end - panel, FACED_PANELS_AT_ONCE);
+        factors.destination = step->output.values + panel * factors.pitch + first;
         step->multiply(&factors, sums);
         for (size_t i = 0; i < factors.panels; i++, panel++)
             faced_decode(product, panel, sums + i * count, count, code_step,
-                         step->output.values + panel * faced_map_pixels(&step->output) + first);
+                         step->output.values + panel * factors.pitch + first);
     }
 }
 
@@ -105,8 +108,8 @@ void faced_step_run(const FacedStep *step, FacedCrew *crew) {
     const size_t depth = step->layer->product.depth, pixels = faced_map_pixels(&step->output);
     Cut cut = {.step = step, .pixels = pixels, .batches = count_batches(pixels, depth)};
     const size_t tasks = divide_up(pixels * (depth + 1) * (step->output.planes + 1), TASK_WORK);
-    const size_t threads = tasks > 1 ? faced_crew_size(crew) : 1;
-    cut.batch_parts = FACED_MIN(faced_round_up(tasks, threads), cut.batches);
+    const size_t threads = tasks >= MIN_SHARED_TASKS ? faced_crew_size(crew) : 1;
+    cut.batch_parts = threads > 1 ? FACED_MIN(faced_round_up(tasks, threads), cut.batches) : 1;
     cut.panel_parts = depth ? divide_up(threads, cut.batch_parts) : 1;
     faced_crew_share(crew, cut.batch_parts * cut.panel_parts, run_task, &cut);
 }

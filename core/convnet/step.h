@@ -4,8 +4,6 @@
 #include "core/base/crew.h"
 #include "core/convnet/multiply.h"
 
-typedef float FacedPanel[FACED_PANEL] __attribute__((aligned(64)));
-
 // A plane of pixels for each panel, one after another.
 typedef struct {
     FacedPanel *values;

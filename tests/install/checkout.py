@@ -48,7 +48,8 @@ def built_clone(folder):
     """A clone that has been given this build and the tests' models, to save making them."""
     checkout = clone(folder)
     build = checkout / "build"
-    shutil.copytree(BINARY.parent / "objects", build / "objects")
+    for name in "objects", "generated":
+        shutil.copytree(BINARY.parent / name, build / name)
     for name in "embedded.o", "libfaced.a", "libserver.a", "runtime-name", "faced":
         shutil.copy(BINARY.parent / name, build)
     now = time.time()

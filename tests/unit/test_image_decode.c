@@ -211,7 +211,7 @@ static void a_jpeg_shrinks_on_load_but_not_below_the_upright_minimum(void **stat
     int cases[][3] = {{0, 0, 160},   {20, 40, 20}, {21, 0, 40},    {0, 81, 80},
                       {80, 160, 80}, {81, 1, 160}, {999, 999, 160}};
     for (size_t i = 0; i < FACED_COUNT(cases); i++) {
-        FacedDecodeOptions options = {1, 1 << 20, cases[i][0], cases[i][1]};
+        FacedDecodeOptions options = {1, 1 << 20, cases[i][0], cases[i][1], NULL};
         FacedImage image;
         FacedImageInfo info;
         assert_true(faced_image_decode(faced_buffer_bytes(&tall), &options, &image, &info,

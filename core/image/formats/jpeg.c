@@ -8,8 +8,6 @@
 
 // Each scan of a progressive file is a pass over the whole image. Encoders write about ten.
 enum { MAX_SCANS = 100 };
-// A smaller file is decoded before a second core could help.
-enum { MIN_SHARED_BYTES = 50000 };
 
 static void on_error(j_common_ptr codec) {
     longjmp(((FacedJpegErrors *)codec->err)->escape, 1);
@@ -151,8 +149,7 @@ static bool read_pixels(FacedReading *reading, j_decompress_ptr codec, void *con
     if (!faced_image_allocate(image, (int)codec->output_width, (int)codec->output_height,
                               codec->output_components, reading->error))
         return false;
-    if (reading->options->crew && reading->file.size >= MIN_SHARED_BYTES && !codec->arith_code &&
-        !jpeg_has_multiple_scans(codec)) {
+    if (faced_jpeg_splits(reading, codec)) {
         if (!faced_jpeg_read_in_two(reading))
             return false;
     } else {

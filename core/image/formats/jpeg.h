@@ -24,5 +24,7 @@ typedef bool FacedJpegWork(FacedReading *reading, j_decompress_ptr codec, void *
 bool faced_jpeg_open(FacedReading *reading, FacedJpegWork *work, void *context);
 // Decodes the rows from the codec's next one up to `end`.
 void faced_jpeg_read_rows(j_decompress_ptr codec, int end, const FacedImage *image);
-// Fills the reading's image from a file of one scan, on two cores if the crew has them.
+// Whether the file is of a kind and size for the next call.
+bool faced_jpeg_splits(const FacedReading *reading, j_decompress_ptr codec);
+// Fills the reading's image, on two cores if the crew has them.
 bool faced_jpeg_read_in_two(FacedReading *reading);

@@ -5,6 +5,9 @@
 
 #include <pthread.h>
 
+// A smaller file is decoded before a second core could help.
+enum { MIN_BYTES = 50000 };
+
 typedef struct {
     const FacedReading *reading;
     pthread_mutex_t lock;
@@ -12,6 +15,21 @@ typedef struct {
     bool done[2];
     FacedError errors[2];
 } Split;
+
+// With rarer samplings, such as 1 x 4, libjpeg-turbo gives wrong rows after a skip.
+static bool has_usual_sampling(const struct jpeg_decompress_struct *codec) {
+    for (int i = 0; i < codec->num_components; i++) {
+        const jpeg_component_info *component = &codec->comp_info[i];
+        if (FACED_MAX(component->h_samp_factor, component->v_samp_factor) > (i ? 1 : 2))
+            return false;
+    }
+    return true;
+}
+
+bool faced_jpeg_splits(const FacedReading *reading, j_decompress_ptr codec) {
+    return reading->options->crew && reading->file.size >= MIN_BYTES && !codec->arith_code &&
+           !jpeg_has_multiple_scans(codec) && has_usual_sampling(codec);
+}
 
 static bool read_top(FacedReading *reading, j_decompress_ptr codec, void *context) {
     Split *split = context;

@@ -1,4 +1,4 @@
-// Included ahead of the AVX-512 kernel, this turns its intrinsics into plain C.
+// Included ahead of an AVX-512 kernel, this turns its intrinsics into plain C.
 #pragma once
 
 #define SIMDE_ENABLE_NATIVE_ALIASES

@@ -1,0 +1,88 @@
+// Where the two codecs meet depends on timing, so each kind of file is decoded at many sizes.
+#include "core/base/common.h"
+#include "tests/unit/support/image_files.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+#include <jpeglib.h>
+
+static FacedBuffer noisy_jpeg(FacedRandom *random, int across, int down, int channels) {
+    struct jpeg_error_mgr errors;
+    struct jpeg_compress_struct codec = {.err = jpeg_std_error(&errors)};
+    jpeg_create_compress(&codec);
+    FacedBuffer file = {0};
+    unsigned long size = 0;
+    jpeg_mem_dest(&codec, &file.data, &size);
+    codec.image_width = 150 + faced_random_below(random, 50);
+    codec.image_height = 1500 + faced_random_below(random, 500);
+    codec.input_components = channels;
+    codec.in_color_space = channels == 1 ? JCS_GRAYSCALE : channels == 3 ? JCS_RGB : JCS_CMYK;
+    jpeg_set_defaults(&codec);
+    jpeg_set_quality(&codec, 90, TRUE);
+    codec.comp_info[0].h_samp_factor = across;
+    codec.comp_info[0].v_samp_factor = down;
+    codec.restart_interval = 7 * faced_random_below(random, 2);
+    jpeg_start_compress(&codec, TRUE);
+    while (codec.next_scanline < codec.image_height) {
+        uint64_t row[100];
+        for (size_t i = 0; i < FACED_COUNT(row); i++)
+            row[i] = faced_random_next(random);
+        jpeg_write_scanlines(&codec, &(JSAMPROW){(uint8_t *)row}, 1);
+    }
+    jpeg_finish_compress(&codec);
+    jpeg_destroy_compress(&codec);
+    file.size = file.capacity = size;
+    return file;
+}
+
+static void two_cores_decode_the_same_pixels_as_one(void **crew) {
+    static const int kinds[][3] = {{1, 1, 1}, {2, 2, 1}, {1, 1, 3}, {2, 1, 3}, {1, 2, 3},
+                                   {2, 2, 3}, {4, 1, 3}, {1, 4, 3}, {3, 2, 3}, {2, 2, 4}};
+    FacedRandom random = {1};
+    for (size_t round = 0; round < 2 * FACED_COUNT(kinds); round++) {
+        const int *kind = kinds[round / 2];
+        FacedBuffer file = noisy_jpeg(&random, kind[0], kind[1], kind[2]);
+        for (int shrink = 1; shrink <= 8; shrink *= 2) {
+            FacedDecodeOptions options = {round % 2 ? 1 : 3, 1 << 20, 1, 1500 / shrink, NULL};
+            FacedImage alone, shared;
+            FacedError error;
+            assert_true(
+                faced_image_decode(faced_buffer_bytes(&file), &options, &alone, NULL, &error));
+            options.crew = *crew;
+            assert_true(
+                faced_image_decode(faced_buffer_bytes(&file), &options, &shared, NULL, &error));
+            assert_int_equal(image_difference(&alone, &shared), 0);
+            faced_image_free(&alone);
+            faced_image_free(&shared);
+        }
+        faced_buffer_free(&file);
+    }
+}
+
+static void a_cut_in_either_part_is_refused(void **crew) {
+    FacedBuffer file = noisy_jpeg(&(FacedRandom){2}, 2, 2, 3);
+    for (size_t percent = 40; percent < 100; percent += 3) {
+        const FacedDecodeOptions options = {3, 1 << 20, .crew = *crew};
+        FacedImage image;
+        FacedError error;
+        assert_false(faced_image_decode((FacedBytes){file.data, file.size * percent / 100},
+                                        &options, &image, NULL, &error));
+        assert_string_equal(error.code, "bad_image");
+    }
+    faced_buffer_free(&file);
+}
+
+int main(void) {
+    FacedCrew *crew = faced_crew_new(2, &(FacedError){0});
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(two_cores_decode_the_same_pixels_as_one, crew),
+        cmocka_unit_test_prestate(a_cut_in_either_part_is_refused, crew),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    faced_crew_free(crew);
+    return failures;
+}
