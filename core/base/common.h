@@ -33,10 +33,3 @@ typedef struct {
 static inline size_t faced_shape_size(FacedShape shape) {
     return (size_t)shape.rows * (size_t)shape.columns;
 }
-
-// Long calls report how far they are, from 0 to 1, on the calling thread. When `report` returns
-// false they stop and fail with the code "cancelled". A NULL FacedProgress is always allowed.
-typedef struct {
-    bool (*report)(void *context, double fraction);
-    void *context;
-} FacedProgress;

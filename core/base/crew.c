@@ -162,3 +162,25 @@ void faced_crew_share(FacedCrew *crew, size_t count, FacedTask *task, void *cont
     if (crew)
         crew->callers--;
 }
+
+typedef struct {
+    FacedFallibleTask *task;
+    void *context;
+    FacedError *error;
+    atomic_bool failed;
+} Trial;
+
+static void try_task(void *context, size_t index) {
+    Trial *trial = context;
+    FacedError error;
+    if (!trial->failed && !trial->task(trial->context, index, &error) &&
+        !atomic_exchange(&trial->failed, true))
+        *trial->error = error;
+}
+
+bool faced_crew_try(FacedCrew *crew, size_t count, FacedFallibleTask *task, void *context,
+                    FacedError *error) {
+    Trial trial = {task, context, error, false};
+    faced_crew_share(crew, count, try_task, &trial);
+    return !trial.failed;
+}

@@ -21,3 +21,8 @@ int faced_crew_size(const FacedCrew *crew);
 // Runs the tasks 0 to `count` - 1, each once and on any thread, and returns when all are done.
 // The caller starts from the first and helpers from the last, which keeps neighbours in one cache.
 void faced_crew_share(FacedCrew *crew, size_t count, FacedTask *task, void *context);
+
+typedef bool FacedFallibleTask(void *context, size_t index, FacedError *error);
+// The same, but gives the error of a task that fails, and then starts no more.
+bool faced_crew_try(FacedCrew *crew, size_t count, FacedFallibleTask *task, void *context,
+                    FacedError *error);

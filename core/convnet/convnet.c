@@ -1,6 +1,6 @@
 #include "core/convnet/convnet.h"
 
-#include "core/convnet/memory.h"
+#include "core/base/memory.h"
 #include "core/convnet/step.h"
 #include "core/convnet/translate.h"
 
@@ -128,7 +128,7 @@ static Workspace *take_workspace(FacedConvnet *net, size_t capacity) {
     if (workspace && workspace->capacity >= capacity)
         return workspace;
     free(workspace);
-    workspace = faced_convnet_allocate(sizeof *workspace + capacity * sizeof(FacedPanel));
+    workspace = faced_allocate_aligned(sizeof *workspace + capacity * sizeof(FacedPanel));
     if (workspace)
         workspace->capacity = capacity;
     return workspace;

@@ -1,6 +1,6 @@
 #include "core/convnet/layer.h"
 
-#include "core/convnet/memory.h"
+#include "core/base/memory.h"
 #include "core/convnet/multiply.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 
 static void *zeros(size_t bytes) {
-    void *memory = faced_convnet_allocate(bytes);
+    void *memory = faced_allocate_aligned(bytes);
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 

@@ -37,28 +37,40 @@ static Range faces_of(const FacedStack *stack, size_t first_person, size_t end_p
     return range;
 }
 
+typedef struct {
+    const FacedCalibrationJob *job;
+    const FacedModel *model;
+    Range range;
+    FacedFaces *faces;
+} Sampling;
+
+static bool project_batch(void *context, size_t index, FacedError *error) {
+    const Sampling *work = context;
+    const FacedStack *stack = work->job->stack;
+    FacedFaces *faces = work->faces;
+    const size_t size = faced_shape_size(stack->shape), total = work->range.end - work->range.first;
+    const size_t first = index * BATCH, count = FACED_MIN(BATCH, faces->count - first);
+    float *batch = malloc(count * size * sizeof *batch);
+    if (!batch)
+        return faced_out_of_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        size_t position = work->range.first + (first + i) * total / faces->count;
+        memcpy(batch + i * size, faced_stack_matrix(stack, position), size * sizeof *batch);
+        faces->people[first + i] = stack->labels[position];
+    }
+    bool ok = faced_project_features(work->model, work->job->metric, batch, count, NULL,
+                                     faces->features + first * faces->dimensions, error);
+    free(batch);
+    return ok;
+}
+
 // Projects at most `most` faces, spread evenly over the range. The caller frees them in any case.
 static bool project_some(const FacedCalibrationJob *job, const FacedModel *model, Range range,
                          size_t most, FacedFaces *faces, FacedError *error) {
-    size_t size = faced_shape_size(job->stack->shape), total = range.end - range.first;
-    size_t count = FACED_MIN(most, total);
-    if (!faced_faces_allocate(faces, count, faced_shape_size(faced_model_output(model)), error))
-        return false;
-    float *batch = malloc(BATCH * size * sizeof *batch);
-    bool ok = batch || faced_out_of_memory(error);
-    for (size_t done = 0; ok && done < count; done += BATCH) {
-        size_t taken = FACED_MIN(BATCH, count - done);
-        for (size_t i = 0; i < taken; i++) {
-            size_t position = range.first + (done + i) * total / count;
-            memcpy(batch + i * size, faced_stack_matrix(job->stack, position),
-                   size * sizeof *batch);
-            faces->people[done + i] = job->stack->labels[position];
-        }
-        ok = faced_project_features(model, job->metric, batch, taken,
-                                    faces->features + done * faces->dimensions, error);
-    }
-    free(batch);
-    return ok;
+    size_t count = FACED_MIN(most, range.end - range.first);
+    return faced_faces_allocate(faces, count, faced_shape_size(faced_model_output(model)), error) &&
+           faced_crew_try(job->crew, (count + BATCH - 1) / BATCH, project_batch,
+                          &(Sampling){job, model, range, faces}, error);
 }
 
 // How many faces one survey may take in all.

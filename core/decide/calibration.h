@@ -19,6 +19,7 @@ typedef struct {
     FacedMetric metric;
     double usual_spread; // as for faced_strangers_fit()
     bool thorough;       // spend about as long as training did, for a threshold that names more
+    FacedCrew *crew;
 } FacedCalibrationJob;
 
 // Succeeds without a calibration where the gallery is too small or too uniform to give one.

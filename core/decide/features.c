@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { BATCH = 12 }; // as a model projects them
 // Twice this, squared, is still a float.
 static const double MAX_LENGTH = 1e18;
 
@@ -39,13 +40,31 @@ static bool apply_metric(FacedMetric metric, float *features, size_t count, Face
     return true;
 }
 
-bool faced_project_features(const FacedModel *model, FacedMetric metric, const float *matrices,
-                            size_t count, float *features, FacedError *error) {
-    size_t dimensions = faced_shape_size(faced_model_output(model));
-    bool ok = faced_model_project(model, matrices, count, features, error);
+typedef struct {
+    const FacedModel *model;
+    FacedMetric metric;
+    const float *matrices;
+    size_t count;
+    float *features;
+} Projection;
+
+static bool project_batch(void *context, size_t batch, FacedError *error) {
+    const Projection *work = context;
+    const size_t size = faced_shape_size(faced_model_input(work->model));
+    const size_t dimensions = faced_shape_size(faced_model_output(work->model));
+    const size_t first = batch * BATCH, count = FACED_MIN(BATCH, work->count - first);
+    float *features = work->features + first * dimensions;
+    bool ok =
+        faced_model_project(work->model, work->matrices + first * size, count, features, error);
     for (size_t i = 0; ok && i < count; i++)
-        ok = apply_metric(metric, features + i * dimensions, dimensions, error);
+        ok = apply_metric(work->metric, features + i * dimensions, dimensions, error);
     return ok;
+}
+
+bool faced_project_features(const FacedModel *model, FacedMetric metric, const float *matrices,
+                            size_t count, FacedCrew *crew, float *features, FacedError *error) {
+    return faced_crew_try(crew, (count + BATCH - 1) / BATCH, project_batch,
+                          &(Projection){model, metric, matrices, count, features}, error);
 }
 
 bool faced_faces_allocate(FacedFaces *faces, size_t count, size_t dimensions, FacedError *error) {

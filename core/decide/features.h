@@ -7,7 +7,7 @@
 // Projects `count` matrices, and under `cosine` scales each result to unit length. Fails as
 // FACED_UNUSABLE unless every distance between such features is finite.
 bool faced_project_features(const FacedModel *model, FacedMetric metric, const float *matrices,
-                            size_t count, float *features, FacedError *error);
+                            size_t count, FacedCrew *crew, float *features, FacedError *error);
 
 // Owns its arrays; all zeros is empty.
 typedef struct {

@@ -60,7 +60,7 @@ static bool measure(const Run *run, const FacedModel *model, const FacedRecogniz
 
 static bool try_recognizer(Run *run, FacedResult *result) {
     FacedStack *gallery = &run->split.gallery;
-    FacedTrainingSet set = {gallery->count, run->split.people, read_gallery, gallery};
+    FacedTrainingSet set = {gallery->count, run->split.people, read_gallery, gallery, NULL};
     double start = faced_thread_seconds();
     FacedRecognizer *recognizer =
         faced_recognizer_train(run->recipe, &result->options, &set, NULL, &result->error);

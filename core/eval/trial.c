@@ -35,7 +35,8 @@ static bool enrol(const FacedTrial *trial, const FacedSplit *split, Bench *bench
     for (size_t i = 0; i < gallery->count; i++) {
         if (i % BATCH == 0 &&
             !faced_project_features(trial->model, trial->metric, gallery->matrices + i * size,
-                                    FACED_MIN(BATCH, gallery->count - i), bench->features, error))
+                                    FACED_MIN(BATCH, gallery->count - i), NULL, bench->features,
+                                    error))
             return false;
         FacedFaceId face = {0};
         memcpy(face.bytes, &i, sizeof i);
@@ -67,7 +68,7 @@ static bool probe(const FacedTrial *trial, const FacedSplit *split, Bench *bench
         FacedNeighbour best;
         size_t found;
         if (!faced_project_features(trial->model, trial->metric,
-                                    faces->matrices + i * faced_shape_size(faces->shape), 1,
+                                    faces->matrices + i * faced_shape_size(faces->shape), 1, NULL,
                                     bench->features, error) ||
             !faced_index_search(bench->index, bench->features, 1, &best, &found, error))
             return false;

@@ -44,7 +44,7 @@ const FacedRecognizerInfo *faced_recognizer_info(const FacedRecognizer *recogniz
 bool faced_recognizer_project(const FacedRecognizer *recognizer, const float *matrices,
                               size_t count, float *features, FacedError *error) {
     return faced_project_features(recognizer->model, recognizer->info.recipe.metric, matrices,
-                                  count, features, error);
+                                  count, NULL, features, error);
 }
 
 bool faced_recognizer_thresholds(const FacedRecognizer *recognizer, const FacedIndex *gallery,

@@ -13,9 +13,13 @@ typedef struct FacedRecognizer FacedRecognizer;
 typedef struct {
     size_t count;
     const int64_t *people; // the person of each face; those enrolled later have greater ids
-    // Writes X. A face that has been deleted meanwhile sets `*gone` and is passed over.
+    // Writes X. A face that has been deleted meanwhile sets `*gone` and is passed over. With a
+    // crew, several threads call this at once.
     bool (*read)(void *context, size_t position, float *matrix, bool *gone, FacedError *error);
     void *context;
+    // If not NULL, and a projection was learned from the whole set, receives the features of each
+    // face in turn. That saves describing them again. Those of a face that has gone are zeros.
+    FacedBuffer *features;
 } FacedTrainingSet;
 
 // Model 0: a fixed projection that depends on no gallery. The recipe is copied.

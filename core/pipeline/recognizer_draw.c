@@ -1,12 +1,14 @@
 #include "core/pipeline/recognizer_draw.h"
 
-#include "core/base/progress.h"
+#include "core/base/memory.h"
 #include "core/base/random.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // A draw has room for this many people, however many faces each of them has.
 enum { LEAST_PEOPLE = 16 };
+enum { READ_AT_ONCE = 128 };
 
 typedef struct {
     uint64_t lot; // the same for all of a person's faces, and for nobody else's
@@ -61,21 +63,42 @@ static size_t choose(Entry *entries, size_t count, size_t most) {
     return chosen;
 }
 
+typedef struct {
+    const FacedTrainingSet *set;
+    const Entry *entries;
+    float *matrices;
+    size_t size;
+    bool gone[READ_AT_ONCE];
+} Reading;
+
+static bool read_face(void *context, size_t i, FacedError *error) {
+    Reading *work = context;
+    return work->set->read(work->set->context, work->entries[i].position,
+                           work->matrices + i * work->size, &work->gone[i], error);
+}
+
 static bool read_faces(const FacedTrainingSet *set, const Entry *entries, size_t count,
                        const FacedProgress *progress, FacedDraw *draw, FacedError *error) {
     FacedStack *stack = &draw->stack;
+    const size_t size = faced_shape_size(stack->shape);
     uint64_t last_lot = 0;
-    for (size_t i = 0; i < count; i++) {
-        float *matrix = draw->matrices + stack->count * faced_shape_size(stack->shape);
-        bool gone = false;
-        if (!faced_progress_report(progress, (double)i / (double)count, error) ||
-            !set->read(set->context, entries[i].position, matrix, &gone, error))
+    for (size_t first = 0; first < count; first += READ_AT_ONCE) {
+        const size_t taken = FACED_MIN(READ_AT_ONCE, count - first);
+        Reading work = {set, entries + first, draw->matrices + stack->count * size, size, {0}};
+        if (!faced_progress_report(progress, (double)first / (double)count, error) ||
+            !faced_crew_try(faced_progress_crew(progress), taken, read_face, &work, error))
             return false;
-        if (gone)
-            continue;
-        stack->people += !stack->count || entries[i].lot != last_lot;
-        draw->labels[stack->count++] = (uint32_t)stack->people - 1;
-        last_lot = entries[i].lot;
+        for (size_t i = 0; i < taken; i++) {
+            if (work.gone[i])
+                continue;
+            float *place = draw->matrices + stack->count * size;
+            if (place != work.matrices + i * size)
+                memcpy(place, work.matrices + i * size, size * sizeof *place);
+            stack->people += !stack->count || work.entries[i].lot != last_lot;
+            draw->positions[stack->count] = work.entries[i].position;
+            draw->labels[stack->count++] = (uint32_t)stack->people - 1;
+            last_lot = work.entries[i].lot;
+        }
     }
     return true;
 }
@@ -83,11 +106,15 @@ static bool read_faces(const FacedTrainingSet *set, const Entry *entries, size_t
 bool faced_draw(const FacedTrainingSet *set, FacedShape shape, size_t most, uint64_t seed,
                 const FacedProgress *progress, FacedDraw *draw, FacedError *error) {
     size_t room = FACED_MAX(FACED_MIN(set->count, most), 1);
-    float *matrices = malloc(room * faced_shape_size(shape) * sizeof *matrices);
-    uint32_t *labels = malloc(room * sizeof *labels);
-    *draw = (FacedDraw){{.shape = shape, .matrices = matrices, .labels = labels}, matrices, labels};
+    *draw = (FacedDraw){.matrices =
+                            faced_allocate_aligned(room * faced_shape_size(shape) * sizeof(float)),
+                        .labels = malloc(room * sizeof *draw->labels),
+                        .positions = malloc(room * sizeof *draw->positions),
+                        .whole = set->count <= most};
+    draw->stack = (FacedStack){.shape = shape, .matrices = draw->matrices, .labels = draw->labels};
     Entry *entries = malloc((set->count + 1) * sizeof *entries);
-    bool ok = (matrices && labels && entries) || faced_out_of_memory(error);
+    bool ok = (draw->matrices && draw->labels && draw->positions && entries) ||
+              faced_out_of_memory(error);
     if (ok) {
         shuffle_people(set, seed, entries);
         ok = read_faces(set, entries, choose(entries, set->count, most), progress, draw, error);
@@ -101,5 +128,6 @@ bool faced_draw(const FacedTrainingSet *set, FacedShape shape, size_t most, uint
 void faced_draw_free(FacedDraw *draw) {
     free(draw->matrices);
     free(draw->labels);
+    free(draw->positions);
     *draw = (FacedDraw){0};
 }

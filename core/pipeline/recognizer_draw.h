@@ -8,6 +8,8 @@ typedef struct {
     FacedStack stack;
     float *matrices;
     uint32_t *labels;
+    size_t *positions; // of each face in the set
+    bool whole;        // no face of the set was left out, unless it had gone
 } FacedDraw;
 
 // Reads at most `most` faces: the whole set if it fits, or else whole people, chosen by the seed.

@@ -1,8 +1,11 @@
 // Training: draw faces from the gallery, fit a projection, and calibrate it.
-#include "core/base/progress.h"
+#include "core/decide/features.h"
 #include "core/pipeline/recognizer_defaults.h"
 #include "core/pipeline/recognizer_draw.h"
 #include "core/pipeline/recognizer_parts.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_DRAWN_BYTES = 128 << 20,
@@ -25,7 +28,8 @@ static bool fit_and_calibrate(FacedRecognizer *draft, const FacedStack *stack, b
                                .options = options,
                                .metric = draft->info.recipe.metric,
                                .usual_spread = by_default ? draft->evidence.prior.usual_spread : 0,
-                               .thorough = by_default};
+                               .thorough = by_default,
+                               .crew = faced_progress_crew(progress)};
     return draft->model && faced_calibrate(&job, faced_stage(&stage, progress, FITTED, 1),
                                            &draft->evidence.calibration, error);
 }
@@ -56,6 +60,27 @@ static size_t most_faces(const FacedRecognizer *draft, bool by_default) {
     return surveyed ? FACED_MIN(fitting, FACED_SURVEY_PEOPLE) : 0;
 }
 
+static bool hand_over_features(const FacedRecognizer *draft, const FacedDraw *draw,
+                               const FacedTrainingSet *set, FacedCrew *crew, FacedError *error) {
+    if (!set->features || !draft->info.options.method[0] || !draw->whole)
+        return true;
+    const size_t size = faced_shape_size(faced_model_output(draft->model)) * sizeof(float);
+    uint8_t *drawn = malloc(draw->stack.count * size);
+    set->features->size = 0;
+    bool ok = (drawn || faced_out_of_memory(error)) &&
+              faced_buffer_reserve(set->features, set->count * size, error) &&
+              faced_project_features(draft->model, draft->info.recipe.metric, draw->matrices,
+                                     draw->stack.count, crew, (float *)drawn, error);
+    if (ok) {
+        set->features->size = set->count * size;
+        memset(set->features->data, 0, set->features->size);
+        for (size_t i = 0; i < draw->stack.count; i++)
+            memcpy(set->features->data + draw->positions[i] * size, drawn + i * size, size);
+    }
+    free(drawn);
+    return ok;
+}
+
 FacedRecognizer *faced_recognizer_train(const FacedRecipe *recipe, const FacedTrainOptions *options,
                                         const FacedTrainingSet *set, const FacedProgress *progress,
                                         FacedError *error) {
@@ -72,7 +97,8 @@ FacedRecognizer *faced_recognizer_train(const FacedRecipe *recipe, const FacedTr
                          faced_stage(&stage, progress, 0, DRAWN), &draw, error) &&
               (by_default ? fit_default(&draft, &draw.stack, progress, error)
                           : fit_and_calibrate(&draft, &draw.stack, false, progress, error)) &&
-              faced_progress_report(progress, 1, error);
+              faced_progress_report(progress, 1, error) &&
+              hand_over_features(&draft, &draw, set, faced_progress_crew(progress), error);
     draft.info.faces = draw.stack.count;
     draft.info.people = draw.stack.people;
     faced_draw_free(&draw);

@@ -1,97 +1,18 @@
 // With the centred faces as the rows of C, the components are the top eigenvectors of C'C (d x d).
 // For each eigenpair (value, v) of CC' (N x N), C'v / sqrt(value) is the same component (Turk and
 // Pentland 1991). We decompose the smaller matrix or, for a few components of many large faces,
-// iterate on CC' without forming it. C itself is only ever held a strip at a time.
+// iterate on CC' without forming it.
 #include "core/subspace/components.h"
 
 #include "core/subspace/lanczos.h"
+#include "core/subspace/strips.h"
 
 #include <cblas.h>
 #include <math.h>
 
-enum { STRIP = 128, FACES_PER_REPORT = 48 };
+enum { FACES_PER_REPORT = 48 };
 // Products are summed in single precision, so a value below this share of the largest is noise.
 static const double NOISE = 1e-6;
-
-// `width` columns of C, from column `start`.
-typedef struct {
-    size_t start, width;
-    float *values;
-} Strip;
-
-typedef void StripVisitor(size_t faces, const Strip *strip, void *context);
-
-FACED_VECTORISED static void centre(const FacedTraining *training, const Strip *strip) {
-    const float *restrict mean = training->mean + strip->start;
-    for (size_t i = 0; i < training->stack->count; i++) {
-        const float *restrict face = faced_stack_matrix(training->stack, i) + strip->start;
-        float *restrict row = strip->values + i * strip->width;
-        // The processor does not foresee the jump to the next face.
-        const float *ahead =
-            faced_stack_matrix(training->stack, FACED_MIN(i + 4, training->stack->count - 1));
-        for (size_t j = 0; j < strip->width; j += 16)
-            __builtin_prefetch(ahead + strip->start + j, 0, 2);
-        for (size_t j = 0; j < strip->width; j++)
-            row[j] = face[j] - mean[j];
-    }
-}
-
-static bool visit_strips(FacedTraining *training, StripVisitor *visit, void *context) {
-    size_t faces = training->stack->count, size = faced_shape_size(training->stack->shape);
-    FacedAllocation *mark = training->allocations;
-    Strip strip = {.values = faced_training_allocate(training, faces * STRIP, sizeof(float))};
-    if (!strip.values)
-        return false;
-    for (; strip.start < size; strip.start += STRIP) {
-        if (!faced_training_step(training, strip.start, size))
-            return false;
-        strip.width = FACED_MIN(STRIP, size - strip.start);
-        centre(training, &strip);
-        visit(faces, &strip, context);
-    }
-    faced_training_release(training, mark);
-    return true;
-}
-
-static void add_to_gram(size_t faces, const Strip *strip, void *gram) {
-    cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, faces, strip->width, 1, strip->values,
-                strip->width, 1, gram, faces);
-}
-
-// `count` rows of weights, one for each face, and where their products go.
-typedef struct {
-    const float *weights;
-    int count;
-    float *out;
-    size_t size; // d
-    float *scratch;
-} Weighting;
-
-static void weigh(size_t faces, const Strip *strip, const Weighting *w, float *out, size_t stride) {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, w->count, strip->width, faces, 1,
-                w->weights, faces, strip->values, strip->width, 0, out, stride);
-}
-
-// out = weights C
-static void weigh_faces(size_t faces, const Strip *strip, void *context) {
-    const Weighting *w = context;
-    weigh(faces, strip, w, w->out + strip->start, w->size);
-}
-
-// out += weights CC'
-static void weigh_gram(size_t faces, const Strip *strip, void *context) {
-    const Weighting *w = context;
-    weigh(faces, strip, w, w->scratch, STRIP);
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, w->count, faces, strip->width, 1,
-                w->scratch, STRIP, strip->values, strip->width, 1, w->out, faces);
-}
-
-static bool multiply_gram(FacedTraining *training, const float *vectors, int count,
-                          float *products) {
-    Weighting w = {.weights = vectors, .count = count, .out = products};
-    w.scratch = faced_training_allocate(training, (size_t)count * STRIP, sizeof(float));
-    return w.scratch && visit_strips(training, weigh_gram, &w);
-}
 
 static bool form_gram(FacedTraining *training, FacedScatter *gram) {
     size_t faces = training->stack->count;
@@ -99,7 +20,7 @@ static bool form_gram(FacedTraining *training, FacedScatter *gram) {
     gram->sum = faced_training_allocate(training, faces * faces, sizeof(double));
     FacedAllocation *mark = training->allocations;
     float *narrow = faced_training_allocate(training, faces * faces, sizeof *narrow);
-    if (!gram->sum || !narrow || !visit_strips(training, add_to_gram, narrow))
+    if (!gram->sum || !narrow || !faced_gram(training, narrow))
         return false;
     for (size_t i = 0; i < faces; i++) {
         gram->trace += narrow[i * faces + i];
@@ -118,7 +39,7 @@ static bool decompose(FacedTraining *training, int wanted, FacedComponents *comp
         order > FACED_MAX_ORDER || (order > 12 * (size_t)wanted + 512 && faces < 2 * size);
     components->by_face = iterate || faces < size;
     if (iterate)
-        return faced_lanczos(training, multiply_gram, (int)faces, wanted, &components->eigen);
+        return faced_lanczos(training, faced_weigh_gram, (int)faces, wanted, &components->eigen);
     faced_training_stage(training, 0.5);
     FacedSides whole = {stack->shape, stack->shape, NULL, NULL};
     FacedScatter scatter;
@@ -209,10 +130,8 @@ float *faced_component_axes(FacedTraining *training, const FacedComponents *comp
     size_t size = faced_shape_size(training->stack->shape);
     if (!components->by_face)
         return mix_vectors(training, components, mix, rows, size);
-    Weighting w = {.weights = mix_vectors(training, components, mix, rows, training->stack->count),
-                   .count = rows,
-                   .out = faced_training_allocate(training, rows * size, sizeof(float)),
-                   .size = size};
+    const float *weights = mix_vectors(training, components, mix, rows, training->stack->count);
+    float *axes = faced_training_allocate(training, rows * size, sizeof *axes);
     faced_training_stage(training, 0.6);
-    return w.weights && w.out && visit_strips(training, weigh_faces, &w) ? w.out : NULL;
+    return weights && axes && faced_weigh_faces(training, weights, rows, axes) ? axes : NULL;
 }

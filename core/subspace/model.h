@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
-#include "core/base/common.h"
+#include "core/base/progress.h"
 
 typedef struct FacedModel FacedModel;
 

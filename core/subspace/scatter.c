@@ -1,93 +1,27 @@
-// Means are never stored. When a group of w matrices with mean x joins n matrices with mean m,
-// the scatter grows by d d' with d = sqrt(nw / (n + w)) (x - m) (Chan, Golub and LeVeque 1979).
-// Matrices join their person, and people join the gallery, so N - 1 such deviations give both
-// the within-person and the between-person scatter. They are gathered into blocks for a
-// single-precision syrk, and the blocks are summed in double precision.
-#include "core/subspace/scatter.h"
+// Means are never stored. Matrices join their person, and people join the gallery, so N - 1
+// deviations give both the within-person and the between-person scatter. The gallery is cut between
+// people into parts, which are summed side by side and then join each other.
+#include "core/subspace/scatter_sum.h"
 
-#include <cblas.h>
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
-enum { BLOCK_VECTORS = 384, VALUES_PER_REPORT = 1 << 18 };
+enum { VALUES_PER_ROUND = 1 << 20 };
 
-// Takes matrices of `depth` vectors, each of `order` values.
 typedef struct {
-    size_t order, depth;
-    bool upright;          // the vectors are columns, so matrices lie side by side in the block
-    size_t capacity, used; // in vectors
-    float *block, *product, *deviation;
-    double *sum;
-    float *mean;   // of the matrices that have joined
-    size_t joined; // how many
-} Sum;
+    size_t next, end; // in the order of people
+    FacedSum sum, between;
+    float *projected;
+} Part;
 
-static bool sum_open(FacedTraining *training, FacedShape shape, FacedSide side, Sum *sum) {
-    size_t size = faced_shape_size(shape);
-    sum->order = side == FACED_ROWS      ? (size_t)shape.rows
-                 : side == FACED_COLUMNS ? (size_t)shape.columns
-                                         : size;
-    sum->depth = size / sum->order;
-    sum->upright = side == FACED_ROWS && sum->depth > 1;
-    sum->capacity = FACED_MAX(BLOCK_VECTORS / sum->depth, 1) * sum->depth;
-    size_t square = sum->order * sum->order, block = sum->capacity * sum->order;
-    sum->sum = faced_training_allocate(training, square, sizeof(double));
-    sum->block = faced_training_allocate(training, block + square + 2 * size, sizeof(float));
-    if (!sum->sum || !sum->block)
-        return false;
-    sum->product = sum->block + block;
-    sum->deviation = sum->product + square;
-    sum->mean = sum->deviation + size;
-    return true;
-}
-
-FACED_VECTORISED static void sum_flush(Sum *sum) {
-    size_t order = sum->order;
-    if (!sum->used)
-        return;
-    cblas_ssyrk(CblasRowMajor, CblasUpper, sum->upright ? CblasNoTrans : CblasTrans, order,
-                sum->used, 1, sum->block, sum->upright ? sum->capacity : order, 0, sum->product,
-                order);
-    for (size_t i = 0; i < order; i++)
-        for (size_t j = i; j < order; j++)
-            sum->sum[i * order + j] += sum->product[i * order + j];
-    sum->used = 0;
-}
-
-static float *sum_next(const Sum *sum) {
-    return sum->upright ? sum->deviation : sum->block + sum->used * sum->order;
-}
-
-// `matrix` may already lie at sum_next().
-static void sum_add(Sum *sum, const float *matrix) {
-    if (sum->upright)
-        for (size_t i = 0; i < sum->order; i++)
-            memcpy(sum->block + i * sum->capacity + sum->used, matrix + i * sum->depth,
-                   sum->depth * sizeof *matrix);
-    else if (matrix != sum_next(sum))
-        memcpy(sum_next(sum), matrix, sum->depth * sum->order * sizeof *matrix);
-    sum->used += sum->depth;
-    if (sum->used == sum->capacity)
-        sum_flush(sum);
-}
-
-FACED_VECTORISED static void sum_join(Sum *sum, const float *restrict matrix, size_t weight) {
-    size_t size = sum->order * sum->depth, before = sum->joined;
-    sum->joined += weight;
-    if (!before) {
-        memcpy(sum->mean, matrix, size * sizeof *matrix);
-        return;
-    }
-    float share = (float)weight / (float)sum->joined, scale = sqrtf((float)before * share);
-    float *restrict mean = sum->mean, *restrict deviation = sum_next(sum);
-    for (size_t i = 0; i < size; i++) {
-        float difference = matrix[i] - mean[i];
-        mean[i] += share * difference;
-        deviation[i] = scale * difference;
-    }
-    sum_add(sum, deviation);
-}
+typedef struct {
+    const FacedStack *stack;
+    const FacedSides *through;
+    FacedDeviation deviation;
+    const size_t *order;
+    size_t each_round;
+    Part parts[FACED_MAX_PARTS];
+} Sweep;
 
 // The positions of the stack's matrices, person by person.
 static size_t *group_by_person(FacedTraining *training, const FacedStack *stack) {
@@ -105,38 +39,80 @@ static size_t *group_by_person(FacedTraining *training, const FacedStack *stack)
     return order;
 }
 
-static bool sweep(FacedTraining *training, const FacedStack *stack, const FacedSides *through,
-                  FacedDeviation deviation, Sum *sum, Sum *between) {
-    size_t size = faced_shape_size(through->output);
-    size_t interval = VALUES_PER_REPORT / faced_shape_size(stack->shape) + 1;
-    size_t *order = group_by_person(training, stack);
-    float *projected =
-        faced_training_allocate(training, size + faced_sides_scratch(through), sizeof(float));
-    if (!order || !projected)
-        return false;
-    for (size_t i = 0; i < stack->count; i++) {
-        if (i % interval == 0 && !faced_training_step(training, i, stack->count))
+static bool starts_person(const Sweep *sweep, size_t i) {
+    const uint32_t *labels = sweep->stack->labels;
+    return i == 0 || i == sweep->stack->count ||
+           labels[sweep->order[i]] != labels[sweep->order[i - 1]];
+}
+
+static void take_next(const Sweep *sweep, Part *part) {
+    const FacedSides *through = sweep->through;
+    const float *matrix = faced_stack_matrix(sweep->stack, sweep->order[part->next++]);
+    if (through->left || through->right) {
+        faced_sides_apply(through, matrix, 1, part->projected + faced_shape_size(through->output),
+                          part->projected);
+        matrix = part->projected;
+    }
+    if (sweep->deviation == FACED_UNCENTRED)
+        faced_sum_add(&part->sum, matrix);
+    else
+        faced_sum_join(&part->sum, matrix, 1);
+    if (sweep->deviation < FACED_WITHIN || !starts_person(sweep, part->next))
+        return;
+    if (sweep->deviation == FACED_CLASSES)
+        faced_sum_join(&part->between, part->sum.mean, part->sum.joined);
+    part->sum.joined = 0;
+}
+
+static void sweep_part(void *context, size_t index, size_t round) {
+    (void)round;
+    Sweep *sweep = context;
+    Part part = sweep->parts[index]; // a copy, since neighbours share a cache line
+    for (size_t i = 0; i < sweep->each_round && part.next < part.end; i++)
+        take_next(sweep, &part);
+    if (part.next == part.end) {
+        faced_sum_flush(&part.sum);
+        faced_sum_flush(&part.between);
+    }
+    sweep->parts[index] = part;
+}
+
+static bool open_part(FacedTraining *training, const Sweep *sweep, FacedSide side, Part *part) {
+    const FacedShape shape = sweep->through->output;
+    part->projected = faced_training_allocate(
+        training, faced_shape_size(shape) + faced_sides_scratch(sweep->through), sizeof(float));
+    return part->projected && faced_sum_open(training, shape, side, &part->sum) &&
+           (sweep->deviation != FACED_CLASSES ||
+            faced_sum_open(training, shape, side, &part->between));
+}
+
+// Leaves the whole in the first part.
+static bool run_sweep(FacedTraining *training, Sweep *sweep, FacedSide side) {
+    const size_t count = sweep->stack->count, size = faced_shape_size(sweep->stack->shape);
+    const size_t order = faced_sum_order(sweep->through->output, side);
+    const size_t parts = faced_training_parts(count * size, 24 * order * order);
+    size_t longest = 0;
+    for (size_t i = 0, start = 0; i < parts; start = sweep->parts[i++].end) {
+        Part *part = &sweep->parts[i];
+        *part = (Part){.next = start, .end = FACED_MAX(count * (i + 1) / parts, start)};
+        while (!starts_person(sweep, part->end))
+            part->end++;
+        longest = FACED_MAX(longest, part->end - start);
+        if (!open_part(training, sweep, side, part))
             return false;
-        const float *matrix = faced_stack_matrix(stack, order[i]);
-        if (through->left || through->right) {
-            faced_sides_apply(through, matrix, 1, projected + size, projected);
-            matrix = projected;
-        }
-        if (deviation == FACED_UNCENTRED)
-            sum_add(sum, matrix);
-        else
-            sum_join(sum, matrix, 1);
-        bool last = i + 1 == stack->count || stack->labels[order[i + 1]] != stack->labels[order[i]];
-        if (last && deviation == FACED_CLASSES)
-            sum_join(between, sum->mean, sum->joined);
-        if (last && deviation >= FACED_WITHIN)
-            sum->joined = 0;
+    }
+    sweep->each_round = VALUES_PER_ROUND / size + 1;
+    if (!faced_training_pass(training, parts, longest / sweep->each_round + 1, sweep_part, sweep))
+        return false;
+    for (size_t i = 1; i < parts; i++) {
+        faced_sum_merge(&sweep->parts->sum, &sweep->parts[i].sum);
+        faced_sum_merge(&sweep->parts->between, &sweep->parts[i].between);
     }
     return true;
 }
 
-static double sum_close(Sum *sum) {
-    sum_flush(sum);
+static double close_sum(FacedSum *sum) {
+    faced_sum_flush(sum);
     double trace = 0;
     for (size_t i = 0; i < sum->order; i++)
         trace += sum->sum[i * sum->order + i];
@@ -145,13 +121,13 @@ static double sum_close(Sum *sum) {
 
 bool faced_scatter(FacedTraining *training, const FacedStack *stack, const FacedSides *through,
                    FacedSide side, FacedDeviation deviation, FacedScatter *scatter) {
-    Sum sum = {0}, between = {0};
-    if (!sum_open(training, through->output, side, &sum) ||
-        (deviation == FACED_CLASSES && !sum_open(training, through->output, side, &between)) ||
-        !sweep(training, stack, through, deviation, &sum, &between))
+    Sweep sweep = {stack, through, deviation, .order = group_by_person(training, stack)};
+    if (!sweep.order || !run_sweep(training, &sweep, side))
         return false;
-    *scatter = (FacedScatter){(int)sum.order, sum.sum, between.sum, sum_close(&sum)};
-    double total = scatter->trace + sum_close(&between);
+    Part *whole = sweep.parts;
+    *scatter = (FacedScatter){(int)whole->sum.order, whole->sum.sum, whole->between.sum,
+                              close_sum(&whole->sum)};
+    double total = scatter->trace + close_sum(&whole->between);
     return total == 0 || faced_check_spread(training, total);
 }
 

@@ -33,15 +33,35 @@ static bool check_gallery(FacedTraining *training, const FacedMethod *method) {
            faced_check_within(training, (double)(stack->count - stack->people));
 }
 
-FACED_VECTORISED static bool find_mean(FacedTraining *training) {
+typedef struct {
+    const FacedStack *stack;
+    size_t parts;
+    double *sums;
+} Summing;
+
+// A part is a run of positions in every matrix.
+FACED_VECTORISED static void sum_part(void *context, size_t part, size_t round) {
+    (void)round;
+    const Summing *work = context;
+    const size_t size = faced_shape_size(work->stack->shape);
+    const size_t first = size * part / work->parts, end = size * (part + 1) / work->parts;
+    double *sums = work->sums;
+    for (size_t i = 0; i < work->stack->count; i++) {
+        const float *matrix = faced_stack_matrix(work->stack, i);
+        for (size_t j = first; j < end; j++)
+            sums[j] += matrix[j];
+    }
+}
+
+static bool find_mean(FacedTraining *training) {
+    enum { LEAST_PART = 1024 }; // threads would fight over the sums of a shorter one
     const FacedStack *stack = training->stack;
     size_t size = faced_shape_size(stack->shape);
     double *mean = faced_training_allocate(training, size, sizeof *mean), total = 0;
-    if (!mean)
+    Summing work = {stack, size < 2 * LEAST_PART ? 1 : faced_training_parts(stack->count * size, 0),
+                    mean};
+    if (!mean || !faced_training_pass(training, work.parts, 1, sum_part, &work))
         return false;
-    for (size_t i = 0; i < stack->count; i++)
-        for (size_t j = 0; j < size; j++)
-            mean[j] += stack->matrices[i * size + j];
     for (size_t j = 0; j < size; j++)
         total += mean[j] /= stack->count;
     if (!isfinite(total))
@@ -70,9 +90,8 @@ static bool fit_parts(FacedTraining *training, FacedParts *parts) {
         .sides = {.input = input,
                   .output = faced_method_output(method, training->options->dims, input)},
         .reveals_faces = training->stack->people < ANONYMOUS_PEOPLE};
-    if (!check_gallery(training, method) || !faced_training_step(training, 0, 1) ||
-        !find_mean(training) || !method->train(training, parts) ||
-        (training->options->whiten && !whiten(training, parts)))
+    if (!check_gallery(training, method) || !find_mean(training) ||
+        !method->train(training, parts) || (training->options->whiten && !whiten(training, parts)))
         return false;
     training->from = training->until = 1;
     return faced_training_step(training, 1, 1);

@@ -40,6 +40,34 @@ bool faced_training_step(FacedTraining *training, size_t done, size_t total) {
     return faced_progress_report(training->progress, training->reported, training->error);
 }
 
+size_t faced_training_parts(size_t values, size_t bytes) {
+    enum { LEAST_VALUES = 1 << 18, SPARE_BYTES = 32 << 20 };
+    if (values >= 16 * LEAST_VALUES && FACED_MAX_PARTS * bytes <= SPARE_BYTES)
+        return FACED_MAX_PARTS;
+    return values >= LEAST_VALUES ? 2 : 1;
+}
+
+typedef struct {
+    FacedPassTask *task;
+    void *context;
+    size_t round;
+} Pass;
+
+static void run_part(void *context, size_t part) {
+    const Pass *pass = context;
+    pass->task(pass->context, part, pass->round);
+}
+
+bool faced_training_pass(FacedTraining *training, size_t parts, size_t rounds, FacedPassTask *task,
+                         void *context) {
+    for (Pass pass = {task, context, 0}; pass.round < rounds; pass.round++) {
+        if (!faced_training_step(training, pass.round, rounds))
+            return false;
+        faced_crew_share(faced_progress_crew(training->progress), parts, run_part, &pass);
+    }
+    return true;
+}
+
 bool faced_training_too_many(FacedTraining *training, int asked, int most, const char *reason) {
     return faced_fail(training->error, FACED_UNUSABLE, "too_many_dims",
                       "`%s` was asked for %d dimensions, but %zu faces of %zu people support at "

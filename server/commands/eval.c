@@ -86,7 +86,8 @@ static bool draw_bar(void *context, double fraction) {
 }
 
 static bool measure(Eval *eval, FacedError *error) {
-    FacedProgress reading = {draw_bar, "Reading"}, evaluating = {draw_bar, "Evaluating"};
+    FacedProgress reading = {draw_bar, "Reading", NULL},
+                  evaluating = {draw_bar, "Evaluating", NULL};
     bool ok = eval_read_faces(eval, &reading, error) &&
               faced_evaluate(&eval->recipe, &eval->faces.stack, &eval->protocol, eval->results,
                              eval->rows, &evaluating, error);

@@ -17,6 +17,7 @@
 enum {
     WORKERS = 2, // automatic runs take at most one, which leaves one for requests
     MAX_REQUESTED = 32,
+    MAX_CORES = 4, // of one run, each of which may hold one of the store's readers
     NICENESS = 10,
     RETRY_SECONDS = 10,
     SCRUB_SECONDS = 30,
@@ -166,8 +167,12 @@ static void execute(Trainer *trainer, Run *run) {
     FacedError error;
     bool erased = false;
     trainer->service->busy++;
-    bool ok =
-        training_run(trainer->service, &run->order, &(FacedProgress){report, run}, &erased, &error);
+    // Made here, its helpers have this thread's low priority.
+    FacedCrew *crew =
+        faced_crew_new(FACED_MIN(trainer->service->options.threads, MAX_CORES), &error);
+    bool ok = crew && training_run(trainer->service, &run->order,
+                                   &(FacedProgress){report, run, crew}, &erased, &error);
+    faced_crew_free(crew);
     trainer->service->busy--;
     malloc_trim(0); // a run frees far more than requests will reuse
     if (erased)

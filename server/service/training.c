@@ -33,7 +33,8 @@ typedef struct {
     FacedBuffer faces, people; // the int64_t ids of the faces, and of each one's person
     FacedSample samples[SAMPLES_AT_ONCE];
     FacedRecognizer *recognizer;
-    bool new_units; // distances no longer mean what a `threshold` setting took them to
+    FacedBuffer learned; // the features of those faces, if learning gave them
+    bool new_units;      // distances no longer mean what a `threshold` setting took them to
 
     Gallery *successor;
     size_t page_size, projected;
@@ -67,14 +68,14 @@ static bool list_faces(Training *training, size_t *listed) {
 }
 
 // `writing` is the write that this thread has open, if any.
-static bool describe(Training *training, int64_t face, FacedSample *sample, float *matrix,
-                     Db *writing) {
+static bool describe(const Training *training, int64_t face, FacedSample *sample, float *matrix,
+                     Db *writing, FacedError *error) {
     bool stale = faced_sample_is_stale(&training->recipe, sample);
-    if (!faced_sample_describe(&training->recipe, sample, matrix, training->error))
+    if (!faced_sample_describe(&training->recipe, sample, matrix, error))
         return false;
     if (!stale)
         return true;
-    Db *db = writing ? writing : store_write(training->service->store, training->error);
+    Db *db = writing ? writing : store_write(training->service->store, error);
     if (db)
         store_update_sample(db, face, sample);
     return writing ? db_ok(db) : store_end(db);
@@ -82,13 +83,13 @@ static bool describe(Training *training, int64_t face, FacedSample *sample, floa
 
 static bool read_matrix(void *context, size_t position, float *matrix, bool *gone,
                         FacedError *error) {
-    Training *training = context;
+    const Training *training = context;
     int64_t face = id_array(&training->faces)[position];
-    Db *db = store_read(training->service->store, training->error);
-    *gone = db && !store_sample(db, face, training->samples);
-    bool ok = store_end(db) && (*gone || describe(training, face, training->samples, matrix, NULL));
-    if (!ok && error != training->error)
-        *error = *training->error;
+    FacedSample sample = {0};
+    Db *db = store_read(training->service->store, error);
+    *gone = db && !store_sample(db, face, &sample);
+    bool ok = store_end(db) && (*gone || describe(training, face, &sample, matrix, NULL, error));
+    faced_sample_free(&sample);
     return ok;
 }
 
@@ -98,7 +99,7 @@ static bool learn(Training *training) {
             !list_faces(training, &listed))
             return false;
     FacedTrainingSet set = {id_count(&training->faces), id_array(&training->people), read_matrix,
-                            training};
+                            training, &training->learned};
     FacedStage stage;
     const FacedProgress *progress = faced_stage(&stage, training->progress, 0, LEARNING_SHARE);
     training->model.faces = (int64_t)set.count;
@@ -127,14 +128,19 @@ static Db *begin_write(Training *training, CollectionRecord *record) {
     return db;
 }
 
+static size_t page_size_for(size_t bytes_each) {
+    return FACED_MIN(MAX_PAGE_FACES, MAX_PAGE_BYTES / bytes_each + 1);
+}
+
 static bool begin_successor(Training *training) {
     size_t matrix_size = faced_shape_size(faced_recipe_shape(&training->recipe)) * sizeof(float);
-    training->page_size = FACED_MIN(MAX_PAGE_FACES, MAX_PAGE_BYTES / matrix_size + 1);
+    training->page_size = page_size_for(matrix_size);
     training->matrices = malloc(training->page_size * matrix_size);
     training->features = malloc(training->page_size * training->model.dimensions * sizeof(float));
     if (!training->matrices || !training->features)
         return faced_out_of_memory(training->error);
-    training->last_face = 0;
+    if (!training->learned.size)
+        training->last_face = 0;
     CollectionRecord record;
     Db *db = begin_write(training, &record);
     if (db)
@@ -157,20 +163,26 @@ static bool read_samples(Training *training, size_t limit, size_t *count) {
     return store_end(db);
 }
 
+// Counts more faces as projected. False once the run is cancelled.
+static bool report_projected(Training *training, size_t count) {
+    double done = (double)training->projected / (double)(training->model.faces + 1);
+    training->projected += count;
+    FacedStage stage;
+    return faced_progress_report(faced_stage(&stage, training->progress, LEARNING_SHARE, 1),
+                                 FACED_MIN(done, 0.99), training->error);
+}
+
 static bool describe_next(Training *training, Db *writing, bool *more) {
     size_t first = id_count(&training->faces), count;
     size_t limit = FACED_MIN(SAMPLES_AT_ONCE, training->page_size - first);
     if (!read_samples(training, limit, &count))
         return false;
     *more = count == limit;
-    FacedStage stage;
-    const FacedProgress *progress = faced_stage(&stage, training->progress, LEARNING_SHARE, 1);
     size_t size = faced_shape_size(faced_recipe_shape(&training->recipe));
     for (size_t i = 0; i < count; i++) {
-        double done = (double)training->projected++ / (double)(training->model.faces + 1);
-        if (!faced_progress_report(progress, FACED_MIN(done, 0.99), training->error) ||
+        if (!report_projected(training, 1) ||
             !describe(training, id_array(&training->faces)[first + i], &training->samples[i],
-                      training->matrices + (first + i) * size, writing))
+                      training->matrices + (first + i) * size, writing, training->error))
             return false;
     }
     return true;
@@ -187,25 +199,54 @@ static bool project_page(Training *training, Db *writing, bool *more) {
                                                   training->features, training->error);
 }
 
-static void write_page(Training *training, Db *db) {
+static void write_features(const Training *training, const int64_t *faces, size_t count,
+                           const float *features, Db *db) {
     size_t dimensions = training->model.dimensions;
-    for (size_t i = 0; i < id_count(&training->faces); i++)
-        store_add_features(db, training->model.id, id_array(&training->faces)[i],
-                           training->features + i * dimensions, dimensions);
+    for (size_t i = 0; i < count; i++)
+        store_add_features(db, training->model.id, faces[i], features + i * dimensions, dimensions);
+}
+
+static void write_page(const Training *training, Db *db) {
+    write_features(training, id_array(&training->faces), id_count(&training->faces),
+                   training->features, db);
+}
+
+// Commits the features, and shows them to the successor.
+static bool store_features(Training *training, const int64_t *faces, size_t count,
+                           const float *features) {
+    CollectionRecord record;
+    Db *db = begin_write(training, &record);
+    if (db)
+        write_features(training, faces, count, features, db);
+    if (!store_end(db) || !(db = store_read(training->service->store, training->error)))
+        return false;
+    gallery_follow(training->successor, db);
+    return store_end(db);
+}
+
+static bool store_learned(Training *training) {
+    size_t dimensions = training->model.dimensions, size = dimensions * sizeof(float);
+    size_t total = training->learned.size / size, page = page_size_for(size);
+    while (training->projected < total) {
+        size_t first = training->projected, count = FACED_MIN(page, total - first);
+        if (!report_projected(training, count) ||
+            !store_features(training, id_array(&training->faces) + first, count,
+                            (const float *)training->learned.data + first * dimensions))
+            return false;
+    }
+    faced_buffer_free(&training->learned);
+    return true;
 }
 
 static bool fill_successor(Training *training) {
+    if (!store_learned(training))
+        return false;
     for (bool more = true; more;) {
         if (!project_page(training, NULL, &more))
             return false;
-        CollectionRecord record;
-        Db *db = begin_write(training, &record);
-        if (db)
-            write_page(training, db);
-        if (!store_end(db) || !(db = store_read(training->service->store, training->error)))
-            return false;
-        gallery_follow(training->successor, db);
-        if (!store_end(db))
+        size_t count = id_count(&training->faces);
+        if (count &&
+            !store_features(training, id_array(&training->faces), count, training->features))
             return false;
     }
     return true;
@@ -302,6 +343,7 @@ static bool attempt(Training training) {
     bool ok = plan(&training, &needed) && (!needed || (learn(&training) && serve(&training)));
     faced_buffer_free(&training.faces);
     faced_buffer_free(&training.people);
+    faced_buffer_free(&training.learned);
     for (size_t i = 0; i < SAMPLES_AT_ONCE; i++)
         faced_sample_free(&training.samples[i]);
     faced_recognizer_free(training.recognizer);

@@ -6,8 +6,8 @@
 // What a query gives by pointer lives until the next call on the same Db.
 #pragma once
 
-#include "core/base/common.h"
 #include "core/base/error.h"
+#include "core/base/progress.h"
 
 #include <stdint.h>
 

@@ -67,7 +67,7 @@ static void seed_recognizer(void) {
     int64_t people[PEOPLE * EACH];
     for (size_t i = 0; i < FACED_COUNT(people); i++)
         people[i] = stack.labels[i];
-    FacedTrainingSet set = {FACED_COUNT(people), people, read_matrix, &stack};
+    FacedTrainingSet set = {FACED_COUNT(people), people, read_matrix, &stack, NULL};
     FacedError error;
     add_recognizer(faced_recognizer_untrained(&RECIPE, &error));
     for (size_t i = 0; faced_method_name(i); i++) {

@@ -101,9 +101,10 @@ static void the_pixel_limit_is_exact_in_every_format(void **state) {
     (void)state;
     for (size_t i = 0; i < IMAGE_WRITER_COUNT; i++) {
         FacedBuffer file = smooth_file(&image_writers[i], 30, 20);
-        FacedImage image = decode(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 600, 0, 0});
-        FacedError error = refusal(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 599, 1, 1},
-                                   "image_too_large");
+        FacedImage image =
+            decode(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 600, 0, 0, NULL});
+        FacedError error = refusal(faced_buffer_bytes(&file),
+                                   (FacedDecodeOptions){3, 599, 1, 1, NULL}, "image_too_large");
         assert_int_equal(error.kind, FACED_TOO_LARGE);
         assert_non_null(strstr(error.message, "30 x 20"));
         faced_image_free(&image);

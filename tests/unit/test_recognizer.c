@@ -17,7 +17,7 @@ static bool read_position(void *context, size_t position, float *matrix, bool *g
 }
 
 static FacedDraw draw_from(const int64_t *people, size_t count, size_t most, uint64_t seed) {
-    FacedTrainingSet set = {count, people, read_position, NULL};
+    FacedTrainingSet set = {count, people, read_position, NULL, NULL};
     FacedDraw draw;
     FacedError error;
     assert_true(faced_draw(&set, (FacedShape){1, 1}, most, seed, NULL, &draw, &error));
@@ -88,7 +88,7 @@ static void training_reports_progress_and_stops_at_any_report(void **state) {
             Watch watch = {.allowed = allowed};
             FacedError error;
             recognizer = crowd_train(&CROWD, FACED_METRIC_COSINE, choices[i], 10, 3,
-                                     &(FacedProgress){watch_progress, &watch}, &error);
+                                     &(FacedProgress){watch_progress, &watch, NULL}, &error);
             assert_int_equal(watch.reports, allowed + !recognizer);
             assert_true(recognizer ? watch.last == 1 : !strcmp(error.code, "cancelled"));
         }
@@ -158,7 +158,8 @@ static bool default_is_fixed(FacedDescriptor descriptor, size_t faces, double no
     FacedTrainOptions options = faced_train_options();
     FacedError error;
     FacedRecognizer *recognizer = faced_recognizer_train(
-        &recipe, &options, &(FacedTrainingSet){faces, people, read_repeated, &crowd}, NULL, &error);
+        &recipe, &options, &(FacedTrainingSet){faces, people, read_repeated, &crowd, NULL}, NULL,
+        &error);
     assert_non_null(recognizer);
     bool fixed = faced_recognizer_info(recognizer)->fixed;
     faced_recognizer_free(recognizer);

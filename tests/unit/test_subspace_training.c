@@ -216,8 +216,8 @@ static void progress_rises_to_one_and_any_report_can_cancel(void **state) {
         for (int allowed = 0; !model; allowed++) {
             Watcher watcher = {.allowed = allowed};
             FacedError error;
-            model = faced_model_train(&stack.stack, &options, &(FacedProgress){watch, &watcher},
-                                      &error);
+            model = faced_model_train(&stack.stack, &options,
+                                      &(FacedProgress){watch, &watcher, NULL}, &error);
             assert_int_equal(watcher.reports, allowed + !model);
             assert_true(model ? watcher.last == 1 && allowed > 3
                               : !strcmp(error.code, "cancelled"));

@@ -48,7 +48,7 @@ FacedRecognizer *crowd_train(const Crowd *crowd, FacedMetric metric, FacedTrainO
     for (size_t i = 0; i < people * shots; i++)
         ids[i] = (int64_t)(i % people) + 1;
     FacedRecipe recipe = crowd_recipe(crowd, metric);
-    FacedTrainingSet set = {people * shots, ids, read_face, &(Reader){crowd, people}};
+    FacedTrainingSet set = {people * shots, ids, read_face, &(Reader){crowd, people}, NULL};
     FacedRecognizer *recognizer = faced_recognizer_train(&recipe, &options, &set, progress, error);
     test_free(ids);
     return recognizer;

@@ -1,4 +1,4 @@
-// Memory for weights and maps.
+// Memory for large arrays that are read from end to end.
 #pragma once
 
 #include "core/base/common.h"
@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-// Aligned to a cache line, and for free(). A large block asks for huge pages, without which a
-// tenth of a run goes to misses of the TLB.
-static inline void *faced_convnet_allocate(size_t bytes) {
+// Aligned to a cache line, and for free(). A large block asks for huge pages, which spare it most
+// of its page faults and misses of the TLB.
+static inline void *faced_allocate_aligned(size_t bytes) {
     enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
     const size_t alignment = bytes < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE;
     void *memory = aligned_alloc(alignment, faced_round_up(bytes, alignment));
