@@ -24,7 +24,7 @@ static void fix_signs(double *vectors, int order, int count) {
 bool faced_eigen(FacedTraining *training, double *matrix, int order, int wanted,
                  FacedEigen *eigen) {
     // A part of the spectrum is found by inverse iteration, which pays only for a small part.
-    lapack_int computed = wanted > order / 4 ? order : wanted, found;
+    lapack_int computed = wanted > order / 5 ? order : wanted, found;
     eigen->values = faced_training_allocate(training, order, sizeof(double));
     eigen->vectors = faced_training_allocate(training, (size_t)computed * order, sizeof(double));
     lapack_int *support = faced_training_allocate(training, 2 * (size_t)order, sizeof *support);

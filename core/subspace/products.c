@@ -10,13 +10,12 @@
 #else
 #define FUSED
 #endif
-#define TILE static inline __attribute__((always_inline))
 
 enum { LANES = 8, TALL = 3, WIDE = 4, BAND = 4 * TALL };
 typedef float Lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
 typedef float Quad __attribute__((vector_size(4 * sizeof(float))));
 
-TILE Quad sum_lanes(const Lanes sums[WIDE]) {
+FACED_INLINED Quad sum_lanes(const Lanes sums[WIDE]) {
     Quad q[WIDE];
     for (int j = 0; j < WIDE; j++) {
         Lanes s = sums[j];
@@ -30,8 +29,8 @@ TILE Quad sum_lanes(const Lanes sums[WIDE]) {
 }
 
 // `tall` vectors from `a` against WIDE vectors `b`, of which the first `kept` are stored.
-TILE void dot_tile(int tall, const float *a, size_t stride, const float *const b[WIDE], size_t kept,
-                   size_t length, float *out, size_t out_stride) {
+FACED_INLINED void dot_tile(int tall, const float *a, size_t stride, const float *const b[WIDE],
+                            size_t kept, size_t length, float *out, size_t out_stride) {
     static const float tail_weights[2 * LANES] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
     Lanes sums[TALL][WIDE];
     // The last LANES values cover what the loop leaves over; weights of zero cancel the overlap.
@@ -94,42 +93,46 @@ void faced_dot_products(FacedVectors a, FacedVectors b, size_t length, float *ou
                 strided_dot(a.values + i * a.stride, b.values + j * b.stride, 1, length);
 }
 
-// WIDE rows of L'X, over two runs of LANES columns. Rows and runs may repeat or overlap.
-TILE void mix_tile(const float *left, const size_t rows[WIDE], const float *matrix,
-                   FacedShape shape, const size_t runs[2], float *out) {
-    Lanes sums[WIDE][2] = {0};
+// `tall` rows of L'X, over `count` runs of LANES columns. Rows and runs may repeat or overlap.
+FACED_INLINED void mix_tile(int tall, int count, FacedVectors left, size_t first_row,
+                            const float *matrix, FacedShape shape, size_t column, float *out) {
+    size_t rows[2 * WIDE], runs[TALL];
+    for (int i = 0; i < tall; i++)
+        rows[i] = FACED_MIN(first_row + i, left.count - 1);
+    for (int j = 0; j < count; j++)
+        runs[j] = FACED_MIN(column + j * LANES, (size_t)shape.columns - LANES);
+    Lanes sums[2 * WIDE][TALL] = {0};
     for (size_t k = 0; k < (size_t)shape.rows; k++) {
         const float *row = matrix + k * shape.columns;
         // The processor does not foresee a walk down the columns.
-        __builtin_prefetch(row + runs[1] + 3 * LANES, 0, 2);
-        for (int i = 0; i < WIDE; i++)
-            for (int j = 0; j < 2; j++)
-                sums[i][j] += left[rows[i] * shape.rows + k] * *(const Lanes *)(row + runs[j]);
+        if (count > 1)
+            __builtin_prefetch(row + column + count * LANES + first_row * LANES, 0, 2);
+        for (int i = 0; i < tall; i++)
+            for (int j = 0; j < count; j++)
+                sums[i][j] +=
+                    left.values[rows[i] * left.stride + k] * *(const Lanes *)(row + runs[j]);
     }
-    for (int i = 0; i < WIDE; i++)
-        for (int j = 0; j < 2; j++)
+    for (int i = 0; i < tall; i++)
+        for (int j = 0; j < count; j++)
             *(Lanes *)(out + rows[i] * shape.columns + runs[j]) = sums[i][j];
 }
 
-FUSED static void mix_long_rows(const float *left, size_t count, const float *matrix,
-                                FacedShape shape, float *out) {
-    size_t last = shape.columns - LANES;
-    for (size_t column = 0; column < (size_t)shape.columns; column += 2 * LANES) {
-        size_t runs[2] = {FACED_MIN(column, last), FACED_MIN(column + LANES, last)};
-        for (size_t row = 0; row < count; row += WIDE) {
-            size_t rows[WIDE];
-            for (size_t i = 0; i < WIDE; i++)
-                rows[i] = FACED_MIN(row + i, count - 1);
-            mix_tile(left, rows, matrix, shape, runs, out);
-        }
-    }
+FUSED static void mix_long_rows(FacedVectors left, const float *matrix, FacedShape shape,
+                                float *out) {
+    size_t column = 0;
+    for (; column + 2 * LANES < (size_t)shape.columns; column += TALL * LANES)
+        for (size_t row = 0; row < left.count; row += WIDE)
+            mix_tile(WIDE, TALL, left, row, matrix, shape, column, out);
+    for (; column < (size_t)shape.columns; column += LANES)
+        for (size_t row = 0; row < left.count; row += 2 * WIDE)
+            mix_tile(2 * WIDE, 1, left, row, matrix, shape, column, out);
 }
 
 // out = L'X, for `count` vectors in `left`.
 static void mix_rows(const float *left, size_t count, const float *matrix, FacedShape shape,
                      float *out) {
     if (shape.columns >= LANES) {
-        mix_long_rows(left, count, matrix, shape, out);
+        mix_long_rows((FacedVectors){left, count, shape.rows}, matrix, shape, out);
         return;
     }
     for (size_t i = 0; i < count; i++)

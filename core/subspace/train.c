@@ -36,34 +36,33 @@ static bool check_gallery(FacedTraining *training, const FacedMethod *method) {
 typedef struct {
     const FacedStack *stack;
     size_t parts;
-    double *sums;
+    double *sums; // for each part
 } Summing;
 
-// A part is a run of positions in every matrix.
 FACED_VECTORISED static void sum_part(void *context, size_t part, size_t round) {
     (void)round;
     const Summing *work = context;
-    const size_t size = faced_shape_size(work->stack->shape);
-    const size_t first = size * part / work->parts, end = size * (part + 1) / work->parts;
-    double *sums = work->sums;
-    for (size_t i = 0; i < work->stack->count; i++) {
+    const size_t size = faced_shape_size(work->stack->shape), count = work->stack->count;
+    double *sums = work->sums + part * size;
+    for (size_t i = count * part / work->parts; i < count * (part + 1) / work->parts; i++) {
         const float *matrix = faced_stack_matrix(work->stack, i);
-        for (size_t j = first; j < end; j++)
+        for (size_t j = 0; j < size; j++)
             sums[j] += matrix[j];
     }
 }
 
 static bool find_mean(FacedTraining *training) {
-    enum { LEAST_PART = 1024 }; // threads would fight over the sums of a shorter one
     const FacedStack *stack = training->stack;
-    size_t size = faced_shape_size(stack->shape);
-    double *mean = faced_training_allocate(training, size, sizeof *mean), total = 0;
-    Summing work = {stack, size < 2 * LEAST_PART ? 1 : faced_training_parts(stack->count * size, 0),
-                    mean};
-    if (!mean || !faced_training_pass(training, work.parts, 1, sum_part, &work))
+    const size_t size = faced_shape_size(stack->shape);
+    const size_t parts = faced_training_parts(stack->count * size, size * sizeof(double));
+    double *mean = faced_training_allocate(training, parts * size, sizeof *mean), total = 0;
+    if (!mean || !faced_training_pass(training, parts, 1, sum_part, &(Summing){stack, parts, mean}))
         return false;
-    for (size_t j = 0; j < size; j++)
+    for (size_t j = 0; j < size; j++) {
+        for (size_t part = 1; part < parts; part++)
+            mean[j] += mean[part * size + j];
         total += mean[j] /= stack->count;
+    }
     if (!isfinite(total))
         return faced_fail(training->error, FACED_UNUSABLE, "out_of_range",
                           "A training matrix holds a value that is not finite. Remove that face.");

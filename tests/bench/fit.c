@@ -1,9 +1,10 @@
 // Times what a peer's training does: from grey images in memory to a model and their features.
 //
-// Usage: fit METHOD DIMS_1 DIMS_2 PCA_DIMS IMAGES PEOPLE ROUNDS, with 112 x 92 bytes an image on
-// standard input, person by person. Prints each round's seconds.
+// Usage: fit METHOD DIMS_1 DIMS_2 PCA_DIMS IMAGES PEOPLE ROUNDS CORES, with 112 x 92 bytes an image
+// on standard input, person by person. Prints each round's seconds.
+#include "core/base/memory.h"
+#include "core/decide/features.h"
 #include "core/subspace/blas.h"
-#include "core/subspace/model.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,18 +28,39 @@ static int number(const char *text) {
     return (int)strtol(text, NULL, 10);
 }
 
+typedef struct {
+    const uint8_t *pixels;
+    float *matrices;
+} Images;
+
+static void widen(void *context, size_t image) {
+    const Images *images = context;
+    const size_t size = faced_shape_size(SHAPE);
+    const uint8_t *restrict pixels = images->pixels + image * size;
+    float *restrict matrix = images->matrices + image * size;
+    for (size_t i = 0; i < size; i++)
+        matrix[i] = pixels[i];
+}
+
+static bool go_on(void *context, double fraction) {
+    (void)context, (void)fraction;
+    return true;
+}
+
 static bool fit(const uint8_t *pixels, FacedStack stack, const FacedTrainOptions *options,
-                FacedError *error) {
-    size_t values = stack.count * faced_shape_size(SHAPE);
-    float *matrices = need(malloc(values * sizeof *matrices)), *features = NULL;
-    for (size_t i = 0; i < values; i++)
-        matrices[i] = pixels[i];
+                FacedCrew *crew, FacedError *error) {
+    float *matrices =
+        need(faced_allocate_aligned(stack.count * faced_shape_size(SHAPE) * sizeof *matrices));
+    faced_crew_share(crew, stack.count, widen, &(Images){pixels, matrices});
     stack.matrices = matrices;
-    FacedModel *model = faced_model_train(&stack, options, NULL, error);
+    FacedModel *model =
+        faced_model_train(&stack, options, &(FacedProgress){go_on, NULL, crew}, error);
+    float *features = NULL;
     if (model)
-        features = need(
-            calloc(stack.count * faced_shape_size(faced_model_output(model)), sizeof *features));
-    bool ok = model && faced_model_project(model, matrices, stack.count, features, error);
+        features = need(faced_allocate_aligned(
+            stack.count * faced_shape_size(faced_model_output(model)) * sizeof *features));
+    bool ok = model && faced_project_features(model, FACED_METRIC_EUCLIDEAN, matrices, stack.count,
+                                              crew, features, error);
     faced_model_free(model);
     free(features);
     free(matrices);
@@ -46,7 +68,7 @@ static bool fit(const uint8_t *pixels, FacedStack stack, const FacedTrainOptions
 }
 
 int main(int count, char **arguments) {
-    if (count != 8)
+    if (count != 9)
         return 2;
     FacedTrainOptions options = faced_train_options();
     snprintf(options.method, sizeof options.method, "%s", arguments[1]);
@@ -59,16 +81,18 @@ int main(int count, char **arguments) {
         labels[i] = i * people / images;
     uint8_t *pixels = need(malloc(images * faced_shape_size(SHAPE)));
     FacedError error = {.message = "Too few images came."};
+    FacedCrew *crew = need(faced_crew_new(number(arguments[8]), &error));
     const char *kernel;
     bool ok = fread(pixels, faced_shape_size(SHAPE), images, stdin) == images &&
               faced_blas_start(&kernel, &error);
     for (int round = 0; ok && round < number(arguments[7]); round++) {
         double start = now();
-        ok = fit(pixels, (FacedStack){SHAPE, images, people, NULL, labels}, &options, &error);
+        ok = fit(pixels, (FacedStack){SHAPE, images, people, NULL, labels}, &options, crew, &error);
         printf("%g\n", now() - start);
     }
     if (!ok)
         fprintf(stderr, "%s\n", error.message);
+    faced_crew_free(crew);
     free(pixels);
     free(labels);
     return !ok;

@@ -1,6 +1,6 @@
 """Training. A peer fits a model to images in memory and projects them. faced has two times: that of
 the same work in its library, and that of the whole request, which also reads the crops, calibrates
-a threshold and stores the result durably. The target is held against the request."""
+a threshold and stores the result durably. The target is held against both."""
 
 import multiprocessing
 import subprocess
@@ -23,7 +23,7 @@ PCA_DIMS, LDA_DIMS, LDA_PCA_DIMS = 50, 39, 100
 
 
 def in_library(rounds, images, labels, method, dims, pca_dims=0):
-    numbers = *np.append(dims, 0)[:2], pca_dims, len(images), labels[-1] + 1, rounds
+    numbers = *np.append(dims, 0)[:2], pca_dims, len(images), labels[-1] + 1, rounds, CORES
     command = [BINARY.parent / "bench/fit", method, *map(str, numbers)]
     return np.median(np.float64(subprocess.check_output(command, input=images.tobytes()).split()))
 
@@ -37,12 +37,15 @@ def race(effort, collection, gallery, options, *peers):
 
 def training_row(work, ours, peer, theirs, target, over=""):
     request, library = ours
+    goal = verdict(f"{target}x", theirs / request >= target)
+    if theirs / request < target <= theirs / library:
+        goal += ", but met by the library"
     return row(
         work,
         f"{duration(request)} (library: {duration(library)})",
         f"{peer}: {over}{duration(theirs)}",
         f"{over}{theirs / request:.1f}x as fast (library: {theirs / library:.1f}x)",
-        verdict(f"{target}x", theirs / request >= target),
+        goal,
     )
 
 
