@@ -161,20 +161,22 @@ static bool query(SqlConnection *connection, const char *sql, const SqlValue *pa
     return ok;
 }
 
-static SqlValue convert(sqlite3_value *value) {
-    switch (sqlite3_value_type(value)) {
-    case SQLITE_INTEGER:
-        return (SqlValue){SQL_INTEGER, .integer = sqlite3_value_int64(value)};
-    case SQLITE_FLOAT:
-        return (SqlValue){SQL_REAL, .real = sqlite3_value_double(value)};
-    case SQLITE_TEXT:
-        return (SqlValue){SQL_TEXT,
-                          .bytes = {sqlite3_value_text(value), sqlite3_value_bytes(value)}};
-    case SQLITE_BLOB:
-        return (SqlValue){SQL_BLOB,
-                          .bytes = {sqlite3_value_blob(value), sqlite3_value_bytes(value)}};
-    default:
-        return (SqlValue){.type = SQL_NULL};
+// In place, since copying a value that has just been built stalls the processor.
+static void convert(sqlite3_value *value, SqlValue *converted) {
+    int type = sqlite3_value_type(value);
+    if (type == SQLITE_INTEGER) {
+        converted->type = SQL_INTEGER;
+        converted->integer = sqlite3_value_int64(value);
+    } else if (type == SQLITE_FLOAT) {
+        converted->type = SQL_REAL;
+        converted->real = sqlite3_value_double(value);
+    } else if (type == SQLITE_NULL) {
+        converted->type = SQL_NULL;
+    } else {
+        converted->type = type == SQLITE_TEXT ? SQL_TEXT : SQL_BLOB;
+        converted->bytes.data =
+            type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+        converted->bytes.size = sqlite3_value_bytes(value);
     }
 }
 
@@ -183,7 +185,7 @@ static bool fetch_row(SqlConnection *connection, FacedError *error) {
     int count = FACED_MIN(sqlite3_column_count(connection->open), MAX_COLUMNS);
     for (int i = 0; i < count; i++) {
         SqlValue *value = &connection->row[i];
-        *value = convert(sqlite3_column_value(connection->open, i));
+        convert(sqlite3_column_value(connection->open, i), value);
         if (value->type == SQL_TEXT && !value->bytes.data)
             return faced_out_of_memory(error);
     }
