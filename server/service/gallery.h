@@ -62,6 +62,8 @@ void gallery_release(Gallery *gallery);
 
 // Brings it up to the snapshot `db`. After a failure, following again completes it.
 bool gallery_follow(Gallery *gallery, Db *db);
+// The same for a gallery that no one searches yet, which lets it use a second reader of the store.
+bool gallery_load(Gallery *gallery, Store *store, Db *db);
 
 GalleryStatus gallery_status(Gallery *gallery);
 // Fails with the gallery's fault, if it has one.

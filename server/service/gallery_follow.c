@@ -70,6 +70,24 @@ static void follow_people(Gallery *gallery, Db *db) {
     }
 }
 
+// The names of a large gallery, which are read while its faces are. They come from a snapshot no
+// older than the faces', so a face can lack its name only until the next sync removes or moves it.
+typedef struct {
+    Store *store;
+    Gallery holder; // of the names alone
+    bool read;
+    FacedError error;
+} NameReading;
+
+static void *read_names(void *context) {
+    NameReading *names = context;
+    Db *db = store_read(names->store, &names->error);
+    if (db)
+        follow_people(&names->holder, db);
+    names->read = store_end(db);
+    return NULL;
+}
+
 // Faces on their way from the store to the index.
 typedef struct {
     Gallery *gallery;
@@ -144,6 +162,34 @@ static void follow_faces(Gallery *gallery, Db *db) {
     }
 }
 
+// False, with nothing done, if no thread can be had.
+static bool load_side_by_side(Gallery *gallery, Store *store, Db *db) {
+    NameReading names = {store, .holder = {.id = gallery->id, .lock = PTHREAD_RWLOCK_INITIALIZER}};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, read_names, &names) != 0)
+        return false;
+    follow_faces(gallery, db);
+    pthread_join(thread, NULL);
+    gallery->names = names.holder.names;
+    gallery->last_person = names.holder.last_person;
+    if (!names.read && db_ok(db))
+        *db_error(db) = names.error;
+    db_check(db, names.read);
+    return true;
+}
+
+static void follow_rows(Gallery *gallery, Store *store, Db *db) {
+    bool was_empty = !gallery->last_person && !gallery->last_face;
+    if (was_empty && store && gallery->record.changes > PAGE_ROWS &&
+        load_side_by_side(gallery, store, db))
+        return;
+    // Searches go on in between, so names must come before the faces that move or come to them.
+    follow_people(gallery, db);
+    if (!was_empty)
+        follow_changes(gallery, db);
+    follow_faces(gallery, db);
+}
+
 // NULL if the gallery needs no other than it has.
 static FacedRecognizer *load_recognizer(const Gallery *gallery, const ModelRecord *serving,
                                         Db *db) {
@@ -185,7 +231,7 @@ static void set_thresholds(Gallery *gallery, Db *db) {
     pthread_rwlock_unlock(&gallery->lock);
 }
 
-bool gallery_follow(Gallery *gallery, Db *db) {
+bool gallery_load(Gallery *gallery, Store *store, Db *db) {
     int64_t head = store_state(db).head;
     CollectionRecord record;
     if (!store_collection(db, gallery->id, &record))
@@ -200,16 +246,15 @@ bool gallery_follow(Gallery *gallery, Db *db) {
         }
         adopt_record(gallery, &record);
         pthread_rwlock_unlock(&gallery->lock);
-        // Searches go on in between, so names must come before the faces that move or come to them.
-        bool was_empty = !gallery->last_person;
-        follow_people(gallery, db);
-        if (!was_empty)
-            follow_changes(gallery, db);
-        follow_faces(gallery, db);
+        follow_rows(gallery, store, db);
         set_thresholds(gallery, db);
     }
     faced_recognizer_free(spare);
     if (db_ok(db))
         gallery->sequence = head;
     return db_ok(db);
+}
+
+bool gallery_follow(Gallery *gallery, Db *db) {
+    return gallery_load(gallery, NULL, db);
 }

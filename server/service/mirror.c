@@ -139,7 +139,7 @@ static Gallery *load_gallery(Mirror *mirror, const CollectionRecord *record, int
         gallery_release(gallery);
         gallery = mirror_prepare(mirror, record, &record->model, db_error(db));
     }
-    if (db_check(db, gallery) && gallery_follow(gallery, db))
+    if (db_check(db, gallery) && gallery_load(gallery, mirror->store, db))
         return gallery;
     gallery_release(gallery);
     return NULL;

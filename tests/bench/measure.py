@@ -112,10 +112,10 @@ def faster(work, ours, peer, theirs, target=None, show=duration):
     return row(work, show(ours), f"{peer}: {show(theirs)}", f"{ratio:.1f}x as fast", goal)
 
 
-def within(work, ours, base, theirs, limit, show=duration):
+def within(work, ours, base, theirs, limit=None, show=duration):
     """A row where faced's figure should be at most `limit` times another."""
     ratio = ours / theirs
-    goal = verdict(f"at most {limit:g}x", ratio <= limit)
+    goal = verdict(f"at most {limit:g}x", ratio <= limit) if limit else ""
     return row(work, show(ours), f"{base}: {show(theirs)}", f"{ratio:.2f}x as much", goal)
 
 

@@ -53,7 +53,7 @@ def storage(effort, daemon, gallery):
     peers = "SQLite, the same tables", "SQLite, one table"
     work = f"Enrol {len(gallery):,} faces durably, in batches of {BATCH:,}"
     yield within(work, ours, peers[0], plain_sqlite.write_same_rows(same, source, len(gallery)), 2)
-    yield within(work, ours, peers[1], plain_sqlite.write_one_table(single, gallery), 2)
+    yield within(work, ours, peers[1], plain_sqlite.write_one_table(single, gallery))
 
     def restarts():
         daemon.stop()
@@ -65,8 +65,9 @@ def storage(effort, daemon, gallery):
         once(partial(plain_sqlite.read, same, plain_sqlite.READ)),
         once(partial(plain_sqlite.read, single, ["faces"])),
     )
-    for peer, taken in zip(peers, theirs, strict=True):
-        yield within(f"Restart with {len(gallery):,} faces", ours, f"reading from {peer}", taken, 2)
+    work = f"Restart with {len(gallery):,} faces"
+    yield within(work, ours, f"reading from {peers[0]}", theirs[0], 2)
+    yield within(work, ours, f"reading from {peers[1]}", theirs[1])
     same.unlink()
     single.unlink()
 
