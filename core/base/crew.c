@@ -20,7 +20,8 @@ typedef struct {
 } Range;
 
 struct FacedCrew {
-    int cores, helper_count;
+    atomic_int cores;
+    int helper_count;
     pthread_t helpers[FACED_MAX_CREW - 1];
     atomic_int numbered;
     atomic_bool stopping;
@@ -124,6 +125,11 @@ void faced_crew_free(FacedCrew *crew) {
     sem_destroy(&crew->wake);
     sem_destroy(&crew->finished);
     free(crew);
+}
+
+void faced_crew_set_cores(FacedCrew *crew, int cores) {
+    if (crew && crew->cores != cores)
+        crew->cores = cores;
 }
 
 int faced_crew_size(const FacedCrew *crew) {

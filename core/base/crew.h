@@ -16,6 +16,8 @@ FacedCrew *faced_crew_new(int cores, FacedError *error);
 // No work may be under way.
 void faced_crew_free(FacedCrew *crew);
 
+// Changes how many cores it may fill. It never has more helpers than it began with.
+void faced_crew_set_cores(FacedCrew *crew, int cores);
 // How many threads would share work that began now, the caller included: 1 to FACED_MAX_CREW.
 int faced_crew_size(const FacedCrew *crew);
 // Runs the tasks 0 to `count` - 1, each once and on any thread, and returns when all are done.

@@ -32,7 +32,7 @@ typedef enum { LANE_QUICK, LANE_PHOTO, LANE_LARGE, LANE_COUNT } Lane;
 
 typedef struct Trainer Trainer;
 
-// Constant between opening and closing, but for `busy`.
+// Constant between opening and closing, but for the last two fields.
 typedef struct {
     ServiceOptions options;
     int folder_lock;
@@ -44,6 +44,7 @@ typedef struct {
     Trainer *trainer;
     Gate *lanes[LANE_COUNT];
     atomic_int busy; // enrolments and training runs under way, whose cores searches leave alone
+    _Atomic double entered_at; // when a request last began work on a face
 } Service;
 
 // One request's view of the service.

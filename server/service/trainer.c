@@ -23,7 +23,7 @@ enum {
     SCRUB_SECONDS = 30,
 };
 
-static const double TICK_SECONDS = 0.2;
+static const double TICK_SECONDS = 0.2, QUIET_SECONDS = 0.05;
 
 // A run stays in the list while it waits or runs, and after a failure until the next run of its
 // collection, to tell of the failure.
@@ -131,10 +131,23 @@ static Run *next_queued(Trainer *trainer) {
     return run;
 }
 
+typedef struct {
+    const Service *service;
+    Run *run;
+    FacedCrew *crew;
+} Watch;
+
+// Even at a low priority, a thread that shares a core with requests holds some up for a time slice.
+static int cores_for_training(const Service *service) {
+    bool quiet = clock_seconds() > service->entered_at + QUIET_SECONDS;
+    return FACED_MIN(service->options.threads / (quiet ? 1 : 2), MAX_CORES);
+}
+
 static bool report(void *context, double fraction) {
-    Run *run = context;
-    run->progress = fraction;
-    return !run->cancelled;
+    const Watch *watch = context;
+    faced_crew_set_cores(watch->crew, cores_for_training(watch->service));
+    watch->run->progress = fraction;
+    return !watch->run->cancelled;
 }
 
 static bool scrub(Trainer *trainer, double deadline, FacedError *error) {
@@ -166,14 +179,16 @@ static void execute(Trainer *trainer, Run *run) {
     double started = clock_seconds();
     FacedError error;
     bool erased = false;
-    trainer->service->busy++;
+    Service *service = trainer->service;
+    service->busy++;
     // Made here, its helpers have this thread's low priority.
-    FacedCrew *crew =
-        faced_crew_new(FACED_MIN(trainer->service->options.threads, MAX_CORES), &error);
-    bool ok = crew && training_run(trainer->service, &run->order,
-                                   &(FacedProgress){report, run, crew}, &erased, &error);
-    faced_crew_free(crew);
-    trainer->service->busy--;
+    Watch watch = {service, run,
+                   faced_crew_new(FACED_MIN(service->options.threads, MAX_CORES), &error)};
+    bool ok =
+        watch.crew && training_run(service, &run->order,
+                                   &(FacedProgress){report, &watch, watch.crew}, &erased, &error);
+    faced_crew_free(watch.crew);
+    service->busy--;
     malloc_trim(0); // a run frees far more than requests will reuse
     if (erased)
         trainer->unscrubbed = true;
