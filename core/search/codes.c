@@ -47,9 +47,6 @@
 #define SMALLEST 0x1p-40F
 #define LARGEST 0x1p40F
 
-// Each helper is compiled into the vectorised function that calls it.
-#define HELPER static inline __attribute__((always_inline))
-
 // One stage of one face.
 typedef struct {
     uint8_t codes[FACED_STAGE];
@@ -57,22 +54,22 @@ typedef struct {
     float error; // of this stage alone
 } Coded;
 
-HELPER uint32_t bits_of(float value) {
+FACED_INLINED uint32_t bits_of(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
 
-HELPER FacedHalf half_below(float value) {
+FACED_INLINED FacedHalf half_below(float value) {
     return bits_of(value) >> 16;
 }
 
-HELPER FacedHalf half_above(float value) {
+FACED_INLINED FacedHalf half_above(float value) {
     return (bits_of(value) + 0xffff) >> 16;
 }
 
 // Magnitudes order as their bits do, and a maximum of integers vectorises.
-HELPER float largest_magnitude(const float values[FACED_STAGE]) {
+FACED_INLINED float largest_magnitude(const float values[FACED_STAGE]) {
     int32_t largest = 0;
     for (size_t i = 0; i < FACED_STAGE; i++)
         largest = FACED_MAX(largest, (int32_t)(bits_of(values[i]) & INT32_MAX));
@@ -81,7 +78,7 @@ HELPER float largest_magnitude(const float values[FACED_STAGE]) {
     return value;
 }
 
-HELPER float sum_of_squares(const float values[FACED_STAGE]) {
+FACED_INLINED float sum_of_squares(const float values[FACED_STAGE]) {
     FacedLanes sum = {0};
     for (size_t i = 0; i < FACED_STAGE; i += FACED_LANES)
         sum += *faced_lanes(values + i) * *faced_lanes(values + i);
@@ -89,7 +86,8 @@ HELPER float sum_of_squares(const float values[FACED_STAGE]) {
 }
 
 // False if the result is too large to code.
-HELPER bool centre(float centred[FACED_STAGE], const FacedFrame *stage, const float *features) {
+FACED_INLINED bool centre(float centred[FACED_STAGE], const FacedFrame *stage,
+                          const float *features) {
     for (size_t i = 0; i < FACED_STAGE; i++)
         centred[i] = features[stage->dimension[i]] - stage->centre[i];
     for (size_t i = stage->width; i < FACED_STAGE; i++)
@@ -97,7 +95,7 @@ HELPER bool centre(float centred[FACED_STAGE], const FacedFrame *stage, const fl
     return largest_magnitude(centred) < LARGEST;
 }
 
-HELPER void quantise(Coded *coded, const FacedFrame *stage, const float y[FACED_STAGE]) {
+FACED_INLINED void quantise(Coded *coded, const FacedFrame *stage, const float y[FACED_STAGE]) {
     float weighed[FACED_STAGE], levels[FACED_STAGE], z[FACED_STAGE], residual[FACED_STAGE];
     for (size_t i = 0; i < FACED_STAGE; i++)
         weighed[i] = y[i] * stage->inverse[i];
@@ -115,7 +113,7 @@ HELPER void quantise(Coded *coded, const FacedFrame *stage, const float y[FACED_
     coded->error = (sqrtf(sum_of_squares(residual)) + scale * MARGIN) * (1 + MARGIN);
 }
 
-HELPER void store(FacedBlock *block, size_t lane, const Coded *coded, FacedHalf error) {
+FACED_INLINED void store(FacedBlock *block, size_t lane, const Coded *coded, FacedHalf error) {
     uint8_t packed[FACED_STAGE / 2];
     for (size_t i = 0; i < sizeof packed; i++)
         packed[i] = coded->codes[i] | coded->codes[sizeof packed + i] << 4;

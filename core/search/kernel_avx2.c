@@ -23,16 +23,22 @@ AVX2 static inline __m256 lower(const uint32_t *halves) {
     return _mm256_castsi256_ps(_mm256_slli_epi32(load(halves), 16));
 }
 
-AVX2 static inline __m256i multiply_add(__m256i sum, __m256i bytes, __m256i query) {
-    __m256i codes = _mm256_and_si256(bytes, _mm256_set1_epi8(15));
-    return _mm256_add_epi16(sum, _mm256_maddubs_epi16(codes, query));
+AVX2 static inline __m256i multiply_add(__m256i sum, __m256i codes, int32_t query) {
+    sum = _mm256_add_epi16(sum, _mm256_maddubs_epi16(codes, _mm256_set1_epi32(query)));
+    __asm__("" : "+x"(sum)); // or the compiler regroups the sums, and spills
+    return sum;
 }
 
-AVX2 static inline void add_row(Products *products, __m256i bytes, __m256i low, __m256i high) {
-    products->low = multiply_add(products->low, bytes, low);
-    products->high = multiply_add(products->high, _mm256_srli_epi16(bytes, 4), high);
-    // Pins the sums in registers. Otherwise the compiler regroups them, and spills.
-    __asm__("" : "+x"(products->low), "+x"(products->high));
+AVX2 FACED_INLINED void add_row(Products *products, __m256i bytes, size_t row,
+                                const FacedProbe *probes, int queries) {
+    __asm__("" : "+x"(bytes)); // or the compiler loads it twice
+    const __m256i low = _mm256_and_si256(bytes, _mm256_set1_epi8(15));
+    const __m256i high = _mm256_and_si256(_mm256_srli_epi16(bytes, 4), _mm256_set1_epi8(15));
+    for (int i = 0; i < queries; i++) {
+        products[i].low = multiply_add(products[i].low, low, faced_probe_word(probes + i, 0, row));
+        products[i].high =
+            multiply_add(products[i].high, high, faced_probe_word(probes + i, 1, row));
+    }
 }
 
 AVX2 static inline __m256 dot_products(Products products) {
@@ -53,22 +59,26 @@ AVX2 static inline unsigned sift_eight(const FacedBlock *block, size_t lane, Pro
     return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(sum, limit * limit, _CMP_LE_OQ)) << lane;
 }
 
-AVX2 static inline unsigned sift_block(const FacedBlock *block, const void *probe, float reach,
-                                       float *sums) {
-    Products first = {0}, second = {0};
+AVX2 FACED_INLINED uint32_t sift_block(const FacedBlock *block, const void *query, int queries,
+                                       const float *reach, float (*sums)[FACED_BLOCK]) {
+    const FacedProbe *probes = query;
+    Products first[FACED_MAX_SHARERS] = {0}, second[FACED_MAX_SHARERS] = {0};
+    FACED_UNROLLED
     for (size_t row = 0; row < FACED_ROWS; row++) {
-        __m256i low = _mm256_set1_epi32(faced_probe_word(probe, 0, row));
-        __m256i high = _mm256_set1_epi32(faced_probe_word(probe, 1, row));
-        add_row(&first, load(block->codes[row][0]), low, high);
-        add_row(&second, load(block->codes[row][8]), low, high);
+        add_row(first, load(block->codes[row][0]), row, probes, queries);
+        add_row(second, load(block->codes[row][8]), row, probes, queries);
     }
-    return sift_eight(block, 0, first, probe, reach, sums) |
-           sift_eight(block, 8, second, probe, reach, sums);
+    uint32_t lanes = 0;
+    FACED_UNROLLED
+    for (int i = 0; i < queries; i++)
+        lanes |= (sift_eight(block, 0, first[i], probes + i, reach[i], sums[i]) |
+                  sift_eight(block, 8, second[i], probes + i, reach[i], sums[i]))
+                 << i * FACED_BLOCK;
+    return lanes;
 }
 
-AVX2 static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probe,
-                      float reach) {
-    faced_kernel_sift(tile, blocks, probe, reach, sift_block);
+AVX2 static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probes) {
+    faced_kernel_sift(tile, blocks, probes, sift_block);
 }
 
 static bool runs_here(void) {

@@ -33,9 +33,8 @@ AVX512 static inline __m512 dot_products(const FacedBlock *block, const FacedPro
     return _mm512_cvtepi32_ps(_mm512_add_epi32(low, high));
 }
 
-AVX512 static inline unsigned sift_block(const FacedBlock *block, const void *query, float reach,
-                                         float *sums) {
-    const FacedProbe *probe = query;
+AVX512 static inline unsigned sift_one(const FacedBlock *block, const FacedProbe *probe,
+                                       float reach, float *sums) {
     __m512 dot = (dot_products(block, probe) - probe->offset) * probe->step;
     __m512 bound = upper(block->norm_scale) + probe->norm - lower(block->norm_scale) * dot -
                    lower(block->error_length) * probe->error;
@@ -45,9 +44,17 @@ AVX512 static inline unsigned sift_block(const FacedBlock *block, const void *qu
     return _mm512_cmp_ps_mask(sum, limit * limit, _CMP_LE_OQ);
 }
 
-AVX512 static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probe,
-                        float reach) {
-    faced_kernel_sift(tile, blocks, probe, reach, sift_block);
+AVX512 FACED_INLINED uint32_t sift_block(const FacedBlock *block, const void *probes, int queries,
+                                         const float *reach, float (*sums)[FACED_BLOCK]) {
+    uint32_t lanes = 0;
+    for (int i = 0; i < queries; i++)
+        lanes |= sift_one(block, (const FacedProbe *)probes + i, reach[i], sums[i])
+                 << i * FACED_BLOCK;
+    return lanes;
+}
+
+AVX512 static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probes) {
+    faced_kernel_sift(tile, blocks, probes, sift_block);
 }
 
 static bool runs_here(void) {

@@ -30,14 +30,14 @@ static inline Pairs dot_products(const FacedBlock *block, size_t lane, const Spr
     return add_pairs(sums[0]) + add_pairs(sums[1]);
 }
 
-static inline unsigned sift_block(const FacedBlock *block, const void *query, float reach,
-                                  float *sums) {
+FACED_INLINED unsigned sift_one(const FacedBlock *block, const SpreadProbe *spread, float reach,
+                                float *sums) {
     static const unsigned bits[FACED_BLOCK] = {1,   2,   4,    8,    16,   32,   64,    128,
                                                256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
-    const FacedProbe probe = *((const SpreadProbe *)query)->probe;
+    const FacedProbe probe = *spread->probe;
     int32_t dots[FACED_BLOCK];
     for (size_t lane = 0; lane < FACED_BLOCK; lane += FACES) {
-        Pairs four = dot_products(block, lane, query);
+        Pairs four = dot_products(block, lane, spread);
         memcpy(dots + lane, &four, sizeof four);
     }
     unsigned lanes = 0;
@@ -53,7 +53,16 @@ static inline unsigned sift_block(const FacedBlock *block, const void *query, fl
     return lanes;
 }
 
-static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probe, float reach) {
+FACED_INLINED uint32_t sift_block(const FacedBlock *block, const void *probes, int queries,
+                                  const float *reach, float (*sums)[FACED_BLOCK]) {
+    uint32_t lanes = 0;
+    for (int i = 0; i < queries; i++)
+        lanes |= sift_one(block, (const SpreadProbe *)probes + i, reach[i], sums[i])
+                 << i * FACED_BLOCK;
+    return lanes;
+}
+
+static SpreadProbe spread_out(const FacedProbe *probe) {
     SpreadProbe spread = {.probe = probe};
     for (size_t row = 0; row < FACED_ROWS; row++)
         for (size_t nibble = 0; nibble < NIBBLES; nibble++) {
@@ -62,7 +71,14 @@ static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *pr
             uint16_t even = (uint16_t)codes[0], odd = (uint16_t)codes[2];
             spread.codes[row][nibble] = (Words){even, odd, even, odd, even, odd, even, odd};
         }
-    faced_kernel_sift(tile, blocks, &spread, reach, sift_block);
+    return spread;
+}
+
+static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probes) {
+    SpreadProbe spread[FACED_MAX_SHARERS];
+    for (int i = 0; i < tile->queries; i++)
+        spread[i] = spread_out(&probes[i]);
+    faced_kernel_sift(tile, blocks, spread, sift_block);
 }
 
 static bool runs_here(void) {

@@ -1,4 +1,4 @@
-// One query against one segment.
+// Queries against one segment.
 #pragma once
 
 #include "core/search/kernel.h"
@@ -11,5 +11,5 @@ typedef struct {
     FacedRanking ranking;
 } FacedSearch;
 
-// Offers the ranking every face that can enter it. Several threads may serve one search at once.
-void faced_scan_segment(const FacedSegment *segment, FacedSearch *search);
+// Offers each ranking every face that can enter it. Several threads may serve one search at once.
+void faced_scan_segment(const FacedSegment *segment, FacedSearch *const *searches, size_t count);

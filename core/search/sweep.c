@@ -61,16 +61,17 @@ static void take_turn(FacedSweep *sweep) {
     const FacedSegment *segment =
         &sweep->gallery->segments[sweep->cursor++ % sweep->gallery->segment_count];
     Rider *served[SEATS];
+    FacedSearch *searches[SEATS];
     size_t count = sweep->rider_count;
     sweep->rider_count = 0;
     for (size_t i = 0; i < count; i++) {
         served[i] = sweep->riders[i];
+        searches[i] = served[i]->search;
         if (--served[i]->untaken)
             sweep->riders[sweep->rider_count++] = served[i];
     }
     pthread_mutex_unlock(&sweep->lock);
-    for (size_t i = 0; i < count; i++)
-        faced_scan_segment(segment, served[i]->search);
+    faced_scan_segment(segment, searches, count);
     pthread_mutex_lock(&sweep->lock);
     for (size_t i = 0; i < count; i++)
         if (!--served[i]->unfinished)
@@ -134,5 +135,5 @@ void faced_sweep_search(FacedSweep *sweep, FacedSearch *search) {
         return;
     }
     for (size_t i = 0; i < gallery->segment_count; i++)
-        faced_scan_segment(&gallery->segments[i], search);
+        faced_scan_segment(&gallery->segments[i], &search, 1);
 }

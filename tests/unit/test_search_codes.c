@@ -2,7 +2,7 @@
 // SIMDe, which checks its logic on any CPU; `make test-cpus` runs the real one where it can.
 #include "core/base/common.h"
 #include "core/search/gallery.h"
-#include "core/search/kernel.h"
+#include "core/search/scan.h"
 #include "tests/unit/support/plain_gallery.h"
 
 #include <setjmp.h>
@@ -28,14 +28,15 @@ static const FacedSegment *fill(FacedGallery *gallery, FacedRandom *random, Feat
 static bool survives(const FacedKernel *kernel, const FacedSegment *segment, size_t slot,
                      const float *query, float radius) {
     static FacedTile tile;
-    tile.count = 1;
+    tile.count = tile.queries = 1;
+    tile.reach[0] = faced_codes_reach(radius);
     tile.live[0] = 0;
     memset(tile.sums[0], 0, sizeof tile.sums[0]);
     for (size_t stage = 0; stage < segment->stages; stage++) {
         FacedProbe probe;
         faced_codes_probe(&probe, &segment->frame[stage], query);
         const FacedBlock *blocks = segment->blocks + stage * faced_segment_stride(segment);
-        kernel->sift(&tile, blocks + slot / FACED_BLOCK, &probe, faced_codes_reach(radius));
+        kernel->sift(&tile, blocks + slot / FACED_BLOCK, &probe);
         if (!tile.count || !(tile.lanes[0] >> slot % FACED_BLOCK & 1))
             return false;
     }
@@ -89,6 +90,51 @@ static void faces_well_beyond_the_radius_are_dropped(void **state) {
     }
 }
 
+static void scan_gallery(const FacedGallery *gallery, FacedSearch *const *searches, size_t count) {
+    for (size_t i = 0; i < gallery->segment_count; i++)
+        faced_scan_segment(&gallery->segments[i], searches, count);
+}
+
+static void check_sharing(const FacedKernel *kernel, FeatureKind kind) {
+    enum { SEARCHES = 5, TOP = 4, DIMENSIONS = 130, COUNT = 3000 };
+    FacedRandom random = {kind};
+    FacedGallery gallery = {.dimensions = DIMENSIONS};
+    float queries[SEARCHES][DIMENSIONS];
+    for (int64_t person = 0; person < COUNT; person++) {
+        draw_features(&random, kind, queries[person % 2], DIMENSIONS);
+        assert_true(faced_gallery_push(&gallery, queries[person % 2], &(FacedError){0}));
+        FacedSegment *last = &gallery.segments[gallery.segment_count - 1];
+        last->records[last->count - 1].person = person;
+        memcpy(&last->records[last->count - 1].face, &person, sizeof person);
+    }
+    FacedNeighbour shared[SEARCHES][TOP], alone[TOP];
+    FacedSearch searches[SEARCHES], *all[SEARCHES];
+    for (int i = 0; i < SEARCHES; i++) {
+        if (i > 1) // the first two are enrolled
+            draw_features(&random, kind, queries[i], DIMENSIONS);
+        searches[i] = (FacedSearch){kernel, queries[i], FACED_RANKING(shared[i], 1 + i % TOP)};
+        all[i] = &searches[i];
+    }
+    scan_gallery(&gallery, all, SEARCHES);
+    for (int i = 0; i < SEARCHES; i++) {
+        FacedSearch single = {kernel, queries[i], FACED_RANKING(alone, 1 + i % TOP)};
+        scan_gallery(&gallery, &(FacedSearch *){&single}, 1);
+        assert_int_equal(searches[i].ranking.found, 1 + i % TOP);
+        for (int rank = 0; rank <= i % TOP; rank++)
+            assert_int_equal(shared[i][rank].person, alone[rank].person);
+    }
+    faced_gallery_free(&gallery);
+}
+
+static void searches_that_share_a_scan_find_what_each_would_alone(void **state) {
+    (void)state;
+    for (size_t k = 0; k < FACED_COUNT(kernel_names); k++) {
+        const FacedKernel *kernel = faced_kernel_choose(kernel_names[k], &(FacedError){0});
+        for (FeatureKind kind = 0; kernel && kind < FEATURE_KINDS; kind++)
+            check_sharing(kernel, kind);
+    }
+}
+
 static void emulated_avx512_kernel_is_exact(void **state) {
     (void)state;
 #ifndef __x86_64__
@@ -126,6 +172,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_face_at_the_radius_is_never_dropped),
         cmocka_unit_test(faces_well_beyond_the_radius_are_dropped),
+        cmocka_unit_test(searches_that_share_a_scan_find_what_each_would_alone),
         cmocka_unit_test(emulated_avx512_kernel_is_exact),
         cmocka_unit_test(removed_faces_leave_no_trace),
     };

@@ -21,12 +21,12 @@ static _Thread_local bool must_meet;
 static atomic_size_t scans;
 
 // A searcher's first scan waits until every other has begun one.
-static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probe, float reach) {
+static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probes) {
     if (must_meet)
         pthread_barrier_wait(&all_scanning);
     must_meet = false;
-    scans++;
-    faced_kernel_portable.sift(tile, blocks, probe, reach);
+    scans += tile->queries;
+    faced_kernel_portable.sift(tile, blocks, probes);
 }
 
 static void *search(void *context) {
