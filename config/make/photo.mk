@@ -31,10 +31,10 @@ $(call objects,$(wildcard core/face/runtime_*.c)): $(BUILD)/runtime-name
 $(BUILD)/runtime-name: runtime-changed
 	@mkdir -p $(@D)
 	@echo '$(runtime_name)' | cmp -s - $@ || echo '$(runtime_name)' >$@
-	@$(if $(runtime_name),,echo 'Photos are off: there is no ONNX Runtime. `make runtime` gets it.')
+	@$(if $(runtime_name),,echo 'No ONNX Runtime: photos need AVX2 and a network that faced covers. `make runtime` gets it.')
 
 .PHONY: runtime-changed runtime models test-models try-photos try-test-photos
-runtime: ## get ONNX Runtime, which photos need; the next build uses it
+runtime: ## get ONNX Runtime, for other networks and processors; the next build uses it
 	@config/setup.sh build
 	@config/models/runtime.sh $(RUNTIME)
 
@@ -48,12 +48,14 @@ test-models: ## gather the tests' face models in build/test-models
 
 # For targets that must succeed on a machine that can download nothing.
 try-photos:
-	@$(MAKE) --no-print-directory runtime models || \
-		echo 'Photos are off until `make runtime models` succeeds. Crops and matrices work.'
+	@$(MAKE) --no-print-directory runtime || true
+	@$(MAKE) --no-print-directory models || \
+		echo 'Photos are off until `make models` succeeds. Crops and matrices work.'
 
 try-test-photos:
-	@$(MAKE) --no-print-directory runtime test-models || \
-		echo 'Photos are off until `make runtime test-models` succeeds. Their tests are skipped.'
+	@$(MAKE) --no-print-directory runtime || true
+	@$(MAKE) --no-print-directory test-models || \
+		echo 'Photos are off until `make test-models` succeeds. Their tests are skipped.'
 
 .PHONY: calibrate
 calibrate: $(BUILD)/tests/describe ## fit the thresholds in MANIFEST to the labelled photos in FACES

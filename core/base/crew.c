@@ -1,5 +1,5 @@
 // A round of work may last only microseconds, less than it takes to wake a thread. So a thread that
-// runs out of tasks watches for a moment before it sleeps, and yields its core as it does.
+// runs out of tasks watches for a moment before it sleeps.
 // A caller never waits for a helper to arrive, only for the tasks that helpers have begun.
 #include "core/base/crew.h"
 
@@ -11,7 +11,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { WATCHES = 1000 }; // a few hundred microseconds
+// A helper watches for a few hundred microseconds, and yields its core as it does. A caller watches
+// for a few tens, and must not yield: on a busy machine that would cost a time slice in each round.
+enum { HELPER_WATCHES = 1000, CALLER_WATCHES = 200000 };
 
 static const size_t caller_sleeps = (size_t)1 << 31;
 
@@ -87,7 +89,7 @@ static void *help(void *context) {
         if (has_room(crew, number) && has_tasks(crew)) // a round began, and may not have seen us
             wake_sleepers(crew);
         wait_for(&crew->wake);
-        for (int idle = 0; idle < WATCHES && has_room(crew, number); idle++) {
+        for (int idle = 0; idle < HELPER_WATCHES && has_room(crew, number); idle++) {
             const size_t done = work(crew, true);
             if (done && (crew->unfinished -= done) == caller_sleeps)
                 sem_post(&crew->finished);
@@ -140,8 +142,8 @@ int faced_crew_size(const FacedCrew *crew) {
 }
 
 static void wait_for_helpers(FacedCrew *crew) {
-    for (int i = 0; i < WATCHES && crew->unfinished; i++)
-        sched_yield();
+    for (int i = 0; i < CALLER_WATCHES && crew->unfinished; i++)
+        ;
     if (crew->unfinished && atomic_fetch_or(&crew->unfinished, caller_sleeps))
         wait_for(&crew->finished);
 }

@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 enum {
-    // Holds a request's line and headers. Half of it is one read, which takes in a whole crop. All
-    // of
-    // it is zeroed after each request, so more would cost time.
+    // Holds a request's line and headers. Half of it is one read, which takes in a whole crop.
+    // All of it is zeroed after each request, so more would cost time.
     CONNECTION_MEMORY = 32 << 10,
     THREAD_STACK = 1 << 20,
     STOP_SECONDS = 5,

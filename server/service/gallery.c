@@ -1,6 +1,7 @@
 #include "server/service/gallery.h"
 
 #include "core/pipeline/basis.h"
+#include "server/base/log.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,10 @@ static bool find_recipe(Gallery *gallery, const ModelSpec *stored, FacedNetworks
         gallery->fault.kind = FACED_UNAVAILABLE;
         return strcmp(error->code, "out_of_memory") != 0;
     }
+    const FacedNetwork *network = gallery->recipe.network;
+    if (network && faced_network_info(network)->detour)
+        log_message(LOG_LEVEL_INFO, "The network \"%s\" runs on ONNX Runtime. %s.", spec.network,
+                    faced_network_info(network)->detour);
     if (spec.recipe.descriptor == FACED_DESCRIPTOR_NETWORK && !spec_same_recipe(&spec, stored))
         faced_error_set(&gallery->fault, FACED_UNAVAILABLE, "network_changed",
                         "The files of the network \"%s\" are not those that made this collection's "

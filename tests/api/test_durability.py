@@ -105,3 +105,17 @@ def test_an_unusable_database_is_refused_and_left_untouched(start, spoil, messag
     with pytest.raises(StartFailed, match=message):
         daemon.start()
     assert database.read_bytes() == before
+
+
+@pytest.mark.threads
+def test_a_gallery_of_many_pages_comes_back_whole(start):
+    daemon = start()
+    vectors = daemon.client.create("vectors", input="matrix", size=2, auto_train=False)
+    vectors.enrol_all((f"person-{n}", [[n, 1]]) for n in range(4200))
+    vectors.person("DELETE", "person-0").expect(204)
+    daemon.stop()
+    vectors = daemon.start().client.collection("vectors")
+    vectors.enrol("late", [[0, 1]])
+    assert (vectors.info()["faces"], vectors.info()["identities"]) == (4200, 4200)
+    names = [vectors.nearest([[n, 1]])["identity"] for n in (0, 1, 4096, 4199)]
+    assert names == ["late", "person-1", "person-4096", "person-4199"]

@@ -4,7 +4,7 @@ import filecmp
 import subprocess
 
 import pytest
-from harness.client import face_fields
+from harness.client import eventually, face_fields
 from harness.daemon import MODELS, ROOT
 from harness.photos import face_at, need_photos, people, regulars
 
@@ -92,17 +92,19 @@ def test_old_features_are_not_compared_with_new_ones(start, models, tmp_path):
     assert distances(old) != pytest.approx(before, abs=0.01)
 
 
-def test_the_rewritten_sface_is_the_makers_function(start, models):
+def test_the_rewritten_sface_is_the_makers_function(client, start, models):
+    need_photos(client, network="dlib")  # as a sign of ONNX Runtime
     makers = "face_recognition_sface_2021dec_int8bq.onnx"
     for name in makers, "sface.onnx", "sface.ini":
         (models / name).symlink_to(MODELS / name)
     (models / "makers.ini").write_text((models / "sface.ini").read_text())
     edit(models / "makers.ini", "file = sface.onnx", f"file = {makers}")
-    client = start("--models", models).client
-    both = [client.create(network, network=network) for network in ("sface", "makers")]
+    daemon = start("--models", models)
+    both = [daemon.client.create(network, network=network) for network in ("sface", "makers")]
     for collection in both:
         collection.enrol_all([("alice", people()[regulars()[0]][0].read_bytes())], face="central")
-    assert distances(both[0]) == pytest.approx(distances(both[1]), abs=1e-4)
+    assert distances(both[0]) == pytest.approx(distances(both[1]), abs=1e-3)
+    eventually(lambda: r"makers\" runs on ONNX Runtime" in daemon.log)
 
 
 def test_a_network_without_a_calibration_needs_a_threshold(start, models):
@@ -115,7 +117,8 @@ def test_a_network_without_a_calibration_needs_a_threshold(start, models):
     assert names(collection) == [*regulars()[:3], None]
 
 
-def test_a_faulty_manifest_is_explained(start, models):
+def test_a_faulty_manifest_is_explained(client, start, models):
+    need_photos(client, network="dlib")  # as a sign of ONNX Runtime
     (models / "text.onnx").write_text("not a network")
     good = (models / "mine.ini").read_text()
     collection = start("--models", models).client.collection("door")

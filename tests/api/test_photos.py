@@ -281,6 +281,7 @@ def test_verify_compares_the_largest_face(door, group):
 @pytest.mark.threads
 def test_parallel_identifications_equal_serial_ones(door, portraits):
     photos = [jpeg(photo) for pair in portraits for photo in pair]
+    photos.append(jpeg(scene((900, 700), (portraits[0][1], 450, 350, 330)), quality=100))
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(door.identify, photos)) == [door.identify(p) for p in photos]
 

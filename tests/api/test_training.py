@@ -1,4 +1,5 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -121,3 +122,19 @@ def test_writes_during_training_reach_the_new_model(create):
     for name, vector in kept:
         nearest = vectors.nearest(vector)
         assert nearest["identity"] == name and nearest["distance"] < 1e-3
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("method", ["lda", "2dlda-parallel"])
+def test_a_model_is_the_same_on_any_number_of_cores(start, tmp_path, method):
+    found = []
+    for threads in 1, 4:
+        client = start("--threads", str(threads), folder=tmp_path / str(threads)).client
+        crops = client.create("crops", input="crop", descriptor="pixels", auto_train=False)
+        crops.enrol_all(gallery(12, 3))
+        time.sleep(0.1)  # training leaves cores alone just after a request
+        crops.train(method=method)
+        nearest = [crops.nearest(face(person, 3)) for person in range(12)]
+        found.append([(one["identity"], one["distance"]) for one in nearest])
+        assert crops.nearest(face(5, 0))["distance"] == 0
+    assert found[0] == found[1]

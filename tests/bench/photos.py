@@ -7,6 +7,7 @@ import cv2
 import dlib
 import face_recognition
 import numpy as np
+from harness.daemon import MODELS
 from PIL import Image
 
 from bench.features import encoded, lfw
@@ -113,7 +114,10 @@ def times(effort, probes, ours, peers):
 
 def identify(effort):
     assert dlib.DLIB_USE_BLAS, "a dlib without BLAS would flatter faced"
-    describers = describe_with_dlib, partial(describe_with_opencv, TwoNetworks())
+    if not (MODELS / "sface.onnx").exists():
+        raise Absent("needs `make test-models`")
+    pairs = TwoNetworks(MODELS / "sface.onnx"), TwoNetworks()
+    describers = describe_with_dlib, *(partial(describe_with_opencv, pair) for pair in pairs)
     gallery, probes = pairs_of_photos(describers)
     peers = [Peer(describe, gallery).names for describe in describers]
     with serving() as daemon:
@@ -125,13 +129,12 @@ def identify(effort):
             ("a 1080p frame", [framed(file, 1920, 1080) for file in probes[:10]], (2, 2)),
             ("a 12-megapixel JPEG", [framed(file, 4000, 3000) for file in probes[:5]], (1.3, 1.3)),
         ):
-            by_default, on_mobile, with_dlib, opencv = times(
-                effort, files, [default, mobile], peers
-            )
-            work = f"Identify {what}"
+            ours = [default, mobile]
+            by_default, on_mobile, with_dlib, *opencv = times(effort, files, ours, peers)
+            work, same = f"Identify {what}", "OpenCV, same networks"
+            yield faster(f"{work}, SFace", by_default, "face_recognition", with_dlib, targets[0])
+            yield faster(f"{work}, SFace", by_default, same, opencv[0], targets[1])
             yield faster(
-                f"{work}, default network", by_default, "face_recognition", with_dlib, targets[0]
+                f"{work}, MobileFaceNet", on_mobile, "face_recognition", with_dlib, targets[0]
             )
-            yield faster(
-                f"{work}, MobileFaceNet", on_mobile, "OpenCV, same networks", opencv, targets[1]
-            )
+            yield faster(f"{work}, MobileFaceNet", on_mobile, same, opencv[1], targets[1])

@@ -1,4 +1,5 @@
 // What every method owes its caller: defaults, refusals that name a cause, and progress.
+#include "core/subspace/scatter.h"
 #include "tests/unit/support/stacks.h"
 
 #include <math.h>
@@ -227,6 +228,44 @@ static void progress_rises_to_one_and_any_report_can_cancel(void **state) {
     stack_free(&stack);
 }
 
+// Large enough to be cut into parts, with one person who fills more than a part.
+static void a_scatter_in_parts_is_its_definition(void **state) {
+    (void)state;
+    enum { ROWS = 1024, ORDER = 4, SIZE = ROWS * ORDER, PEOPLE = 11, COUNT = 100 * PEOPLE };
+    Stack stack = stack_of_people(&(FacedRandom){8}, (FacedShape){ROWS, ORDER}, PEOPLE, 100);
+    static double means[PEOPLE + 1][SIZE]; // the last is everyone's
+    double sizes[PEOPLE + 1] = {0}, within = 0, total = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        stack.labels[i] = i > COUNT / 3 ? 0 : stack.labels[i];
+        sizes[stack.labels[i]]++;
+    }
+    for (size_t i = 0; i < (size_t)COUNT * SIZE; i++) {
+        means[stack.labels[i / SIZE]][i % SIZE] +=
+            stack.matrices[i] / sizes[stack.labels[i / SIZE]];
+        means[PEOPLE][i % SIZE] += stack.matrices[i] / (double)COUNT;
+    }
+    for (size_t i = 0; i < (size_t)COUNT * SIZE; i += ORDER) {
+        const double own = stack.matrices[i] - means[stack.labels[i / SIZE]][i % SIZE];
+        const double all = stack.matrices[i] - means[PEOPLE][i % SIZE];
+        within += own * own;
+        total += all * all;
+    }
+    FacedError error;
+    FacedTraining training = {.error = &error};
+    const FacedSides whole = {stack.stack.shape, stack.stack.shape, NULL, NULL};
+    FacedScatter classes, centred;
+    assert_int_equal(faced_training_parts(COUNT * SIZE, 0), FACED_MAX_PARTS);
+    assert_true(
+        faced_scatter(&training, &stack.stack, &whole, FACED_COLUMNS, FACED_CLASSES, &classes));
+    assert_true(
+        faced_scatter(&training, &stack.stack, &whole, FACED_COLUMNS, FACED_CENTRED, &centred));
+    assert_near(classes.sum[0] / within, 1, 1e-5);
+    assert_near(classes.between[0] / (total - within), 1, 1e-4);
+    assert_near(centred.sum[0] / total, 1, 1e-5);
+    faced_training_release(&training, NULL);
+    stack_free(&stack);
+}
+
 static void the_mean_of_a_few_people_reveals_them(void **state) {
     (void)state;
     FacedRandom random = {7};
@@ -248,6 +287,7 @@ int main(void) {
         cmocka_unit_test(no_gallery_gives_a_nan),
         cmocka_unit_test(options_that_no_gallery_could_train_are_refused),
         cmocka_unit_test(progress_rises_to_one_and_any_report_can_cancel),
+        cmocka_unit_test(a_scatter_in_parts_is_its_definition),
         cmocka_unit_test(the_mean_of_a_few_people_reveals_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
