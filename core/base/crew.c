@@ -91,7 +91,7 @@ static void *help(void *context) {
         wait_for(&crew->wake);
         for (int idle = 0; idle < HELPER_WATCHES && has_room(crew, number); idle++) {
             const size_t done = work(crew, true);
-            if (done && (crew->unfinished -= done) == caller_sleeps)
+            if (done && atomic_fetch_sub(&crew->unfinished, done) - done == caller_sleeps)
                 sem_post(&crew->finished);
             idle = done ? 0 : idle;
             sched_yield();

@@ -121,6 +121,11 @@ FACED_INLINED void blend(const Samples *samples, int shift, uint32_t *sums) {
     }
 }
 
+static inline uint8_t mean_of_samples(int sum, float share) {
+    const float raised = sum * share + 0.5f; // so that cutting off rounds, and vectorises
+    return (uint8_t)(int)raised;
+}
+
 // Each pixel is the mean of a square grid of samples, at most two source pixels apart.
 FACED_VECTORISED static void warp_strip(const Warp *warp, int left, int y, int side) {
     uint32_t red_blue[STRIP] = {0}, green[STRIP] = {0};
@@ -136,9 +141,9 @@ FACED_VECTORISED static void warp_strip(const Warp *warp, int left, int y, int s
     const float share = 1.0f / (side * side);
     uint8_t colours[STRIP][3];
     for (int i = 0; i < STRIP; i++) {
-        colours[i][0] = (int)((int)(red_blue[i] & 0xFFFF) * share + 0.5f);
-        colours[i][1] = (int)((int)green[i] * share + 0.5f);
-        colours[i][2] = (int)((int)(red_blue[i] >> 16) * share + 0.5f);
+        colours[i][0] = mean_of_samples(red_blue[i] & 0xFFFF, share);
+        colours[i][1] = mean_of_samples(green[i], share);
+        colours[i][2] = mean_of_samples(red_blue[i] >> 16, share);
     }
     const int width = warp->warped.width;
     memcpy(warp->warped.pixels + 3 * ((size_t)y * width + left), colours,

@@ -118,7 +118,8 @@ Gate *service_enter(const Call *call, FacedInput input, FacedBytes file) {
     if (pixels > LARGE_PIXELS)
         lane = pixels > call->service->options.max_pixels ? LANE_QUICK : LANE_LARGE;
     Gate *gate = call->service->lanes[lane];
-    double started = call->service->entered_at = clock_seconds();
+    double started = clock_seconds();
+    call->service->entered_at = started;
     if (!gate_enter(gate, call->deadline, call->error))
         return NULL;
     metrics_stage(METRIC_STAGE_QUEUE, started);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST = 128, MAX_BLOCKS = 1024, MAX_FLAT = 20000 };
+enum { MOST = 128, MEMORY = 64 << 20, MAX_FLAT = 20000 };
 
 typedef struct {
     char *name;
@@ -22,15 +22,16 @@ typedef struct {
     Onnx__Graph graph;
     Onnx__Node *nodes[MOST];
     Onnx__Tensor *constants[MOST];
-    void *blocks[MAX_BLOCKS];
-    size_t block_count;
+    char *memory;
+    size_t used;
 } Builder;
 
 // Zeros that live as long as the builder.
 static void *take(Builder *b, size_t bytes) {
-    if (b->block_count == MAX_BLOCKS || !(b->blocks[b->block_count] = calloc(1, bytes)))
+    void *taken = b->memory + b->used;
+    if ((b->used += faced_round_up(bytes, 16)) > MEMORY)
         abort();
-    return b->blocks[b->block_count++];
+    return taken;
 }
 
 #define KEPT(b, ...) memcpy(take(b, sizeof(__VA_ARGS__)), &(__VA_ARGS__), sizeof(__VA_ARGS__))
@@ -45,7 +46,7 @@ static int below(Builder *b, int bound) {
 
 static char *fresh_name(Builder *b) {
     char *name = take(b, 24);
-    snprintf(name, 24, "%zu", b->block_count);
+    snprintf(name, 24, "%zu", b->used);
     return name;
 }
 
@@ -275,8 +276,9 @@ static Map build(Builder *b, Map map, NetworkFlaw flaw) {
 static Onnx__Port *image_port(Builder *b, char *name) {
     Onnx__Shape *shape = KEPT(b, (Onnx__Shape)ONNX__SHAPE__INIT);
     shape->sizes = take(b, 4 * sizeof(void *));
-    while (shape->n_sizes < 4)
-        shape->sizes[shape->n_sizes++] = KEPT(b, (Onnx__Size)ONNX__SIZE__INIT);
+    shape->n_sizes = 4;
+    for (int i = 0; i < 4; i++)
+        shape->sizes[i] = KEPT(b, (Onnx__Size)ONNX__SIZE__INIT);
     shape->sizes[1]->fixed = 3;
     Onnx__Port *port = KEPT(b, (Onnx__Port)ONNX__PORT__INIT);
     port->name = name;
@@ -289,10 +291,10 @@ static Onnx__Port *image_port(Builder *b, char *name) {
 
 RandomNetwork random_network(FacedRandom *random, const FacedCanvas *input,
                              const FacedScaling *scaling, NetworkFlaw flaw) {
-    Builder b = {.random = random, .graph = ONNX__GRAPH__INIT};
+    Builder b = {.random = random, .graph = ONNX__GRAPH__INIT, .memory = calloc(1, MEMORY)};
     FacedPlanes planes;
     FacedError error;
-    if (!faced_planes_from_canvas(input, scaling, &planes, &error))
+    if (!b.memory || !faced_planes_from_canvas(input, scaling, &planes, &error))
         abort();
     const Map output = build(&b, (Map){"image", 3, input->width, planes.values}, flaw);
     Onnx__Port exit = ONNX__PORT__INIT, *ports[] = {image_port(&b, "image"), &exit};
@@ -310,8 +312,7 @@ RandomNetwork random_network(FacedRandom *random, const FacedCanvas *input,
                              &error))
         abort();
     network.file.size = onnx__model__pack(&model, network.file.data);
-    while (b.block_count)
-        free(b.blocks[--b.block_count]);
+    free(b.memory);
     free(planes.values);
     return network;
 }
