@@ -22,21 +22,22 @@ typedef struct {
 } Range;
 
 struct FacedCrew {
-    atomic_int cores;
+    // What changes in each round has a cache line to itself, since cores are slow to pass one on.
+    struct {
+        _Alignas(64) atomic_int callers;
+        atomic_int sleepers;
+        atomic_bool lent;
+        _Atomic Range untaken;
+        atomic_size_t unfinished; // with a bit set while the caller sleeps
+        // Whoever has taken a task of the round may read these.
+        FacedTask *task;
+        void *context;
+    };
+    atomic_int cores, numbered;
     int helper_count;
-    pthread_t helpers[FACED_MAX_CREW - 1];
-    atomic_int numbered;
     atomic_bool stopping;
+    pthread_t helpers[FACED_MAX_CREW - 1];
     sem_t wake, finished;
-    // What changes in each round shares one cache line, since cores are slow to pass lines around.
-    _Alignas(64) atomic_int callers;
-    atomic_int sleepers;
-    atomic_bool lent;
-    // Whoever has taken a task of the round may read the last two.
-    _Atomic Range untaken;
-    atomic_size_t unfinished; // with a bit set while the caller sleeps
-    FacedTask *task;
-    void *context;
 };
 
 // Takes half of a thread's share of what is left, so that takings are few and end together.
@@ -139,6 +140,13 @@ int faced_crew_size(const FacedCrew *crew) {
         return 1;
     const int idle_cores = crew->cores - crew->callers;
     return FACED_MAX(1, FACED_MIN(idle_cores, crew->helper_count + 1));
+}
+
+int faced_crew_seat(const FacedCrew *crew) {
+    for (int i = 0; crew && i < crew->helper_count; i++)
+        if (pthread_equal(crew->helpers[i], pthread_self()))
+            return i + 1;
+    return 0;
 }
 
 static void wait_for_helpers(FacedCrew *crew) {

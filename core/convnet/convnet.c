@@ -13,6 +13,7 @@ enum { MAX_MAP_PANELS = 1 << 20 };
 
 typedef struct {
     size_t capacity;
+    FacedScratch scratch[FACED_MAX_CREW];
     FacedPanel values[];
 } Workspace;
 
@@ -209,7 +210,7 @@ bool faced_convnet_run(FacedConvnet *net, const FacedCanvas *input, FacedCrew *c
         const FacedPanel *addend =
             layer->addend == FACED_NO_LAYER ? NULL : maps[layer->addend].values;
         faced_step_run(&(FacedStep){&network->entry, layer, input->image, maps[layer->input],
-                                    maps[i], addend, net->multiply},
+                                    maps[i], addend, net->multiply, workspace->scratch},
                        crew);
     }
     faced_crew_share(crew, output_count, deliver, &(Delivery){network, maps, outputs});

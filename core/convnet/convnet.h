@@ -17,6 +17,6 @@ void faced_convnet_free(FacedConvnet *net);
 
 // How many values the first output has for that square.
 size_t faced_convnet_output_count(const FacedConvnet *net);
-// The values are the same with any crew. Takes about 400 KB of stack.
+// The values are the same with any crew.
 bool faced_convnet_run(FacedConvnet *net, const FacedCanvas *input, FacedCrew *crew,
                        const FacedOutput *outputs, size_t output_count, FacedError *error);

@@ -4,8 +4,6 @@
 
 #ifdef __x86_64__
 enum {
-    MIN_BATCH = 28, // repays the fetching of a panel of weights
-    MAX_BATCH = 128,
     BATCH_PANELS = 256,
     // Work is counted in products of a panel by a panel, each of about ten cycles.
     TASK_WORK = 500,
@@ -15,6 +13,7 @@ enum {
 // A task is some batches, and some panels of their output.
 typedef struct {
     const FacedStep *step;
+    const FacedCrew *crew;
     size_t pixels, batches;
     size_t batch_parts, panel_parts;
 } Cut;
@@ -39,23 +38,22 @@ static Span share_of(size_t total, size_t unit, size_t part, size_t parts) {
     return (Span){units * part / parts * unit, FACED_MIN(units * (part + 1) / parts * unit, total)};
 }
 
-static float encode_batch(const FacedStep *step, size_t first, size_t count, FacedCodes *codes) {
+static float encode_batch(const FacedStep *step, size_t first, size_t count,
+                          FacedScratch *scratch) {
     const size_t depth = step->layer->product.depth;
     if (step->layer->gather == FACED_GATHER_PIXEL || step->layer->gather == FACED_GATHER_FLAT)
         return faced_encode(step->input.values + first, count, faced_map_pixels(&step->output),
-                            depth, codes);
-    FacedPanel vectors[MIN_BATCH * FACED_MAX_CHANNELS / FACED_PANEL];
-    faced_gather(step, first, count, vectors, count);
-    return faced_encode(vectors, count, count, depth, codes);
+                            depth, scratch->codes);
+    faced_gather(step, first, count, scratch->vectors, count);
+    return faced_encode(scratch->vectors, count, count, depth, scratch->codes);
 }
 
-static void multiply_batch(const FacedStep *step, size_t first, size_t count, Span panels) {
-    FacedCodes
-        codes[FACED_MAX(FACED_MAX_FLAT_VALUES, MIN_BATCH * FACED_MAX_CHANNELS) / FACED_PANEL];
-    FacedSums sums[FACED_PANELS_AT_ONCE * MAX_BATCH];
-    const float code_step = encode_batch(step, first, count, codes);
+static void multiply_batch(const FacedStep *step, size_t first, size_t count, Span panels,
+                           FacedScratch *scratch) {
+    FacedSums *sums = scratch->sums;
+    const float code_step = encode_batch(step, first, count, scratch);
     const FacedProduct *product = &step->layer->product;
-    FacedFactors factors = {codes, count, .depth = product->depth,
+    FacedFactors factors = {scratch->codes, count, .depth = product->depth,
                             .pitch = faced_map_pixels(&step->output)};
     for (size_t panel = panels.first; panel < panels.end;) {
         factors.weights = product->codes + panel * faced_panel_weights(product->depth);
@@ -75,12 +73,12 @@ static void add(FacedPanel *restrict values, const FacedPanel *restrict addend, 
             values[pixel][channel] += addend[pixel][channel];
 }
 
-static void run_batch(const Cut *cut, size_t batch, Span panels) {
+static void run_batch(const Cut *cut, size_t batch, Span panels, FacedScratch *scratch) {
     const FacedStep *step = cut->step;
     const Span pixels = share_of(cut->pixels, FACED_TILE, batch, cut->batches);
     const size_t count = pixels.end - pixels.first;
     if (step->layer->product.depth)
-        multiply_batch(step, pixels.first, count, panels);
+        multiply_batch(step, pixels.first, count, panels, scratch);
     else
         faced_gather(step, pixels.first, count, step->output.values + pixels.first, cut->pixels);
     for (size_t panel = panels.first; step->addend && panel < panels.end; panel++) {
@@ -94,19 +92,22 @@ static void run_task(void *context, size_t index) {
     const Span batches = share_of(cut->batches, 1, index / cut->panel_parts, cut->batch_parts);
     const Span panels = share_of(cut->step->output.planes, FACED_PANELS_AT_ONCE,
                                  index % cut->panel_parts, cut->panel_parts);
+    FacedScratch *scratch = &cut->step->scratch[faced_crew_seat(cut->crew)];
     for (size_t batch = batches.first; batch < batches.end; batch++)
-        run_batch(cut, batch, panels);
+        run_batch(cut, batch, panels, scratch);
 }
 
 static size_t count_batches(size_t pixels, size_t depth) {
-    const size_t fitting = depth ? BATCH_PANELS / depth / FACED_TILE * FACED_TILE : MAX_BATCH;
-    const size_t batches = divide_up(pixels, FACED_MIN(FACED_MAX(fitting, MIN_BATCH), MAX_BATCH));
+    const size_t fitting = depth ? BATCH_PANELS / depth / FACED_TILE * FACED_TILE : FACED_MAX_BATCH;
+    const size_t batches =
+        divide_up(pixels, FACED_MIN(FACED_MAX(fitting, FACED_MIN_BATCH), FACED_MAX_BATCH));
     return batches > 1 ? faced_round_up(batches, 2) : 1; // so that two cores finish together
 }
 
 void faced_step_run(const FacedStep *step, FacedCrew *crew) {
     const size_t depth = step->layer->product.depth, pixels = faced_map_pixels(&step->output);
-    Cut cut = {.step = step, .pixels = pixels, .batches = count_batches(pixels, depth)};
+    Cut cut = {
+        .step = step, .crew = crew, .pixels = pixels, .batches = count_batches(pixels, depth)};
     const size_t tasks = divide_up(pixels * (depth + 1) * (step->output.planes + 1), TASK_WORK);
     const size_t threads = tasks >= MIN_SHARED_TASKS ? faced_crew_size(crew) : 1;
     cut.batch_parts = threads > 1 ? FACED_MIN(faced_round_up(tasks, threads), cut.batches) : 1;

@@ -11,6 +11,19 @@ typedef struct {
     size_t planes;
 } FacedMap;
 
+enum {
+    FACED_MIN_BATCH = 28, // pixels, which repay the fetching of a panel of weights
+    FACED_MAX_BATCH = 128,
+    FACED_BATCH_ROOM = FACED_MIN_BATCH * FACED_MAX_CHANNELS / FACED_PANEL,
+};
+
+// What one thread needs for a batch.
+typedef struct {
+    FacedPanel vectors[FACED_BATCH_ROOM];
+    FacedCodes codes[FACED_MAX(FACED_BATCH_ROOM, FACED_MAX_FLAT_VALUES / FACED_PANEL)];
+    FacedSums sums[FACED_PANELS_AT_ONCE * FACED_MAX_BATCH];
+} FacedScratch;
+
 typedef struct {
     const FacedEntry *entry;
     const FacedLayer *layer;
@@ -18,6 +31,7 @@ typedef struct {
     FacedMap input, output;
     const FacedPanel *addend; // NULL for none
     FacedMultiply *multiply;
+    FacedScratch *scratch; // for each seat of the crew
 } FacedStep;
 
 static inline size_t faced_map_pixels(const FacedMap *map) {

@@ -171,7 +171,7 @@ static void convert(sqlite3_value *value, SqlValue *converted) {
         converted->type = SQL_REAL;
         converted->real = sqlite3_value_double(value);
     } else if (type == SQLITE_NULL) {
-        converted->type = SQL_NULL;
+        *converted = (SqlValue){.type = SQL_NULL};
     } else {
         converted->type = type == SQLITE_TEXT ? SQL_TEXT : SQL_BLOB;
         converted->bytes.data =

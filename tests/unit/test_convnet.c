@@ -176,11 +176,13 @@ static void no_sum_overflows(void **state) {
         FacedError error;
         assert_true(faced_layer_set_product(layer, &(FacedWeights){ones, NULL, 1, count, 1},
                                             &network.entry, &error));
+        static FacedScratch scratch;
         FacedPanel sum;
         faced_step_run(&(FacedStep){.layer = layer,
                                     .input = {(FacedPanel *)ones, 1, 1, count / FACED_PANEL},
                                     .output = {&sum, 1, 1, 1},
-                                    .multiply = faced_step_multiplier()},
+                                    .multiply = faced_step_multiplier(),
+                                    .scratch = &scratch},
                        NULL);
         assert_float_equal(sum[0], count, 0.01 * count);
         faced_layers_free(&network);
