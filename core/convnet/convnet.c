@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_MAP_PANELS = 1 << 20 };
+enum { MAX_MAP_PANELS = 1 << 20, SPARES = 4 };
 
 typedef struct {
     size_t capacity;
@@ -22,8 +22,8 @@ struct FacedConvnet {
     FacedMultiply *multiply;
     int slots[FACED_MAX_LAYERS]; // layers whose maps are never needed together share a slot
     size_t output_count;
-    // Kept from the last run, since fresh pages would cost a third as much as the arithmetic.
-    _Atomic(Workspace *) spare;
+    // Kept from earlier runs, since fresh pages would cost a third as much as the arithmetic.
+    _Atomic(Workspace *) spares[SPARES];
 };
 
 static void assign_slots(FacedConvnet *net) {
@@ -116,7 +116,8 @@ void faced_convnet_free(FacedConvnet *net) {
     if (!net)
         return;
     faced_layers_free(&net->network);
-    free(net->spare);
+    for (int i = 0; i < SPARES; i++)
+        free(net->spares[i]);
     free(net);
 }
 
@@ -125,7 +126,9 @@ size_t faced_convnet_output_count(const FacedConvnet *net) {
 }
 
 static Workspace *take_workspace(FacedConvnet *net, size_t capacity) {
-    Workspace *workspace = atomic_exchange(&net->spare, NULL);
+    Workspace *workspace = NULL;
+    for (int i = 0; !workspace && i < SPARES; i++)
+        workspace = atomic_exchange(&net->spares[i], NULL);
     if (workspace && workspace->capacity >= capacity)
         return workspace;
     free(workspace);
@@ -133,6 +136,13 @@ static Workspace *take_workspace(FacedConvnet *net, size_t capacity) {
     if (workspace)
         workspace->capacity = capacity;
     return workspace;
+}
+
+// The warmest goes first.
+static void keep_workspace(FacedConvnet *net, Workspace *workspace) {
+    for (int i = 0; workspace && i < SPARES; i++)
+        workspace = atomic_exchange(&net->spares[i], workspace);
+    free(workspace);
 }
 
 // NULL if memory ran out.
@@ -214,6 +224,6 @@ bool faced_convnet_run(FacedConvnet *net, const FacedCanvas *input, FacedCrew *c
                        crew);
     }
     faced_crew_share(crew, output_count, deliver, &(Delivery){network, maps, outputs});
-    free(atomic_exchange(&net->spare, workspace));
+    keep_workspace(net, workspace);
     return true;
 }
