@@ -32,7 +32,7 @@ def race(effort, collection, gallery, options, *peers):
     """faced's two times, and the best peer's."""
     side = once(partial(collection.train, **options))
     request, *theirs = best_of(effort.rounds, [side], [once(peer) for peer in peers])
-    return (request, in_library(effort.rounds, *gallery, **options)), min(theirs, default=None)
+    return (request, in_library(3 * effort.rounds, *gallery, **options)), min(theirs, default=None)
 
 
 def training_row(work, ours, peer, theirs, target, over=""):
