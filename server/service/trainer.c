@@ -189,7 +189,6 @@ static void execute(Trainer *trainer, Run *run) {
                                    &(FacedProgress){report, &watch, watch.crew}, &erased, &error);
     faced_crew_free(watch.crew);
     service->busy--;
-    malloc_trim(0); // a run frees far more than requests will reuse
     if (erased)
         trainer->unscrubbed = true;
     if (ok) {
@@ -200,6 +199,9 @@ static void execute(Trainer *trainer, Run *run) {
     if (!ok)
         run->error = error;
     conclude(trainer, run, ok);
+    pthread_mutex_unlock(&trainer->lock);
+    malloc_trim(0); // a run frees far more than requests will reuse
+    pthread_mutex_lock(&trainer->lock);
 }
 
 // Finishes what a failure, or a crash before this start, left undone.
