@@ -12,7 +12,8 @@
 #include <stdlib.h>
 
 // A helper watches for a few hundred microseconds, and yields its core as it does. A caller watches
-// for a few tens, and must not yield: on a busy machine that would cost a time slice in each round.
+// for about sixty, and must not yield: on a busy machine that would cost a time slice in each
+// round.
 enum { HELPER_WATCHES = 1000, CALLER_WATCHES = 200000 };
 
 static const size_t caller_sleeps = (size_t)1 << 31;
@@ -53,7 +54,7 @@ static Range take_tasks(FacedCrew *crew, bool from_end) {
     return left;
 }
 
-// Returns how many tasks it ran.
+// Runs tasks until none is left to take, and returns their number.
 static size_t work(FacedCrew *crew, bool from_end) {
     size_t done = 0;
     for (Range taken; taken = take_tasks(crew, from_end), taken.first < taken.end;)
@@ -74,7 +75,7 @@ static void wake_sleepers(FacedCrew *crew) {
 
 // For this many helpers.
 static bool has_room(const FacedCrew *crew, int helpers) {
-    return crew->callers + helpers <= crew->cores;
+    return !crew->stopping && crew->callers + helpers <= crew->cores;
 }
 
 static bool has_tasks(const FacedCrew *crew) {

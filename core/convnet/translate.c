@@ -1,7 +1,6 @@
 // Nodes are taken in order. Each starts a layer, joins the newest one if nothing else needs what
 // that made so far, or only changes how a map is listed. Nodes that touch no map work out constants
-// and shapes, and are skipped. A rule that returns false without setting an error declines its
-// node.
+// and shapes, and are skipped. A rule that returns false, and sets no error, declines its node.
 #include "core/convnet/translate.h"
 
 #include "core/base/common.h"
