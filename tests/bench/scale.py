@@ -60,7 +60,7 @@ def storage(effort, daemon, gallery):
         return [seconds(restart, daemon, gallery[0])]
 
     ours, *theirs = take_turns(
-        effort.rounds,
+        2 * effort.rounds + 1,
         restarts,
         once(partial(plain_sqlite.read, same, plain_sqlite.READ)),
         once(partial(plain_sqlite.read, single, ["faces"])),

@@ -31,8 +31,9 @@ def in_library(rounds, images, labels, method, dims, pca_dims=0):
 def race(effort, collection, gallery, options, *peers):
     """faced's two times, and the best peer's."""
     side = once(partial(collection.train, **options))
-    request, *theirs = best_of(effort.rounds, [side], [once(peer) for peer in peers])
-    return (request, in_library(3 * effort.rounds, *gallery, **options)), min(theirs, default=None)
+    rounds = effort.rounds * (3 if len(gallery[0]) == SIZES[0] else 1)  # short times vary more
+    request, *theirs = best_of(rounds, [side], [once(peer) for peer in peers])
+    return (request, in_library(3 * rounds, *gallery, **options)), min(theirs, default=None)
 
 
 def training_row(work, ours, peer, theirs, target, over=""):
