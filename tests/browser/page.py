@@ -114,6 +114,8 @@ class Page:
             self.command(
                 "Input.dispatchMouseEvent", type=step, x=x, y=y, button="left", clickCount=1
             )
+        # A link's `hashchange` comes in a later task. Until then the old page would pass for ready.
+        self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
 
     def control(self, label):
         return self.run(
