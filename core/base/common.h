@@ -22,8 +22,12 @@
 // For a function that is fast only with its caller's constants.
 #define FACED_INLINED static inline __attribute__((always_inline))
 
+static inline size_t faced_divide_up(size_t total, size_t unit) {
+    return (total + unit - 1) / unit;
+}
+
 static inline size_t faced_round_up(size_t value, size_t multiple) {
-    return (value + multiple - 1) / multiple * multiple;
+    return faced_divide_up(value, multiple) * multiple;
 }
 
 typedef struct {

@@ -8,6 +8,7 @@
 // A layer owns its arrays, and is constant once its network is built.
 #pragma once
 
+#include "core/base/common.h"
 #include "core/convnet/ports.h"
 
 enum {
@@ -91,7 +92,7 @@ typedef struct {
 } FacedWeights;
 
 static inline size_t faced_panels(size_t channels) {
-    return (channels + FACED_PANEL - 1) / FACED_PANEL;
+    return faced_divide_up(channels, FACED_PANEL);
 }
 
 // Of a patch's nine bytes in each row, the first eight fill a register. The ninth ones come last.

@@ -9,6 +9,16 @@ typedef struct {
     float mean[3], deviation[3];
 } FacedScaling;
 
+// The same scaling as pixel * gain + offset, for red, green and blue in turn.
+static inline void faced_scaling_terms(const FacedScaling *scaling, float gain[3],
+                                       float offset[3]) {
+    for (int colour = 0; colour < 3; colour++) {
+        const int plane = scaling->blue_first ? 2 - colour : colour;
+        gain[colour] = 1 / scaling->deviation[plane];
+        offset[colour] = -scaling->mean[plane] * gain[colour];
+    }
+}
+
 // An input of this size, with an RGB image at its top left and zeros beyond it.
 typedef struct {
     const FacedImage *image;

@@ -28,13 +28,9 @@ FacedMultiply *faced_step_multiplier(void) {
     return __builtin_cpu_supports("avx512vnni") ? faced_multiply_avx512 : faced_multiply_avx2;
 }
 
-static size_t divide_up(size_t total, size_t unit) {
-    return (total + unit - 1) / unit;
-}
-
 // One of `parts` nearly equal shares of `total`, in whole units.
 static Span share_of(size_t total, size_t unit, size_t part, size_t parts) {
-    const size_t units = divide_up(total, unit);
+    const size_t units = faced_divide_up(total, unit);
     return (Span){units * part / parts * unit, FACED_MIN(units * (part + 1) / parts * unit, total)};
 }
 
@@ -100,7 +96,7 @@ static void run_task(void *context, size_t index) {
 static size_t count_batches(size_t pixels, size_t depth) {
     const size_t fitting = depth ? BATCH_PANELS / depth / FACED_TILE * FACED_TILE : FACED_MAX_BATCH;
     const size_t batches =
-        divide_up(pixels, FACED_MIN(FACED_MAX(fitting, FACED_MIN_BATCH), FACED_MAX_BATCH));
+        faced_divide_up(pixels, FACED_MIN(FACED_MAX(fitting, FACED_MIN_BATCH), FACED_MAX_BATCH));
     return batches > 1 ? faced_round_up(batches, 2) : 1; // so that two cores finish together
 }
 
@@ -108,10 +104,11 @@ void faced_step_run(const FacedStep *step, FacedCrew *crew) {
     const size_t depth = step->layer->product.depth, pixels = faced_map_pixels(&step->output);
     Cut cut = {
         .step = step, .crew = crew, .pixels = pixels, .batches = count_batches(pixels, depth)};
-    const size_t tasks = divide_up(pixels * (depth + 1) * (step->output.planes + 1), TASK_WORK);
+    const size_t tasks =
+        faced_divide_up(pixels * (depth + 1) * (step->output.planes + 1), TASK_WORK);
     const size_t threads = tasks >= MIN_SHARED_TASKS ? faced_crew_size(crew) : 1;
     cut.batch_parts = threads > 1 ? FACED_MIN(faced_round_up(tasks, threads), cut.batches) : 1;
-    cut.panel_parts = depth ? divide_up(threads, cut.batch_parts) : 1;
+    cut.panel_parts = depth ? faced_divide_up(threads, cut.batch_parts) : 1;
     faced_crew_share(crew, cut.batch_parts * cut.panel_parts, run_task, &cut);
 }
 #else

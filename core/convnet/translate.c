@@ -263,11 +263,7 @@ static bool take_image(Translation *work, const FacedScaling *scaling) {
     work->values[work->value_count++] = (Value){.name = name};
     network->layers[network->layer_count++] = (FacedLayer){.addend = FACED_NO_LAYER, .channels = 3};
     entry->blue_first = scaling->blue_first;
-    for (int colour = 0; colour < 3; colour++) {
-        const int plane = scaling->blue_first ? 2 - colour : colour;
-        entry->gain[colour] = 1 / scaling->deviation[plane];
-        entry->offset[colour] = -scaling->mean[plane] * entry->gain[colour];
-    }
+    faced_scaling_terms(scaling, entry->gain, entry->offset);
     return true;
 }
 

@@ -16,7 +16,6 @@ enum {
     CHEAP_VALUES = 1 << 20,  // of matrices, that a stand-in learns from in milliseconds
     MAX_VALUES = 2 << 20,    // of the features that one survey compares
     SCALE_FACES = 48,        // that compare the sizes of two models' features
-    BATCH = 12,              // matrices that are projected together
     STEADY_PEOPLE = 20,      // see is_steady()
     STEADY_OBSERVATIONS = 50 // for each entry of a projection's vectors
 };
@@ -49,7 +48,8 @@ static bool project_batch(void *context, size_t index, FacedError *error) {
     const FacedStack *stack = work->job->stack;
     FacedFaces *faces = work->faces;
     const size_t size = faced_shape_size(stack->shape), total = work->range.end - work->range.first;
-    const size_t first = index * BATCH, count = FACED_MIN(BATCH, faces->count - first);
+    const size_t first = index * FACED_MODEL_BATCH,
+                 count = FACED_MIN(FACED_MODEL_BATCH, faces->count - first);
     float *batch = malloc(count * size * sizeof *batch);
     if (!batch)
         return faced_out_of_memory(error);
@@ -69,7 +69,7 @@ static bool project_some(const FacedCalibrationJob *job, const FacedModel *model
                          size_t most, FacedFaces *faces, FacedError *error) {
     size_t count = FACED_MIN(most, range.end - range.first);
     return faced_faces_allocate(faces, count, faced_shape_size(faced_model_output(model)), error) &&
-           faced_crew_try(job->crew, (count + BATCH - 1) / BATCH, project_batch,
+           faced_crew_try(job->crew, faced_divide_up(count, FACED_MODEL_BATCH), project_batch,
                           &(Sampling){job, model, range, faces}, error);
 }
 

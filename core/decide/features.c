@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { BATCH = 12 }; // as a model projects them
 // Twice this, squared, is still a float.
 static const double MAX_LENGTH = 1e18;
 
@@ -52,7 +51,8 @@ static bool project_batch(void *context, size_t batch, FacedError *error) {
     const Projection *work = context;
     const size_t size = faced_shape_size(faced_model_input(work->model));
     const size_t dimensions = faced_shape_size(faced_model_output(work->model));
-    const size_t first = batch * BATCH, count = FACED_MIN(BATCH, work->count - first);
+    const size_t first = batch * FACED_MODEL_BATCH,
+                 count = FACED_MIN(FACED_MODEL_BATCH, work->count - first);
     float *features = work->features + first * dimensions;
     bool ok =
         faced_model_project(work->model, work->matrices + first * size, count, features, error);
@@ -63,7 +63,7 @@ static bool project_batch(void *context, size_t batch, FacedError *error) {
 
 bool faced_project_features(const FacedModel *model, FacedMetric metric, const float *matrices,
                             size_t count, FacedCrew *crew, float *features, FacedError *error) {
-    return faced_crew_try(crew, (count + BATCH - 1) / BATCH, project_batch,
+    return faced_crew_try(crew, faced_divide_up(count, FACED_MODEL_BATCH), project_batch,
                           &(Projection){model, metric, matrices, count, features}, error);
 }
 

@@ -163,7 +163,7 @@ bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, 
                 FacedCrew *crew, FacedImage *warped, FacedError *error) {
     if (!faced_image_allocate(warped, width, height, 3, error))
         return false;
-    faced_crew_share(crew, (height + BAND - 1) / BAND, warp_band,
+    faced_crew_share(crew, faced_divide_up(height, BAND), warp_band,
                      &(Warp){*source, *warped, to_source});
     return true;
 }

@@ -24,12 +24,9 @@ bool faced_planes_from_canvas(const FacedCanvas *canvas, const FacedScaling *sca
     if (!planes->values)
         return faced_out_of_memory(error);
     float *colours[3], gain[3], offset[3];
-    for (int colour = 0; colour < 3; colour++) {
-        const int plane = scaling->blue_first ? 2 - colour : colour;
-        colours[colour] = planes->values + plane * area;
-        gain[colour] = 1 / scaling->deviation[plane];
-        offset[colour] = -scaling->mean[plane] * gain[colour];
-    }
+    faced_scaling_terms(scaling, gain, offset);
+    for (int colour = 0; colour < 3; colour++)
+        colours[colour] = planes->values + (scaling->blue_first ? 2 - colour : colour) * area;
     for (size_t y = 0; y < (size_t)image->height; y++)
         split_row(image->pixels + 3 * y * image->width, image->width, gain, offset,
                   colours[0] + y * width, colours[1] + y * width, colours[2] + y * width);

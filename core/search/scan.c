@@ -87,7 +87,7 @@ void faced_scan_segment(const FacedSegment *segment, FacedSearch *const *searche
                 measure(segment, slot, searches[i]);
         return;
     }
-    size_t blocks = (segment->count + FACED_BLOCK - 1) / FACED_BLOCK;
+    size_t blocks = faced_divide_up(segment->count, FACED_BLOCK);
     size_t each = count > 1 ? SHARED_TILE_BLOCKS : FACED_TILE_BLOCKS;
     for (size_t first = 0; first < blocks; first += each)
         for (size_t i = 0; i < count; i += FACED_MAX_SHARERS)

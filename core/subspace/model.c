@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    BATCH = 12,      // matrices that share one pass over the model's arrays
     PANEL = 16,      // rows of the whitening triangle that are multiplied as one rectangle
     LINE_FLOATS = 16 // arrays start on cache lines
 };
@@ -159,10 +158,11 @@ bool faced_model_project(const FacedModel *model, const float *matrices, size_t 
     const FacedParts *parts = &model->parts;
     size_t input = faced_shape_size(parts->input), output = faced_shape_size(parts->sides.output);
     size_t each = output + faced_sides_scratch(&parts->sides);
-    float *scratch = malloc((count > 1 ? BATCH : 1) * each * sizeof *scratch);
+    float *scratch = malloc((count > 1 ? FACED_MODEL_BATCH : 1) * each * sizeof *scratch);
     bool ok = scratch || faced_out_of_memory(error);
-    for (size_t done = 0; ok && done < count; done += BATCH)
-        ok = project_batch(parts, matrices + done * input, FACED_MIN(BATCH, count - done), scratch,
+    for (size_t done = 0; ok && done < count; done += FACED_MODEL_BATCH)
+        ok = project_batch(parts, matrices + done * input,
+                           FACED_MIN(FACED_MODEL_BATCH, count - done), scratch,
                            features + done * output, error);
     free(scratch);
     return ok;

@@ -54,6 +54,7 @@ void faced_model_free(FacedModel *model);
 
 FacedShape faced_model_input(const FacedModel *model);
 FacedShape faced_model_output(const FacedModel *model);
+enum { FACED_MODEL_BATCH = 12 }; // matrices that share one pass over a model's arrays
 // Projects `count` matrices that lie end to end. Each gets the same features as it would alone.
 bool faced_model_project(const FacedModel *model, const float *matrices, size_t count,
                          float *features, FacedError *error);

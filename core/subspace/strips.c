@@ -39,7 +39,7 @@ FACED_VECTORISED static void centre(const FacedTraining *training, const Strip *
 // Each part takes neighbouring strips, which the processor fetches ahead of it.
 static void visit_part(void *context, size_t part, size_t round) {
     const Pass *pass = context;
-    const size_t strips = (pass->size + STRIP - 1) / STRIP;
+    const size_t strips = faced_divide_up(pass->size, STRIP);
     const size_t first = strips * part / pass->parts + round * pass->each_round;
     const size_t end = FACED_MIN(first + pass->each_round, strips * (part + 1) / pass->parts);
     Strip strip = pass->strips[part];

@@ -103,7 +103,8 @@ def test_the_rewritten_sface_is_the_makers_function(client, start, models):
     both = [daemon.client.create(network, network=network) for network in ("sface", "makers")]
     for collection in both:
         collection.enrol_all([("alice", people()[regulars()[0]][0].read_bytes())], face="central")
-    assert distances(both[0]) == pytest.approx(distances(both[1]), abs=1e-3)
+    # The first runs in 16-bit integers, and the second in floats.
+    assert distances(both[0]) == pytest.approx(distances(both[1]), abs=3e-4)
     eventually(lambda: r"makers\" runs on ONNX Runtime" in daemon.log)
 
 
