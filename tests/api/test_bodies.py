@@ -258,11 +258,7 @@ def test_unclear_framing_is_refused_and_nothing_after_it_is_served(daemon, heade
 def test_the_connection_outlives_a_refusal_and_a_wait_for_continue(daemon, crops):
     wire = Wire(daemon)
     assert wire.post("/nowhere", PROBE).reply().status == 404
-    wire.begin(
-        f"POST {crops.path}/identify", f"Content-Length: {len(PROBE)}", "Expect: 100-continue"
-    )
-    assert wire.socket.recv(100).startswith(b"HTTP/1.1 100")
-    assert wire.send(PROBE).reply().status == 200
+    assert wire.offer(f"{crops.path}/identify", PROBE).finish().reply().status == 200
 
 
 @settings(

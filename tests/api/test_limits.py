@@ -211,8 +211,7 @@ def test_a_full_queue_answers_503_and_small_requests_go_on(serve):
 @pytest.mark.sqlite
 def test_stopping_finishes_what_has_begun_and_refuses_the_rest(serve):
     daemon = serve()
-    idle, upload = Wire(daemon), Wire(daemon).post(IDENTIFY, face(1, 1), withheld=1)
-    silent = Wire(daemon)
+    idle, silent, upload = Wire(daemon), Wire(daemon), Wire(daemon).offer(IDENTIFY, face(1, 1))
 
     def refuses_connections():
         try:

@@ -36,6 +36,13 @@ class Wire:
         self.begin(f"POST {path}", f"Content-Length: {len(body)}")
         return self.send(body[: len(body) - withheld])
 
+    def offer(self, path, body):
+        """Returns once the daemon has admitted the request. `finish` sends the body."""
+        self.rest = body
+        self.begin(f"POST {path}", f"Content-Length: {len(body)}", "Expect: 100-continue")
+        assert self.socket.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        return self
+
     def finish(self):
         return self.send(self.rest)
 

@@ -58,12 +58,9 @@ def test_a_key_revoked_during_an_upload_gets_no_answer(replica):
     made = near.client.request("POST", "/v1/keys", {"role": "identify"}).expect(201)
     wire, body = Wire(far), json.dumps(face_fields(PROBE))
     wire.key = made["key"]
-    wire.begin(
-        f"POST {collection.path}/identify", f"Content-Length: {len(body)}", "Expect: 100-continue"
-    )
-    assert b" 100 " in wire.socket.recv(100)
+    wire.offer(f"{collection.path}/identify", body)
     near.client.request("DELETE", f"/v1/keys/{made['id']}").expect(204)
-    assert wire.send(body).reply().refusal == (401, "invalid_key")
+    assert wire.finish().reply().refusal == (401, "invalid_key")
 
 
 def test_an_idle_replica_is_woken_by_writes(replica, link):
