@@ -20,7 +20,8 @@ void faced_crew_free(FacedCrew *crew);
 void faced_crew_set_cores(FacedCrew *crew, int cores);
 // How many threads would share work that began now, the caller included: 1 to FACED_MAX_CREW.
 int faced_crew_size(const FacedCrew *crew);
-// Within a task: a number below FACED_MAX_CREW that no other thread of the round has.
+// Within a task: a number below FACED_MAX_CREW that no other thread of the round has. The
+// caller's is 0.
 int faced_crew_seat(const FacedCrew *crew);
 // Runs the tasks 0 to `count` - 1, each once and on any thread, and returns when all are done.
 // The caller starts from the first and helpers from the last, which keeps neighbours in one cache.

@@ -65,15 +65,22 @@ static size_t choose(Entry *entries, size_t count, size_t most) {
 
 typedef struct {
     const FacedTrainingSet *set;
+    const FacedProgress *progress;
     const Entry *entries;
+    size_t first, count; // of the entries
     float *matrices;
     size_t size;
     bool gone[READ_AT_ONCE];
 } Reading;
 
+// A face may take a run of a network, so the calling thread reports before each of its own.
 static bool read_face(void *context, size_t i, FacedError *error) {
     Reading *work = context;
-    return work->set->read(work->set->context, work->entries[i].position,
+    const double done = (double)(work->first + i) / (double)work->count;
+    if (faced_crew_seat(faced_progress_crew(work->progress)) == 0 &&
+        !faced_progress_report(work->progress, done, error))
+        return false;
+    return work->set->read(work->set->context, work->entries[work->first + i].position,
                            work->matrices + i * work->size, &work->gone[i], error);
 }
 
@@ -84,20 +91,20 @@ static bool read_faces(const FacedTrainingSet *set, const Entry *entries, size_t
     uint64_t last_lot = 0;
     for (size_t first = 0; first < count; first += READ_AT_ONCE) {
         const size_t taken = FACED_MIN(READ_AT_ONCE, count - first);
-        Reading work = {set, entries + first, draw->matrices + stack->count * size, size, {0}};
-        if (!faced_progress_report(progress, (double)first / (double)count, error) ||
-            !faced_crew_try(faced_progress_crew(progress), taken, read_face, &work, error))
+        float *matrices = draw->matrices + stack->count * size;
+        Reading work = {set, progress, entries, first, count, matrices, size, {0}};
+        if (!faced_crew_try(faced_progress_crew(progress), taken, read_face, &work, error))
             return false;
         for (size_t i = 0; i < taken; i++) {
             if (work.gone[i])
                 continue;
             float *place = draw->matrices + stack->count * size;
-            if (place != work.matrices + i * size)
-                memcpy(place, work.matrices + i * size, size * sizeof *place);
-            stack->people += !stack->count || work.entries[i].lot != last_lot;
-            draw->positions[stack->count] = work.entries[i].position;
+            if (place != matrices + i * size)
+                memcpy(place, matrices + i * size, size * sizeof *place);
+            stack->people += !stack->count || entries[first + i].lot != last_lot;
+            draw->positions[stack->count] = entries[first + i].position;
             draw->labels[stack->count++] = (uint32_t)stack->people - 1;
-            last_lot = work.entries[i].lot;
+            last_lot = entries[first + i].lot;
         }
     }
     return true;

@@ -96,6 +96,25 @@ static void training_reports_progress_and_stops_at_any_report(void **state) {
     }
 }
 
+static bool count_reading(void *readings, size_t position, float *matrix, bool *gone,
+                          FacedError *error) {
+    ++*(size_t *)readings;
+    return read_position(NULL, position, matrix, gone, error);
+}
+
+static void a_cancelled_draw_reads_no_further_face(void **state) {
+    (void)state;
+    const int64_t people[300] = {0};
+    for (size_t allowed = 0; allowed < FACED_COUNT(people); allowed += 37) {
+        size_t readings = 0;
+        FacedTrainingSet set = {FACED_COUNT(people), people, count_reading, &readings, NULL};
+        const FacedProgress progress = {watch_progress, &(Watch){.allowed = allowed}, NULL};
+        assert_false(faced_draw(&set, (FacedShape){1, 1}, set.count, 1, &progress, &(FacedDraw){0},
+                                &(FacedError){0}));
+        assert_int_equal(readings, allowed);
+    }
+}
+
 static void a_matrix_keeps_its_own_units_without_a_method(void **state) {
     (void)state;
     FacedError error;
@@ -236,6 +255,7 @@ int main(void) {
         cmocka_unit_test(a_draw_takes_whole_people_within_its_bound),
         cmocka_unit_test(one_person_cannot_fill_a_draw_and_the_seed_decides_it),
         cmocka_unit_test(training_reports_progress_and_stops_at_any_report),
+        cmocka_unit_test(a_cancelled_draw_reads_no_further_face),
         cmocka_unit_test(a_matrix_keeps_its_own_units_without_a_method),
         cmocka_unit_test(features_are_finite_or_refused),
         cmocka_unit_test(the_defaults_fall_back_on_the_fixed_projection),
