@@ -9,6 +9,7 @@
 #include <nettle/sha2.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { MAX_FILE_MEGABYTES = 2047 }; // the most that the format can hold
@@ -33,8 +34,11 @@ static bool model_path(const char *folder, const char *name, const char *suffix,
 
 bool faced_model_read(const char *folder, const char *name, char *path, FacedBuffer *contents,
                       FacedError *error) {
+    FacedError cause;
     return model_path(folder, name, "", path, error) &&
-           faced_read_file(path, MAX_FILE_MEGABYTES, contents, error);
+           (faced_read_file(path, MAX_FILE_MEGABYTES, contents, &cause) ||
+            faced_fail(error, cause.kind, cause.code, "%s: %.*s", path,
+                       (int)strlen(cause.message) - 1, cause.message)); // less its full stop
 }
 
 // Covers the weights and every number of the manifest that X depends on.

@@ -1,6 +1,7 @@
 """Manifests, networks that the user brings, and moving a collection between networks."""
 
 import filecmp
+import os
 import subprocess
 
 import pytest
@@ -121,6 +122,9 @@ def test_a_network_without_a_calibration_needs_a_threshold(start, models):
 def test_a_faulty_manifest_is_explained(client, start, models):
     need_photos(client, network="dlib")  # as a sign of ONNX Runtime
     (models / "text.onnx").write_text("not a network")
+    (models / "folder.onnx").mkdir()
+    (models / "huge.onnx").touch()
+    os.truncate(models / "huge.onnx", 1 << 31)
     good = (models / "mine.ini").read_text()
     collection = start("--models", models).client.collection("door")
     for old, new, explanation in [
@@ -128,6 +132,8 @@ def test_a_faulty_manifest_is_explained(client, start, models):
         ("size = 112", "side = 112", "Line 5"),
         ("MobileFaceNet.onnx", "absent.onnx", "absent.onnx: No such file"),
         ("MobileFaceNet.onnx", "text.onnx", "text.onnx"),
+        ("MobileFaceNet.onnx", "folder.onnx", "folder.onnx: Cannot read it: Is a directory. Get"),
+        ("MobileFaceNet.onnx", "huge.onnx", "huge.onnx: The file is over 2047 MB"),
         ("MobileFaceNet.onnx", DETECTOR, "first output"),
         ("centre = ", "centre = 0 ", "has 128 outputs"),
     ]:
