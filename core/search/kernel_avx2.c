@@ -49,10 +49,11 @@ AVX2 static inline __m256 dot_products(Products products) {
 
 AVX2 static inline unsigned sift_eight(const FacedBlock *block, size_t lane, Products products,
                                        const FacedProbe *probe, float reach, float *sums) {
-    __m256 dot = (dot_products(products) - probe->offset) * probe->step;
-    __m256 bound = upper(block->norm_scale + lane) + probe->norm -
-                   lower(block->norm_scale + lane) * dot -
+    // The products arrive last, so as little as possible waits for them.
+    __m256 known = upper(block->norm_scale + lane) + probe->norm -
                    lower(block->error_length + lane) * probe->error;
+    __m256 scale = lower(block->norm_scale + lane) * probe->step;
+    __m256 bound = known - scale * (dot_products(products) - probe->offset);
     __m256 sum = _mm256_load_ps(sums + lane) + _mm256_max_ps(bound, _mm256_setzero_ps());
     __m256 limit = upper(block->error_length + lane) + reach;
     _mm256_store_ps(sums + lane, sum);

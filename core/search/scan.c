@@ -8,7 +8,6 @@ enum {
     STREAMS = 4, // a core reads memory faster from several places at once than from one
     QUEUE = 8,   // a survivor's floats are fetched while this many before it are measured
     PREFETCH_BYTES = 512,
-    SHARED_TILE_BLOCKS = 256, // stay in a core's own cache from one search to the next
 };
 
 static void measure(const FacedSegment *segment, size_t slot, FacedSearch *search) {
@@ -88,7 +87,7 @@ void faced_scan_segment(const FacedSegment *segment, FacedSearch *const *searche
         return;
     }
     size_t blocks = faced_divide_up(segment->count, FACED_BLOCK);
-    size_t each = count > 1 ? SHARED_TILE_BLOCKS : FACED_TILE_BLOCKS;
+    size_t each = FACED_TILE_BLOCKS / (count > 1 ? FACED_MAX_SHARERS : 1);
     for (size_t first = 0; first < blocks; first += each)
         for (size_t i = 0; i < count; i += FACED_MAX_SHARERS)
             scan_tile(segment, first, FACED_MIN(each, blocks - first), searches + i,
