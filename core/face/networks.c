@@ -20,12 +20,12 @@ struct FacedNetworks {
     _Atomic size_t count;
 };
 
-FacedNetworks *faced_networks_new(const char *folder, int threads, FacedError *error) {
+FacedNetworks *faced_networks_new(const char *folder, FacedCrew *crew, FacedError *error) {
     FacedNetworks *networks = calloc(1, sizeof *networks);
     if (networks) {
         pthread_mutex_init(&networks->loading, NULL);
-        networks->engines = (FacedEngines){faced_crew_new(threads, error), threads, NULL};
-        if (networks->engines.crew && (networks->folder = strdup(folder)))
+        networks->engines = (FacedEngines){crew, faced_crew_size(crew), NULL};
+        if ((networks->folder = strdup(folder)))
             return networks;
     }
     faced_networks_free(networks);
@@ -40,7 +40,6 @@ void faced_networks_free(FacedNetworks *networks) {
         faced_network_free(networks->loaded[i]);
     faced_session_free(networks->detector);
     faced_runtime_free(networks->engines.runtime);
-    faced_crew_free(networks->engines.crew);
     pthread_mutex_destroy(&networks->loading);
     free(networks->folder);
     free(networks);

@@ -1,7 +1,7 @@
 // The face detector and the recognition networks of one models folder.
 #pragma once
 
-#include "core/base/error.h"
+#include "core/base/crew.h"
 
 // Safe on any thread. A network is loaded when it is first asked for, and lives as long as this.
 typedef struct FacedNetworks FacedNetworks;
@@ -17,8 +17,9 @@ typedef struct {
     const char *detour; // why ONNX Runtime runs it, or NULL if the library itself does
 } FacedNetworkInfo;
 
-// Reads nothing yet, so it succeeds without the folder. One photo may use `threads` cores.
-FacedNetworks *faced_networks_new(const char *folder, int threads, FacedError *error);
+// Reads nothing yet, so it succeeds without the folder. `crew` helps with each photo, and must
+// outlive the networks; it may be NULL.
+FacedNetworks *faced_networks_new(const char *folder, FacedCrew *crew, FacedError *error);
 void faced_networks_free(FacedNetworks *networks);
 
 // The network called `name`, or the default one for NULL, with the detector loaded too. Where

@@ -3,7 +3,7 @@
 // needs the index to itself.
 #pragma once
 
-#include "core/base/error.h"
+#include "core/base/crew.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,9 +23,9 @@ typedef struct {
 
 typedef struct {
     const char *kernel; // "avx512", "avx2" or "portable"; NULL for the best that the CPU runs
-    int threads;        // the most that one search of a large index may use; 0 means 1
-    // If not NULL, how many of those threads' cores have other work at the moment. A search that
-    // shared itself out to such a core would wait for it. Must outlive the index.
+    FacedCrew *crew;    // helps to search a large index, and must outlive it; may be NULL
+    // If not NULL, how many cores have work at the moment that the crew does not know of. A search
+    // that shared itself out to such a core would wait for it. Must outlive the index.
     const _Atomic int *busy;
 } FacedIndexOptions;
 

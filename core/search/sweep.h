@@ -7,9 +7,9 @@
 
 typedef struct FacedSweep FacedSweep;
 
-// Helper threads start while fewer than `threads` are searching. NULL if memory ran out.
-FacedSweep *faced_sweep_new(const FacedGallery *gallery, int threads, const _Atomic int *busy);
-// Waits for the helper threads. No search may be running.
+// `crew` and `busy` are as in FacedIndexOptions. NULL if memory ran out.
+FacedSweep *faced_sweep_new(const FacedGallery *gallery, FacedCrew *crew, const _Atomic int *busy);
+// No search may be running.
 void faced_sweep_free(FacedSweep *sweep);
 // Returns once every segment has been scanned for this search.
 void faced_sweep_search(FacedSweep *sweep, FacedSearch *search);

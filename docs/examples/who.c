@@ -63,7 +63,7 @@ static void identify(int count, char **paths) {
 int main(int count, char **arguments) {
     const char *kernel;
     check(count > 3 && faced_blas_start(&kernel, &error));
-    FacedNetworks *networks = faced_networks_new(arguments[1], 1, &error);
+    FacedNetworks *networks = faced_networks_new(arguments[1], NULL, &error);
     check(networks != NULL);
     recipe.network = faced_networks_get(networks, NULL, &error);
     check(recipe.network != NULL);

@@ -129,7 +129,7 @@ static bool evaluate(Eval *eval, FacedError *error) {
 static bool load_network(Eval *eval, FacedNetworks **networks, FacedError *error) {
     if (eval->recipe.input != FACED_INPUT_PHOTO)
         return true;
-    *networks = faced_networks_new(eval->models, 1, error);
+    *networks = faced_networks_new(eval->models, NULL, error);
     eval->recipe.network = *networks ? faced_networks_get(*networks, eval->network, error) : NULL;
     return eval->recipe.network;
 }

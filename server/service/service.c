@@ -47,10 +47,12 @@ static bool open_follower(Service *service, FacedError *error) {
 
 static bool open_parts(Service *service, FacedError *error) {
     const ServiceOptions *options = &service->options;
-    FacedIndexOptions search = {options->search_kernel, options->threads, &service->busy};
+    if (!(service->crew = faced_crew_new(options->threads, error)))
+        return false;
+    FacedIndexOptions search = {options->search_kernel, service->crew, &service->busy};
     return folder_lock(options->data, &service->folder_lock, error) &&
            (service->store = store_open(options->data, options->database, error)) &&
-           (service->networks = faced_networks_new(options->models, options->threads, error)) &&
+           (service->networks = faced_networks_new(options->models, service->crew, error)) &&
            (service->mirror = mirror_new(service->store, service->networks, &search, error)) &&
            mirror_sync(service->mirror, error) && open_access(service, error) &&
            open_lanes(service, error) && open_follower(service, error) &&
@@ -89,6 +91,7 @@ void service_close(Service *service) {
     access_free(service->access);
     mirror_free(service->mirror);
     faced_networks_free(service->networks);
+    faced_crew_free(service->crew);
     store_close(service->store);
     if (service->folder_lock >= 0)
         close(service->folder_lock);

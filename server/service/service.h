@@ -37,6 +37,7 @@ typedef struct {
     ServiceOptions options;
     int folder_lock;
     Store *store;
+    FacedCrew *crew; // of photos and searches
     FacedNetworks *networks;
     Mirror *mirror;
     Follower *follower; // NULL unless the store is shared

@@ -28,7 +28,7 @@ static void describe(const FacedRecipe *recipe, const char *path) {
 
 int main(int count, char **arguments) {
     FacedError error = {.message = "Usage: describe MODELS NETWORK"};
-    FacedNetworks *networks = count == 3 ? faced_networks_new(arguments[1], 1, &error) : NULL;
+    FacedNetworks *networks = count == 3 ? faced_networks_new(arguments[1], NULL, &error) : NULL;
     const FacedRecipe recipe = {
         .input = FACED_INPUT_PHOTO,
         .descriptor = FACED_DESCRIPTOR_NETWORK,

@@ -33,9 +33,9 @@ static void avx2_kernel_is_exact(void **state) {
     kernel_is_exact("avx2", 66);
 }
 
-static PlainGallery filled(size_t faces, size_t dimensions, FeatureKind kind, int threads) {
+static PlainGallery filled(size_t faces, size_t dimensions, FeatureKind kind, FacedCrew *crew) {
     PlainGallery gallery =
-        plain_gallery_new(dimensions, kind, faces, (FacedIndexOptions){.threads = threads}, faces);
+        plain_gallery_new(dimensions, kind, faces, (FacedIndexOptions){.crew = crew}, faces);
     while (gallery.count < faces)
         plain_gallery_add(&gallery);
     return gallery;
@@ -53,7 +53,7 @@ static void wide_features_are_exact(void **state) {
     (void)state;
     static const size_t widths[] = {896, 16001};
     for (size_t i = 0; i < FACED_COUNT(widths); i++) {
-        PlainGallery gallery = filled(600, widths[i], FEATURES_DECAYING, 1);
+        PlainGallery gallery = filled(600, widths[i], FEATURES_DECAYING, NULL);
         for (int change = 0; change < 50; change++)
             plain_gallery_change(&gallery);
         assert_agrees(&gallery, 12);
@@ -63,7 +63,7 @@ static void wide_features_are_exact(void **state) {
 
 static void a_drained_index_fills_again(void **state) {
     (void)state;
-    PlainGallery gallery = filled(3000, 20, FEATURES_NORMAL, 1);
+    PlainGallery gallery = filled(3000, 20, FEATURES_NORMAL, NULL);
     while (gallery.count)
         plain_gallery_change(&gallery);
     assert_int_equal(faced_index_people(gallery.index), 0);
@@ -77,7 +77,7 @@ static void a_drained_index_fills_again(void **state) {
 
 static void reading_visits_every_face_once(void **state) {
     (void)state;
-    PlainGallery gallery = filled(700, 3, FEATURES_NORMAL, 1);
+    PlainGallery gallery = filled(700, 3, FEATURES_NORMAL, NULL);
     for (int change = 0; change < 100; change++)
         plain_gallery_change(&gallery);
     bool seen[700] = {0};
@@ -126,7 +126,8 @@ static void assert_same_answer_alone(const Searcher *crowded) {
 // The gallery is large enough for shared passes and helper threads.
 static void concurrent_searches_are_exact(void **state) {
     (void)state;
-    PlainGallery gallery = filled(270000, 6, FEATURES_NORMAL, 4);
+    FacedCrew *crew = faced_crew_new(4, &(FacedError){0});
+    PlainGallery gallery = filled(270000, 6, FEATURES_NORMAL, crew);
     assert_agrees(&gallery, 2);
     pthread_barrier_t start;
     pthread_barrier_init(&start, NULL, SEARCHERS);
@@ -143,6 +144,7 @@ static void concurrent_searches_are_exact(void **state) {
     }
     pthread_barrier_destroy(&start);
     plain_gallery_free(&gallery);
+    faced_crew_free(crew);
 }
 
 static void distance_matches_double_precision(void **state) {

@@ -57,7 +57,7 @@ static void each_search_meets_each_segment_once(void **state) {
     open_segments(segments);
     // It claims to be large, since small galleries are not shared.
     FacedGallery gallery = {1, 1 << 24, segments, SEGMENTS};
-    FacedSweep *sweep = faced_sweep_new(&gallery, 1, NULL);
+    FacedSweep *sweep = faced_sweep_new(&gallery, NULL, NULL);
     pthread_barrier_init(&all_scanning, NULL, SEARCHES);
     for (Searcher *one = searchers; one < searchers + SEARCHES; one++) {
         *one = (Searcher){.sweep = sweep,
