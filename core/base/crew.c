@@ -131,6 +131,10 @@ void faced_crew_free(FacedCrew *crew) {
     free(crew);
 }
 
+int faced_crew_cores(const FacedCrew *crew) {
+    return crew->cores;
+}
+
 void faced_crew_set_cores(FacedCrew *crew, int cores) {
     if (crew && crew->cores != cores)
         crew->cores = cores;

@@ -16,7 +16,9 @@ FacedCrew *faced_crew_new(int cores, FacedError *error);
 // No work may be under way.
 void faced_crew_free(FacedCrew *crew);
 
-// Changes how many cores it may fill. It never has more helpers than it began with.
+// How many cores its callers and helpers may fill. Here the crew may not be NULL.
+int faced_crew_cores(const FacedCrew *crew);
+// Changes that. It never has more helpers than it began with.
 void faced_crew_set_cores(FacedCrew *crew, int cores);
 // How many threads would share work that began now, the caller included: 1 to FACED_MAX_CREW.
 int faced_crew_size(const FacedCrew *crew);

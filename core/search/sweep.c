@@ -3,6 +3,10 @@
 // so that it is read from memory once and then from the cache. Turns are taken by the callers
 // themselves, and by the crew's helpers while cores are idle.
 //
+// No more threads take turns than there are cores, and other callers sleep on board. If all of them
+// scanned, most would be waiting for a core to board with, and a pass would carry only two or
+// three.
+//
 // One lock guards everything here, and is let go during a scan. A rider lives on its caller's
 // stack, and its caller stays until the last scan for it is done.
 #include "core/search/sweep.h"
@@ -21,7 +25,7 @@ typedef struct {
     FacedSweep *sweep;
     FacedSearch *search;
     size_t untaken, unfinished; // segments
-    pthread_cond_t finished;
+    pthread_cond_t woken;       // when it is finished, or may take turns
 } Rider;
 
 struct FacedSweep {
@@ -29,6 +33,7 @@ struct FacedSweep {
     pthread_mutex_t lock;
     Rider *riders[SEATS]; // those with segments still untaken
     size_t rider_count, cursor;
+    int scanners; // threads that are taking turns
     FacedCrew *crew;
     const _Atomic int *busy;
 };
@@ -66,16 +71,28 @@ static void take_turn(FacedSweep *sweep) {
     pthread_mutex_lock(&sweep->lock);
     for (size_t i = 0; i < count; i++)
         if (!--served[i]->unfinished)
-            pthread_cond_signal(&served[i]->finished);
+            pthread_cond_signal(&served[i]->woken);
+}
+
+static bool may_take_turns(const Rider *rider) {
+    const FacedSweep *sweep = rider->sweep;
+    return rider->untaken && (!sweep->crew || sweep->scanners < faced_crew_cores(sweep->crew));
 }
 
 static void take_turns(void *context, size_t thread) {
     (void)thread;
     const Rider *rider = context;
-    pthread_mutex_lock(&rider->sweep->lock);
-    while (rider->untaken)
-        take_turn(rider->sweep);
-    pthread_mutex_unlock(&rider->sweep->lock);
+    FacedSweep *sweep = rider->sweep;
+    pthread_mutex_lock(&sweep->lock);
+    if (may_take_turns(rider)) {
+        sweep->scanners++;
+        while (rider->untaken)
+            take_turn(sweep);
+        sweep->scanners--;
+        for (size_t i = 0; i < sweep->rider_count; i++)
+            pthread_cond_signal(&sweep->riders[i]->woken);
+    }
+    pthread_mutex_unlock(&sweep->lock);
 }
 
 static size_t free_threads(const FacedSweep *sweep) {
@@ -93,14 +110,18 @@ static void ride(FacedSweep *sweep, FacedSearch *search, size_t worthwhile_threa
     if (!sweep->rider_count)
         sweep->cursor = 0;
     sweep->riders[sweep->rider_count++] = &rider;
+    while (rider.unfinished) {
+        if (!may_take_turns(&rider)) {
+            pthread_cond_wait(&rider.woken, &sweep->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&sweep->lock);
+        faced_crew_share(sweep->crew, FACED_MIN(free_threads(sweep), worthwhile_threads),
+                         take_turns, &rider);
+        pthread_mutex_lock(&sweep->lock);
+    }
     pthread_mutex_unlock(&sweep->lock);
-    faced_crew_share(sweep->crew, FACED_MIN(free_threads(sweep), worthwhile_threads), take_turns,
-                     &rider);
-    pthread_mutex_lock(&sweep->lock);
-    while (rider.unfinished)
-        pthread_cond_wait(&rider.finished, &sweep->lock);
-    pthread_mutex_unlock(&sweep->lock);
-    pthread_cond_destroy(&rider.finished);
+    pthread_cond_destroy(&rider.woken);
 }
 
 void faced_sweep_search(FacedSweep *sweep, FacedSearch *search) {

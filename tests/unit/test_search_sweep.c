@@ -1,8 +1,9 @@
-// Shared passes, under a kernel that makes the searches overlap however few cores there are.
+// Shared passes, under kernels that make the searches overlap however few cores there are.
 #include "core/search/sweep.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -21,10 +22,22 @@ static _Thread_local bool must_meet;
 static atomic_size_t scans;
 
 // A searcher's first scan waits until every other has begun one.
-static void sift(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probes) {
+static void sift_together(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probes) {
     if (must_meet)
         pthread_barrier_wait(&all_scanning);
     must_meet = false;
+    scans += tile->queries;
+    faced_kernel_portable.sift(tile, blocks, probes);
+}
+
+static atomic_int scanning, most_scanning;
+
+static void sift_slowly(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probes) {
+    const int now = ++scanning;
+    for (int most = most_scanning; most < now;)
+        atomic_compare_exchange_weak(&most_scanning, &most, now);
+    usleep(1);
+    scanning--;
     scans += tile->queries;
     faced_kernel_portable.sift(tile, blocks, probes);
 }
@@ -48,36 +61,53 @@ static void open_segments(FacedSegment *segments) {
     }
 }
 
-static void each_search_meets_each_segment_once(void **state) {
-    (void)state;
-    static const FacedKernel kernel = {.sift = sift};
+static void assert_each_meets_each_segment_once(size_t count, const FacedKernel *kernel,
+                                                FacedCrew *crew) {
     static const float origin = 0;
     static Searcher searchers[SEARCHES];
     FacedSegment segments[SEGMENTS];
     open_segments(segments);
     // It claims to be large, since small galleries are not shared.
     FacedGallery gallery = {1, 1 << 24, segments, SEGMENTS};
-    FacedSweep *sweep = faced_sweep_new(&gallery, NULL, NULL);
-    pthread_barrier_init(&all_scanning, NULL, SEARCHES);
-    for (Searcher *one = searchers; one < searchers + SEARCHES; one++) {
+    FacedSweep *sweep = faced_sweep_new(&gallery, crew, NULL);
+    scans = 0;
+    for (Searcher *one = searchers; one < searchers + count; one++) {
         *one = (Searcher){.sweep = sweep,
-                          .search = {&kernel, &origin, FACED_RANKING(one->best, SEGMENTS)}};
+                          .search = {kernel, &origin, FACED_RANKING(one->best, SEGMENTS)}};
         assert_int_equal(pthread_create(&one->thread, NULL, search, one), 0);
     }
-    for (Searcher *one = searchers; one < searchers + SEARCHES; one++) {
+    for (Searcher *one = searchers; one < searchers + count; one++) {
         pthread_join(one->thread, NULL);
         assert_int_equal(one->search.ranking.found, SEGMENTS);
         for (size_t i = 0; i < SEGMENTS; i++)
             assert_int_equal(one->best[i].person, i);
     }
-    assert_int_equal(scans, SEARCHES * SEGMENTS);
-    pthread_barrier_destroy(&all_scanning);
+    assert_int_equal(scans, count * SEGMENTS);
     faced_sweep_free(sweep);
     for (size_t i = 0; i < SEGMENTS; i++)
         faced_segment_close(&segments[i]);
 }
 
+static void searches_past_the_seats_are_served(void **state) {
+    (void)state;
+    pthread_barrier_init(&all_scanning, NULL, SEARCHES);
+    assert_each_meets_each_segment_once(SEARCHES, &(FacedKernel){.sift = sift_together}, NULL);
+    pthread_barrier_destroy(&all_scanning);
+}
+
+static void no_more_threads_scan_than_there_are_cores(void **state) {
+    (void)state;
+    for (int cores = 1; cores <= 3; cores++) {
+        FacedCrew *crew = faced_crew_new(cores, &(FacedError){0});
+        most_scanning = 0;
+        assert_each_meets_each_segment_once(12, &(FacedKernel){.sift = sift_slowly}, crew);
+        assert_in_range(most_scanning, 1, cores);
+        faced_crew_free(crew);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_search_meets_each_segment_once)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(searches_past_the_seats_are_served),
+                                       cmocka_unit_test(no_more_threads_scan_than_there_are_cores)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
