@@ -3,9 +3,8 @@
 // so that it is read from memory once and then from the cache. Turns are taken by the callers
 // themselves, and by the crew's helpers while cores are idle.
 //
-// No more threads take turns than there are cores, and other callers sleep on board. If all of them
-// scanned, most would be waiting for a core to board with, and a pass would carry only two or
-// three.
+// In a long pass no more threads take turns than there are cores, and other callers sleep on board.
+// Otherwise most callers would be waiting for a core to board with, and passes would run empty.
 //
 // One lock guards everything here, and is let go during a scan. A rider lives on its caller's
 // stack, and its caller stays until the last scan for it is done.
@@ -13,19 +12,23 @@
 
 #include "core/base/common.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
     SEATS = 64,
-    // The blocks that make a thread worth waking. Below this, searches do not share either.
+    // The blocks that make a thread worth waking. With too few for two, searches share nothing.
     BLOCKS_PER_THREAD = 2048,
+    // Below this, sleeping and waking cost more than fuller passes save.
+    LONG_PASS_BLOCKS = 48 << 10,
 };
 
 typedef struct {
     FacedSweep *sweep;
     FacedSearch *search;
     size_t untaken, unfinished; // segments
-    pthread_cond_t woken;       // when it is finished, or may take turns
+    int most_scanners;
+    pthread_cond_t woken; // when it is finished, or may take turns
 } Rider;
 
 struct FacedSweep {
@@ -75,8 +78,7 @@ static void take_turn(FacedSweep *sweep) {
 }
 
 static bool may_take_turns(const Rider *rider) {
-    const FacedSweep *sweep = rider->sweep;
-    return rider->untaken && (!sweep->crew || sweep->scanners < faced_crew_cores(sweep->crew));
+    return rider->untaken && rider->sweep->scanners < rider->most_scanners;
 }
 
 static void take_turns(void *context, size_t thread) {
@@ -100,9 +102,11 @@ static size_t free_threads(const FacedSweep *sweep) {
     return FACED_MAX(threads, 1);
 }
 
-static void ride(FacedSweep *sweep, FacedSearch *search, size_t worthwhile_threads) {
+static void ride(FacedSweep *sweep, FacedSearch *search, size_t blocks) {
     size_t segments = sweep->gallery->segment_count;
-    Rider rider = {sweep, search, segments, segments, PTHREAD_COND_INITIALIZER};
+    const int most_scanners =
+        sweep->crew && blocks >= LONG_PASS_BLOCKS ? faced_crew_cores(sweep->crew) : INT_MAX;
+    Rider rider = {sweep, search, segments, segments, most_scanners, PTHREAD_COND_INITIALIZER};
     pthread_mutex_lock(&sweep->lock);
     while (sweep->rider_count == SEATS)
         take_turn(sweep);
@@ -116,7 +120,7 @@ static void ride(FacedSweep *sweep, FacedSearch *search, size_t worthwhile_threa
             continue;
         }
         pthread_mutex_unlock(&sweep->lock);
-        faced_crew_share(sweep->crew, FACED_MIN(free_threads(sweep), worthwhile_threads),
+        faced_crew_share(sweep->crew, FACED_MIN(free_threads(sweep), blocks / BLOCKS_PER_THREAD),
                          take_turns, &rider);
         pthread_mutex_lock(&sweep->lock);
     }
@@ -127,8 +131,8 @@ static void ride(FacedSweep *sweep, FacedSearch *search, size_t worthwhile_threa
 void faced_sweep_search(FacedSweep *sweep, FacedSearch *search) {
     const FacedGallery *gallery = sweep->gallery;
     size_t blocks = gallery->count / FACED_BLOCK * faced_stages(gallery->dimensions);
-    if (blocks >= BLOCKS_PER_THREAD) {
-        ride(sweep, search, blocks / BLOCKS_PER_THREAD);
+    if (blocks >= 2 * BLOCKS_PER_THREAD) {
+        ride(sweep, search, blocks);
         return;
     }
     for (size_t i = 0; i < gallery->segment_count; i++)
