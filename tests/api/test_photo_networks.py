@@ -95,17 +95,26 @@ def test_old_features_are_not_compared_with_new_ones(start, models, tmp_path):
 
 def test_the_rewritten_sface_is_the_makers_function(client, start, models):
     need_photos(client, network="dlib")  # as a sign of ONNX Runtime
+    import onnx  # which has made sface.onnx, and is not needed without it
+
     makers = "face_recognition_sface_2021dec_int8bq.onnx"
     for name in makers, "sface.onnx", "sface.ini":
         (models / name).symlink_to(MODELS / name)
-    (models / "makers.ini").write_text((models / "sface.ini").read_text())
-    edit(models / "makers.ini", "file = sface.onnx", f"file = {makers}")
+    # A node that only ONNX Runtime knows makes the copy run in floats, as the makers' file does.
+    copy = onnx.load(MODELS / "sface.onnx")
+    copy.graph.node.append(onnx.helper.make_node("Identity", [copy.graph.input[0].name], ["idle"]))
+    onnx.save(copy, models / "floats.onnx")
+    for network, file in ("makers", makers), ("floats", "floats.onnx"):
+        (models / f"{network}.ini").write_text((models / "sface.ini").read_text())
+        edit(models / f"{network}.ini", "file = sface.onnx", f"file = {file}")
     daemon = start("--models", models)
-    both = [daemon.client.create(network, network=network) for network in ("sface", "makers")]
-    for collection in both:
+    found = {}
+    for network in "sface", "floats", "makers":
+        collection = daemon.client.create(network, network=network)
         collection.enrol_all([("alice", people()[regulars()[0]][0].read_bytes())], face="central")
-    # The first runs in 16-bit integers, and the second in floats.
-    assert distances(both[0]) == pytest.approx(distances(both[1]), abs=3e-4)
+        found[network] = distances(collection)
+    assert found["floats"] == pytest.approx(found["makers"], abs=1e-4)
+    assert found["sface"] == pytest.approx(found["makers"], abs=3e-4)  # in 16-bit integers
     eventually(lambda: r"makers\" runs on ONNX Runtime" in daemon.log)
 
 
