@@ -2,6 +2,7 @@
 
 #include "server/base/names.h"
 #include "server/config/settings.h"
+#include "server/service/folder.h"
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
@@ -68,18 +69,6 @@ static bool is_same_daemon(const Address *a, const Address *b) {
            (strcmp(a->host, b->host) == 0 || (is_loopback(a) && is_loopback(b)));
 }
 
-// Leaves `line` empty, and sets errno, if the file cannot be read.
-static void read_line(const char *folder, const char *name, char *line, int size) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, size, file))
-        *line = '\0';
-    line[strcspn(line, "\r\n")] = '\0';
-    if (file)
-        fclose(file);
-}
-
 static const char *data_folder(const TargetFlags *flags, const Settings *settings) {
     if (flags->data)
         return flags->data;
@@ -110,9 +99,9 @@ typedef struct {
 
 static bool read_local(Local *local, FacedError *error) {
     errno = 0;
-    read_line(local->folder, URL_FILE, local->url, sizeof local->url);
+    folder_read_line(local->folder, URL_FILE, local->url, sizeof local->url);
     local->private = errno == EACCES;
-    read_line(local->folder, "admin.key", local->key, sizeof local->key);
+    folder_read_line(local->folder, "admin.key", local->key, sizeof local->key);
     return !*local->url || parse_address(local->url, &local->address, error);
 }
 

@@ -2,7 +2,9 @@
 
 #include "server/base/ids.h"
 #include "server/base/log.h"
+#include "server/base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -75,17 +77,29 @@ static bool generate_key(const char *folder, const char *path, FacedError *error
     return ok;
 }
 
+bool folder_read_line(const char *folder, const char *name, char *line, size_t size) {
+    char path[PATH_MAX], text[LINE_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    *line = '\0';
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    if (fgets(text, sizeof text, file)) {
+        const char *start = text + text_mark_size(text_bytes(text));
+        start += strspn(start, " \t");
+        size_t length = strcspn(start, "\r\n");
+        while (length && isblank((unsigned char)start[length - 1]))
+            length--;
+        snprintf(line, size, "%.*s", (int)length, start);
+    }
+    fclose(file);
+    return true;
+}
+
 bool folder_admin_key(const char *folder, char *key, size_t size, FacedError *error) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/admin.key", folder);
     if (access(path, F_OK) != 0 && !generate_key(folder, path, error))
         return false;
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return unusable(path, error);
-    if (!fgets(key, (int)size, file))
-        *key = '\0';
-    fclose(file);
-    key[strcspn(key, " \t\r\n")] = '\0';
-    return true;
+    return folder_read_line(folder, "admin.key", key, size) || unusable(path, error);
 }

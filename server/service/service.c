@@ -29,7 +29,7 @@ static bool open_lanes(Service *service, FacedError *error) {
 }
 
 static bool open_access(Service *service, FacedError *error) {
-    char stored[MAX_KEY_SIZE];
+    char stored[MAX_KEY_SIZE + 1]; // so that a longer key is refused, not cut
     const char *key = service->options.admin_key;
     if (!key && !folder_admin_key(service->options.data, stored, sizeof stored, error))
         return false;

@@ -362,3 +362,12 @@ def test_control_characters_from_a_server_stay_text(mock, tmp_path):
     assert shown.count(r"a\u001b[2J\u009b\u202e\u007f\u000d\u000ab") == 2
     assert faced.json("people", "list", "c") == [{"name": name}]
     assert faced.out.removesuffix("\n").isprintable()
+
+
+@pytest.mark.parametrize("saved", ["{}", "\ufeff{}\r\n", " {} \t\n\n"])
+def test_the_daemon_and_the_commands_read_an_edited_key_file_alike(start, tmp_path, saved):
+    key = "a-key-of-our-own"
+    write(tmp_path / "data/admin.key", saved.format(key).encode())
+    daemon = start(folder=tmp_path)
+    daemon.client.with_key(key).create("door", input="crop")
+    assert "door" in Shell(tmp_path)("collections", "list", "--data", daemon.data)

@@ -111,6 +111,14 @@ def test_a_weak_admin_key_stops_the_start(start):
         start(env={"FACED_ADMIN_KEY": "abc"})
 
 
+@pytest.mark.parametrize("key", ["abcdefghij klm", "k" * 257])
+def test_the_key_file_is_never_cut_to_fit(start, tmp_path, key):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/admin.key").write_text(key)
+    with pytest.raises(StartFailed, match="admin key must have"):
+        start(folder=tmp_path)
+
+
 def test_the_audit_trail_says_who_did_what_and_forgets_the_erased(client, create):
     vectors = create(input="matrix", size=2, auto_train=False)
     key = new_key(client, role="admin", collection=vectors.name)
