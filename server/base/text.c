@@ -8,6 +8,14 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
+FacedBytes text_first_line(const char *text) {
+    text += strspn(text, " \t");
+    size_t size = strcspn(text, "\r\n");
+    while (size && strchr(" \t", text[size - 1]))
+        size--;
+    return (FacedBytes){(const uint8_t *)text, size};
+}
+
 size_t text_character_size(const uint8_t *text, size_t size) {
     if (*text < 0x80)
         return *text != 0;

@@ -17,6 +17,9 @@ static inline size_t text_mark_size(FacedBytes text) {
     return text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
 }
 
+// The first line, without its ending or the blanks around it.
+FacedBytes text_first_line(const char *text);
+
 // The length of the character at the front, or 0 if that is NUL or not UTF-8.
 size_t text_character_size(const uint8_t *text, size_t size);
 // Whether it is UTF-8 without NUL.

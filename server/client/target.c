@@ -1,6 +1,7 @@
 #include "server/client/target.h"
 
 #include "server/base/names.h"
+#include "server/base/text.h"
 #include "server/config/settings.h"
 #include "server/service/folder.h"
 
@@ -79,13 +80,10 @@ static const char *data_folder(const TargetFlags *flags, const Settings *setting
 }
 
 static bool take_key(Target *target, const char *text, FacedError *error) {
-    text += strspn(text, " \t");
-    size_t size = strcspn(text, "\r\n");
-    while (size && strchr(" \t", text[size - 1]))
-        size--;
-    if (size >= sizeof target->key)
+    const FacedBytes key = text_first_line(text);
+    if (key.size >= sizeof target->key)
         return faced_fail(error, FACED_INVALID, "invalid_key", "The key is too long to be one.");
-    *(char *)mempcpy(target->key, text, size) = '\0';
+    *(char *)mempcpy(target->key, key.data, key.size) = '\0';
     return true;
 }
 

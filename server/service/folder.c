@@ -4,7 +4,6 @@
 #include "server/base/log.h"
 #include "server/base/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -85,12 +84,8 @@ bool folder_read_line(const char *folder, const char *name, char *line, size_t s
     if (!file)
         return false;
     if (fgets(text, sizeof text, file)) {
-        const char *start = text + text_mark_size(text_bytes(text));
-        start += strspn(start, " \t");
-        size_t length = strcspn(start, "\r\n");
-        while (length && isblank((unsigned char)start[length - 1]))
-            length--;
-        snprintf(line, size, "%.*s", (int)length, start);
+        const FacedBytes first = text_first_line(text + text_mark_size(text_bytes(text)));
+        snprintf(line, size, "%.*s", (int)first.size, (const char *)first.data);
     }
     fclose(file);
     return true;
