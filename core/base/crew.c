@@ -132,7 +132,7 @@ void faced_crew_free(FacedCrew *crew) {
 }
 
 int faced_crew_cores(const FacedCrew *crew) {
-    return crew->cores;
+    return crew ? crew->cores : 1;
 }
 
 void faced_crew_set_cores(FacedCrew *crew, int cores) {

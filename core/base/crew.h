@@ -16,7 +16,7 @@ FacedCrew *faced_crew_new(int cores, FacedError *error);
 // No work may be under way.
 void faced_crew_free(FacedCrew *crew);
 
-// How many cores its callers and helpers may fill. Here the crew may not be NULL.
+// How many cores its callers and helpers may fill.
 int faced_crew_cores(const FacedCrew *crew);
 // Changes that. It never has more helpers than it began with.
 void faced_crew_set_cores(FacedCrew *crew, int cores);

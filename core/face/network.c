@@ -9,7 +9,6 @@
 #include <nettle/sha2.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { MAX_FILE_MEGABYTES = 2047 }; // the most that the format can hold
@@ -37,8 +36,7 @@ bool faced_model_read(const char *folder, const char *name, char *path, FacedBuf
     FacedError cause;
     return model_path(folder, name, "", path, error) &&
            (faced_read_file(path, MAX_FILE_MEGABYTES, contents, &cause) ||
-            faced_fail(error, cause.kind, cause.code, "%s: %.*s", path,
-                       (int)strlen(cause.message) - 1, cause.message)); // less its full stop
+            faced_fail(error, cause.kind, cause.code, "%s: %s", path, cause.message));
 }
 
 // Covers the weights and every number of the manifest that X depends on.

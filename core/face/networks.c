@@ -24,7 +24,7 @@ FacedNetworks *faced_networks_new(const char *folder, FacedCrew *crew, FacedErro
     FacedNetworks *networks = calloc(1, sizeof *networks);
     if (networks) {
         pthread_mutex_init(&networks->loading, NULL);
-        networks->engines = (FacedEngines){crew, faced_crew_size(crew), NULL};
+        networks->engines.crew = crew;
         if ((networks->folder = strdup(folder)))
             return networks;
     }
@@ -93,7 +93,10 @@ static const FacedNetwork *load(FacedNetworks *networks, const char *name, Faced
 }
 
 static void add_remedies(FacedError *error) {
-    const FacedError cause = *error;
+    FacedError cause = *error;
+    char *last_stop = strrchr(cause.message, '.');
+    if (last_stop && !last_stop[1]) // some causes are whole sentences
+        *last_stop = '\0';
     if (cause.kind != FACED_UNAVAILABLE)
         faced_error_set(
             error, FACED_UNUSABLE, "photos_unavailable",

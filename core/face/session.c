@@ -21,7 +21,7 @@ static bool open_with_runtime(FacedSession *session, FacedEngines *engines, cons
     // Debian 13's runtime prints 567 harmless "Schema error"s as it starts (Debian bug 1092898).
     faced_mute_cerr(true);
     if (!engines->runtime)
-        engines->runtime = faced_runtime_new(engines->threads, &cause);
+        engines->runtime = faced_runtime_new(faced_crew_cores(engines->crew), &cause);
     if (engines->runtime)
         session->model = faced_runtime_open(engines->runtime, path, error);
     else

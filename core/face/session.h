@@ -8,7 +8,6 @@
 // What sessions share. One thread at a time may open sessions with it, and it outlives them.
 typedef struct {
     FacedCrew *crew;
-    int threads;
     struct FacedRuntime *runtime; // made when a session first needs it
 } FacedEngines;
 

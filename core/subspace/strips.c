@@ -67,7 +67,8 @@ static bool visit_strips(FacedTraining *training, Pass pass, float *out, size_t 
                                  .scratch = values + pass.faces * STRIP,
                                  .sum = i && summed ? values + own : out};
     }
-    const size_t rounds = (pass.size - 1) / FACED_MAX(STRIP * pass.parts * pass.each_round, 1) + 1;
+    const size_t rounds =
+        faced_divide_up(pass.size, FACED_MAX(STRIP * pass.parts * pass.each_round, 1));
     if (!faced_training_pass(training, pass.parts, rounds, visit_part, &pass))
         return false;
     for (size_t i = 1; i < pass.parts; i++)
