@@ -183,6 +183,28 @@ bool faced_align(const FacedImage *source, const FacedPoint *landmarks, const Fa
     return faced_warp(source, to_source, width, height, crew, aligned, error);
 }
 
+bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedCrew *crew,
+                     FacedImage *turned, FacedSimilarity *to_source, FacedError *error) {
+    const float width = source->width, height = source->height;
+    const FacedSimilarity turns[] = {
+        {1, 0, {0, 0}}, {0, 1, {width, 0}}, {-1, 0, {width, height}}, {0, -1, {0, height}}};
+    const bool sideways = quarter_turns % 2;
+    *to_source = turns[quarter_turns];
+    return faced_warp(source, *to_source, sideways ? source->height : source->width,
+                      sideways ? source->width : source->height, crew, turned, error);
+}
+
+float faced_roll(const FacedPoint *landmarks) {
+    FacedPoint upright[FACED_LANDMARKS];
+    faced_standard_landmarks(1, 1, upright);
+    const FacedSimilarity pose = faced_similarity_fit(upright, landmarks);
+    return atan2f(pose.b, pose.a);
+}
+
+int faced_quarter_turns(const FacedPoint *landmarks) {
+    return (int)(lroundf(faced_roll(landmarks) / (float)M_PI_2) & 3);
+}
+
 void faced_standard_landmarks(int width, int height, FacedPoint *landmarks) {
     // ArcFace's template (Deng et al. 2019), from the centre, in units of the image's side.
     static const FacedPoint standard[FACED_LANDMARKS] = {

@@ -31,5 +31,13 @@ bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, 
 bool faced_align(const FacedImage *source, const FacedPoint *landmarks, const FacedPoint *wanted,
                  int width, int height, FacedCrew *crew, FacedImage *aligned, FacedError *error);
 
+// Turns an RGB image so that a face which was rolled by these quarter turns stands upright.
+bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedCrew *crew,
+                     FacedImage *turned, FacedSimilarity *to_source, FacedError *error);
+
+// How far the face is rolled clockwise: in radians, and to the nearest of 0 to 3 quarter turns.
+float faced_roll(const FacedPoint *landmarks);
+int faced_quarter_turns(const FacedPoint *landmarks);
+
 // Where the landmarks of a typical face lie when it fills an image of this size.
 void faced_standard_landmarks(int width, int height, FacedPoint *landmarks);

@@ -1,6 +1,10 @@
 // YuNet's cost grows with the area, and its landmarks are good only for faces of middling size. So
 // a scan of a shrunken copy proposes faces, and a second look at each, upright and at one size,
 // confirms it and places the landmarks.
+//
+// YuNet knows only upright faces. Where the second looks find none, the scan's strongest responses
+// are tried the other ways up, and a photo that proves to be turned is scanned again the right way
+// up.
 #include "core/face/finder.h"
 
 #include "core/base/common.h"
@@ -19,8 +23,11 @@ enum {
 };
 // The share of the final confidence at which a blurred face is worth decoding the photo again.
 static const float blurred_share = 0.7f;
-// YuNet is this sure of nearly every clear, upright face, and of nearly no upside-down one.
-static const float upright_confidence = 0.9f;
+// YuNet is this sure of most clear, upright faces, and of nearly no upside-down one.
+static const float upright_confidence = 0.915f;
+// Under that, a face counts as turned if turning takes away this share of YuNet's doubt, and leaves
+// at least this confidence.
+static const float doubt_removed = 0.2f, least_turned_confidence = 0.8f;
 
 typedef struct {
     const FacedSession *yunet;
@@ -43,15 +50,20 @@ static int largest_found_first(const void *first, const void *second) {
 
 // From a square window, in which the face is central and upright, to the image that it is in.
 static FacedSimilarity window_on(const FacedDetection *face, int quarter_turns) {
-    FacedPoint upright[FACED_LANDMARKS];
-    faced_standard_landmarks(WINDOW_SIDE, WINDOW_SIDE, upright);
-    const FacedSimilarity pose = faced_similarity_fit(upright, face->landmarks);
-    const float roll = atan2f(pose.b, pose.a) + quarter_turns * (float)M_PI_2;
+    const float roll = faced_roll(face->landmarks) + quarter_turns * (float)M_PI_2;
     const float step = faced_detection_side(face) * FACED_CUTOUT_SPAN / WINDOW_SIDE;
     FacedSimilarity window = {step * cosf(roll), step * sinf(roll), face->centre};
     window.shift =
         faced_similarity_apply(window, (FacedPoint){-WINDOW_SIDE / 2.0f, -WINDOW_SIDE / 2.0f});
     return window;
+}
+
+// The box around a face on its side is often twice too large.
+static bool is_proposed(const FacedDetection *seen, const FacedDetection *proposed, bool turned) {
+    const float apart =
+        hypotf(seen->centre.x - proposed->centre.x, seen->centre.y - proposed->centre.y);
+    return faced_detections_coincide(seen, proposed) ||
+           (turned && apart < faced_detection_side(seen) / 2);
 }
 
 // Gives what a window on the proposed face shows. That may be no face, of confidence 0.
@@ -67,11 +79,28 @@ static bool look(const FacedSession *yunet, const FacedImage *cutout,
     *face = (FacedDetection){0};
     for (size_t i = 0; i < seen.count; i++)
         if (seen.faces[i].confidence > face->confidence &&
-            faced_detections_coincide(&seen.faces[i], proposed))
+            is_proposed(&seen.faces[i], proposed, quarter_turns))
             *face = seen.faces[i];
     free(seen.faces);
     faced_image_free(&window);
     return done;
+}
+
+// Replaces `face` with the proposed one another way up, if that is clearly better.
+static bool try_turns(const FacedSession *yunet, const FacedImage *cutout,
+                      const FacedDetection *proposed, FacedDetection *face, FacedError *error) {
+    static const int turns[] = {2, 1, 3};
+    float needed = fmaxf(1 - (1 - face->confidence) * (1 - doubt_removed), least_turned_confidence);
+    for (size_t i = 0; i < FACED_COUNT(turns) && face->confidence < upright_confidence; i++) {
+        FacedDetection turned;
+        if (!look(yunet, cutout, proposed, turns[i], needed, &turned, error))
+            return false;
+        if (turned.confidence > 0) {
+            *face = turned;
+            needed = turned.confidence;
+        }
+    }
+    return true;
 }
 
 // YuNet gives an upside-down face upright landmarks, and all faces aligned so look alike to a
@@ -79,17 +108,8 @@ static bool look(const FacedSession *yunet, const FacedImage *cutout,
 static bool look_again(const FacedSession *yunet, const FacedImage *cutout,
                        const FacedDetection *proposed, float min_confidence, FacedDetection *face,
                        FacedError *error) {
-    static const int turns[] = {2, 1, 3};
-    bool done = look(yunet, cutout, proposed, 0, min_confidence, face, error);
-    for (size_t i = 0; done && i < FACED_COUNT(turns) && face->confidence > 0 &&
-                       face->confidence < upright_confidence;
-         i++) {
-        FacedDetection turned;
-        done = look(yunet, cutout, proposed, turns[i], upright_confidence, &turned, error);
-        if (turned.confidence > 0)
-            *face = turned;
-    }
-    return done;
+    return look(yunet, cutout, proposed, 0, min_confidence, face, error) &&
+           (face->confidence == 0 || try_turns(yunet, cutout, proposed, face, error));
 }
 
 static bool is_blurred(const Search *search, const FacedDetection *face) {
@@ -143,20 +163,77 @@ static bool confirm_all(Search *search, FacedDetections *candidates, FacedError 
     return done;
 }
 
+// Gives the face that the hint shows when it is turned, or one of confidence 0.
+static bool follow_hint(const Search *search, const FacedDetection *hint, FacedDetection *face,
+                        FacedError *error) {
+    FacedImage cutout = {0};
+    FacedSimilarity to_photo;
+    if (!faced_photo_cut_out(&search->photo, hint, &cutout, &to_photo, error))
+        return false;
+    const FacedDetection proposed = faced_detection_moved(hint, faced_similarity_inverse(to_photo));
+    *face = (FacedDetection){0};
+    const bool done = try_turns(search->yunet, &cutout, &proposed, face, error);
+    faced_image_free(&cutout);
+    return done;
+}
+
+// The most confident face tells how the photo is turned.
+static bool find_turns(const Search *search, const FacedProposals *proposals, int *quarter_turns,
+                       FacedError *error) {
+    const FacedFoundFaces *found = search->found;
+    FacedDetection best = {0}, hinted;
+    for (size_t i = 0; i < found->count; i++)
+        if (found->faces[i].in_photo.confidence > best.confidence)
+            best = found->faces[i].in_photo;
+    for (size_t i = 0; i < proposals->hint_count && best.confidence < upright_confidence; i++) {
+        if (is_known(found, &proposals->hints[i]))
+            continue;
+        if (!follow_hint(search, &proposals->hints[i], &hinted, error))
+            return false;
+        if (hinted.confidence > best.confidence)
+            best = hinted;
+    }
+    *quarter_turns = best.confidence > 0 ? faced_quarter_turns(best.landmarks) : 0;
+    return true;
+}
+
+// Makes the faces found the only candidates, to be confirmed anew.
+static void reopen(FacedFoundFaces *found, FacedDetections *candidates) {
+    candidates->count = found->count;
+    for (size_t i = 0; i < found->count; i++)
+        candidates->faces[i] = found->faces[i].in_photo;
+    faced_found_faces_free(found);
+}
+
+static bool scan(Search *search, int quarter_turns, FacedProposals *proposals, FacedError *error) {
+    return faced_propose_faces(search->yunet, &search->photo, quarter_turns,
+                               search->options->min_confidence, proposals, error) &&
+           confirm_all(search, &proposals->candidates, error);
+}
+
+static bool scan_any_way_up(Search *search, FacedProposals *proposals, FacedError *error) {
+    int quarter_turns;
+    if (!scan(search, 0, proposals, error) || !find_turns(search, proposals, &quarter_turns, error))
+        return false;
+    if (!quarter_turns)
+        return true;
+    reopen(search->found, &proposals->candidates);
+    return scan(search, quarter_turns, proposals, error);
+}
+
 // If a face is blurred, decodes the photo in more detail and confirms the faces anew.
 static bool sharpen(Search *search, FacedDetections *candidates, FacedError *error) {
     FacedFoundFaces *found = search->found;
     float detail = 0;
-    candidates->count = found->count;
     for (size_t i = 0; i < found->count; i++) {
-        const FacedDetection face = candidates->faces[i] = found->faces[i].in_photo;
-        if (is_blurred(search, &face))
-            detail = fmaxf(detail, SHARP_SIDE / faced_detection_side(&face));
+        const FacedDetection *face = &found->faces[i].in_photo;
+        if (is_blurred(search, face))
+            detail = fmaxf(detail, SHARP_SIDE / faced_detection_side(face));
     }
     if (detail == 0)
         return true;
     search->sharpened = true;
-    faced_found_faces_free(found);
+    reopen(found, candidates);
     return faced_photo_decode(&search->photo, detail, error) &&
            confirm_all(search, candidates, error);
 }
@@ -165,15 +242,14 @@ bool faced_find_faces(const FacedSession *yunet, FacedBytes file, const FacedFin
                       FacedFoundFaces *found, FacedError *error) {
     *found = (FacedFoundFaces){0};
     Search search = {.yunet = yunet, .options = options, .found = found};
-    FacedDetections candidates = {0};
-    const bool done =
-        faced_photo_open(&search.photo, file, options->max_pixels, faced_session_crew(yunet),
-                         error) &&
-        faced_propose_faces(yunet, &search.photo, options->min_confidence, &candidates, error) &&
-        confirm_all(&search, &candidates, error) && sharpen(&search, &candidates, error);
+    FacedProposals proposals = {0};
+    const bool done = faced_photo_open(&search.photo, file, options->max_pixels,
+                                       faced_session_crew(yunet), error) &&
+                      scan_any_way_up(&search, &proposals, error) &&
+                      sharpen(&search, &proposals.candidates, error);
     found->width = search.photo.full.width;
     found->height = search.photo.full.height;
-    free(candidates.faces);
+    free(proposals.candidates.faces);
     faced_photo_close(&search.photo);
     return done;
 }

@@ -108,9 +108,10 @@ void faced_detections_merge(FacedDetections *found) {
 
 FacedDetection faced_detection_moved(const FacedDetection *face, FacedSimilarity similarity) {
     const float scale = faced_similarity_scale(similarity);
+    const bool sideways = fabsf(similarity.b) > fabsf(similarity.a);
     FacedDetection moved = {.centre = faced_similarity_apply(similarity, face->centre),
-                            .width = scale * face->width,
-                            .height = scale * face->height,
+                            .width = scale * (sideways ? face->height : face->width),
+                            .height = scale * (sideways ? face->width : face->height),
                             .confidence = face->confidence};
     for (int i = 0; i < FACED_LANDMARKS; i++)
         moved.landmarks[i] = faced_similarity_apply(similarity, face->landmarks[i]);

@@ -121,8 +121,8 @@ static bool pick_only(const FacedFoundFaces *found, size_t *position, FacedError
 static bool pick(const FacedFoundFaces *found, int wanted, size_t *position, FacedError *error) {
     if (!found->count)
         return faced_fail(error, FACED_UNUSABLE, "no_face",
-                          "No face was found in the photo. Send one that shows the face upright "
-                          "and from the front.");
+                          "No face was found in the photo. Send one that shows the face from the "
+                          "front.");
     *position = wanted == FACED_PICK_CENTRAL ? most_central(found) : (size_t)FACED_MAX(wanted, 0);
     if (wanted == FACED_PICK_ONLY && !pick_only(found, position, error))
         return false;
@@ -137,9 +137,20 @@ static bool pick(const FacedFoundFaces *found, int wanted, size_t *position, Fac
                       MIN_FACE_SIDE);
 }
 
+// Keeps it the right way up, since people look at it too.
 static bool keep(const FacedFoundFace *face, FacedSample *sample, FacedError *error) {
-    return faced_image_encode_jpeg(&face->cutout, JPEG_QUALITY, &sample->crop, error) &&
-           faced_buffer_append(&sample->landmarks, face->landmarks, sizeof face->landmarks, error);
+    FacedImage upright = {0};
+    FacedSimilarity to_cutout;
+    bool done = faced_turn_back(&face->cutout, faced_quarter_turns(face->landmarks), NULL, &upright,
+                                &to_cutout, error) &&
+                faced_image_encode_jpeg(&upright, JPEG_QUALITY, &sample->crop, error);
+    for (int i = 0; done && i < FACED_LANDMARKS; i++) {
+        const FacedPoint point =
+            faced_similarity_apply(faced_similarity_inverse(to_cutout), face->landmarks[i]);
+        done = faced_buffer_append(&sample->landmarks, &point, sizeof point, error);
+    }
+    faced_image_free(&upright);
+    return done;
 }
 
 bool faced_capture_photo(const FacedRecipe *recipe, FacedBytes file,
