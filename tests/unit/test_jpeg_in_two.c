@@ -10,7 +10,12 @@
 #include <cmocka.h>
 #include <jpeglib.h>
 
-static FacedBuffer noisy_jpeg(FacedRandom *random, int across, int down, int channels) {
+typedef enum { BASELINE, ARITHMETIC, SCAN_PER_COLOUR, PROGRESSIVE } Coding;
+
+static FacedBuffer noisy_jpeg(FacedRandom *random, int across, int down, int channels,
+                              Coding coding) {
+    static const jpeg_scan_info scans[] = {
+        {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}};
     struct jpeg_error_mgr errors;
     struct jpeg_compress_struct codec = {.err = jpeg_std_error(&errors)};
     jpeg_create_compress(&codec);
@@ -26,6 +31,13 @@ static FacedBuffer noisy_jpeg(FacedRandom *random, int across, int down, int cha
     codec.comp_info[0].h_samp_factor = across;
     codec.comp_info[0].v_samp_factor = down;
     codec.restart_interval = 7 * faced_random_below(random, 2);
+    codec.arith_code = coding == ARITHMETIC;
+    if (coding == SCAN_PER_COLOUR) {
+        codec.scan_info = scans;
+        codec.num_scans = FACED_COUNT(scans);
+    }
+    if (coding == PROGRESSIVE)
+        jpeg_simple_progression(&codec);
     jpeg_start_compress(&codec, TRUE);
     while (codec.next_scanline < codec.image_height) {
         uint64_t row[100];
@@ -45,7 +57,7 @@ static void two_cores_decode_the_same_pixels_as_one(void **crew) {
     FacedRandom random = {1};
     for (size_t round = 0; round < 2 * FACED_COUNT(kinds); round++) {
         const int *kind = kinds[round / 2];
-        FacedBuffer file = noisy_jpeg(&random, kind[0], kind[1], kind[2]);
+        FacedBuffer file = noisy_jpeg(&random, kind[0], kind[1], kind[2], BASELINE);
         for (int shrink = 1; shrink <= 8; shrink *= 2) {
             FacedDecodeOptions options = {round % 2 ? 1 : 3, 1 << 20, 1, 1500 / shrink, NULL};
             FacedImage alone, shared;
@@ -64,7 +76,7 @@ static void two_cores_decode_the_same_pixels_as_one(void **crew) {
 }
 
 static void a_cut_in_either_part_is_refused(void **crew) {
-    FacedBuffer file = noisy_jpeg(&(FacedRandom){2}, 2, 2, 3);
+    FacedBuffer file = noisy_jpeg(&(FacedRandom){2}, 2, 2, 3, BASELINE);
     for (size_t percent = 40; percent < 100; percent += 3) {
         const FacedDecodeOptions options = {3, 1 << 20, .crew = *crew};
         FacedImage image;
@@ -76,11 +88,63 @@ static void a_cut_in_either_part_is_refused(void **crew) {
     faced_buffer_free(&file);
 }
 
+// Empty if the file is refused. One core and two must agree.
+static FacedImage decode_first(const FacedBuffer *file, size_t size, FacedCrew *crew) {
+    FacedDecodeOptions options = {.channels = 3, .max_pixels = 1 << 20};
+    FacedImage alone, shared;
+    FacedError error;
+    bool ok = faced_image_decode((FacedBytes){file->data, size}, &options, &alone, NULL, &error);
+    options.crew = crew;
+    assert_int_equal(
+        faced_image_decode((FacedBytes){file->data, size}, &options, &shared, NULL, &error), ok);
+    if (ok)
+        assert_int_equal(image_difference(&alone, &shared), 0);
+    else
+        assert_string_equal(error.code, "bad_image");
+    faced_image_free(&shared);
+    return alone;
+}
+
+static void a_file_may_lose_its_last_bytes_in_every_coding(void **crew) {
+    FacedRandom random = {3};
+    for (int round = 0; round < 12; round++) {
+        FacedBuffer file = noisy_jpeg(&random, 2, 2, 3, round % 4);
+        FacedImage whole = decode_first(&file, file.size, *crew);
+        for (size_t lost = 1; lost <= 128; lost *= 2) {
+            FacedImage image = decode_first(&file, file.size - lost, *crew);
+            assert_int_equal(image.height, whole.height);
+            size_t rows = whole.height - (lost <= 2 ? 0 : 40);
+            assert_memory_equal(image.pixels, whole.pixels, rows * whole.width * 3);
+            faced_image_free(&image);
+        }
+        for (size_t percent = 10; percent <= (round % 4 == PROGRESSIVE ? 70 : 95); percent += 5)
+            assert_null(decode_first(&file, file.size * percent / 100, *crew).pixels);
+        faced_image_free(&whole);
+        faced_buffer_free(&file);
+    }
+}
+
+static void a_file_that_ends_between_scans_is_refused(void **crew) {
+    for (Coding coding = SCAN_PER_COLOUR; coding <= PROGRESSIVE; coding++) {
+        FacedBuffer file = noisy_jpeg(&(FacedRandom){4}, 2, 2, 3, coding);
+        int scans = 0;
+        for (size_t at = 0; at + 1 < file.size; at++)
+            if (file.data[at] == 0xff && file.data[at + 1] == 0xda) {
+                assert_null(decode_first(&file, at, *crew).pixels);
+                scans++;
+            }
+        assert_int_equal(scans, coding == PROGRESSIVE ? 10 : 3);
+        faced_buffer_free(&file);
+    }
+}
+
 int main(void) {
     FacedCrew *crew = faced_crew_new(2, &(FacedError){0});
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(two_cores_decode_the_same_pixels_as_one, crew),
         cmocka_unit_test_prestate(a_cut_in_either_part_is_refused, crew),
+        cmocka_unit_test_prestate(a_file_may_lose_its_last_bytes_in_every_coding, crew),
+        cmocka_unit_test_prestate(a_file_that_ends_between_scans_is_refused, crew),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     faced_crew_free(crew);

@@ -8,16 +8,52 @@
 
 // Each scan of a progressive file is a pass over the whole image. Encoders write about ten.
 enum { MAX_SCANS = 100 };
+// A file may lose its last row of blocks, and one more for each ROWS_PER_LOSS. In a picture of
+// fewer than MIN_ROWS, even one is too much.
+enum { ROWS_PER_LOSS = 40, MIN_ROWS = 6 };
 
 static void on_error(j_common_ptr codec) {
     longjmp(((FacedJpegErrors *)codec->err)->escape, 1);
 }
 
-// After these warnings libjpeg would make up the missing pixels.
+// Whether no colour and no detail is left for a later scan.
+static bool in_last_scan(const struct jpeg_decompress_struct *codec) {
+    if (codec->input_scan_number == 0)
+        return false;
+    for (int i = 0; i < codec->num_components; i++) {
+        if (!codec->comp_info[i].quant_table) // set by the colour's first scan
+            return false;
+        for (int k = 0; codec->coef_bits && k < DCTSIZE2; k++)
+            if (codec->coef_bits[i][k] != 0)
+                return false;
+    }
+    return true;
+}
+
+// A last scan that refines adds only the lowest bit to a picture that is already whole.
+static bool little_is_left(const struct jpeg_decompress_struct *codec) {
+    unsigned rows = codec->total_iMCU_rows, left = rows - codec->input_iMCU_row;
+    return (codec->progressive_mode && codec->Ah > 0) ||
+           (rows >= MIN_ROWS && left <= 1 + rows / ROWS_PER_LOSS);
+}
+
+// Small cameras drop a file's end marker or its last bytes, and libjpeg makes up what is missing.
+static bool loses_picture(const struct jpeg_decompress_struct *codec, int warning) {
+    switch (warning) {
+    case JWRN_JPEG_EOF:
+        // The Huffman decoder reads ahead, and warns again if it needed what was not there.
+        return !in_last_scan(codec) || (codec->arith_code && !little_is_left(codec));
+    case JWRN_HIT_MARKER:
+    case JWRN_MUST_RESYNC:
+        return !in_last_scan(codec) || !little_is_left(codec);
+    default:
+        return warning == JWRN_HUFF_BAD_CODE;
+    }
+}
+
 static void on_message(j_common_ptr codec, int level) {
-    int code = codec->err->msg_code;
-    if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER ||
-                      code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC))
+    if (level < 0 && codec->is_decompressor &&
+        loses_picture((j_decompress_ptr)codec, codec->err->msg_code))
         on_error(codec);
 }
 
@@ -51,6 +87,8 @@ static bool explain_failure(FacedReading *reading, j_decompress_ptr codec) {
     case JERR_FRACT_SAMPLE_NOTIMPL:
     case JERR_CONVERSION_NOTIMPL:
         return faced_reading_rare_variant(reading, "an unusual layout of colours");
+    case JWRN_HIT_MARKER:
+        return faced_reading_damaged(reading, "part of its picture is missing");
     default:
         codec->err->format_message((j_common_ptr)codec, cause);
         return faced_reading_damaged(reading, cause);
