@@ -1,7 +1,7 @@
 // From a file's bytes to upright pixels: recognise, read, settle the channels, turn.
 #include "core/image/formats/formats.h"
 
-#define READABLE_FORMATS "JPEG, PNG, WebP, HEIC, GIF, BMP, TIFF or PGM/PPM"
+#define READABLE_FORMATS "JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP, TIFF or PGM/PPM"
 
 static bool read_file(FacedReading *reading) {
     if (reading->file.size == 0)
@@ -20,6 +20,24 @@ static bool read_file(FacedReading *reading) {
     return format->read(reading);
 }
 
+// Sensors have an even number of bits, and at least 8.
+static bool find_spare_bits(FacedDepth *depth) {
+    while (depth->seen && depth->spare_bits < 8 && depth->seen >> (14 - depth->spare_bits) == 0)
+        depth->spare_bits += 2;
+    return depth->spare_bits > 0;
+}
+
+// Reading twice spares a buffer of 16-bit samples, which would double the memory.
+static bool read_at_true_depth(FacedReading *reading) {
+    if (!read_file(reading))
+        return false;
+    if (!find_spare_bits(&reading->colour))
+        return true;
+    find_spare_bits(&reading->alpha);
+    faced_image_free(&reading->image);
+    return read_file(reading);
+}
+
 bool faced_image_recognise(FacedBytes head) {
     const FacedFormat *format = faced_format_of(head);
     return format && format->read;
@@ -36,7 +54,7 @@ bool faced_image_probe(FacedBytes file, FacedImageInfo *info, FacedError *error)
 bool faced_image_decode(FacedBytes file, const FacedDecodeOptions *options, FacedImage *image,
                         FacedImageInfo *info, FacedError *error) {
     FacedReading reading = {.file = file, .options = options, .error = error};
-    bool ok = read_file(&reading) &&
+    bool ok = read_at_true_depth(&reading) &&
               faced_image_set_channels(&reading.image, options->channels, error) &&
               faced_image_turn_upright(&reading.image, reading.orientation, error);
     if (!ok)

@@ -17,7 +17,8 @@ enum { MAX_FILE_MEGABYTES = 256, HEAD_SIZE = 1024 };
 static const char LITTER[] = "@(.*|__MACOSX|\\@eaDir)";
 // A file with such a name was meant as an image, so the user should hear if it is not a good one.
 static const char IMAGE_NAMES[] =
-    "*.@(jpg|jpeg|jfif|png|webp|heic|heif|gif|bmp|tif|tiff|pgm|ppm|pnm|pbm|avif|jxl|jp2|svg)";
+    "*.@(jpg|jpeg|jfif|png|webp|heic|heif|hif|avif|gif|bmp|tif|tiff|pgm|ppm|pnm|pbm|jxl|jp2|svg|"
+    "arw|cr2|cr3|crw|dng|nef|nrw|orf|pef|raf|rw2|srw)";
 
 static bool matches(const char *pattern, const char *name) {
     return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;

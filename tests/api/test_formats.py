@@ -2,6 +2,7 @@
 
 import io
 import struct
+import subprocess
 import zlib
 from pathlib import Path
 
@@ -9,9 +10,11 @@ import numpy as np
 import pytest
 from harness import image_files
 from harness.client import face_fields
+from harness.daemon import BINARY, clean_environment
 from harness.data import need
 from harness.drawing import HEIGHT, WIDTH, draw, encode, gallery, person_name
 from harness.image_files import LOSSLESS, LOSSY, png_chunk, turned
+from harness.photos import need_photos
 from PIL import Image, ImageOps
 
 PERSON = 2
@@ -67,7 +70,17 @@ def test_each_kind_of_file_gives_the_same_pixels_and_person(kind, picture, peopl
 
 
 @pytest.mark.parametrize(
-    "format", ["JPEG", "PNG", "PNG, EXIF last", "WEBP", "TIFF", "HEIC", "HEIC, EXIF only"]
+    "format",
+    [
+        "JPEG",
+        "PNG",
+        "PNG, EXIF last",
+        "WEBP",
+        "TIFF",
+        "HEIC",
+        "HEIC, EXIF only",
+        "iPhone HEIC, EXIF only",
+    ],
 )
 def test_all_eight_orientations_come_out_upright(format, picture, people, create):
     crops = create()
@@ -97,7 +110,7 @@ def test_other_formats_are_refused_by_name(picture, people):
         "PBM": encode(picture.convert("1"), "PPM"),
         "32-bit samples": encode(picture.convert("F"), "TIFF"),
         "SVG": b'<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg"/>',
-        "AVIF": image_files.box(b"ftyp", b"avif\0\0\0\0avifmif1miaf"),
+        "AVIF image sequence": image_files.box(b"ftyp", b"avis\0\0\0\0avismsf1"),
         "video": image_files.box(b"ftyp", b"qt  \0\0\0\0qt  "),
         "JPEG XL": image_files.box(b"JXL ", b"\r\n\x87\n"),
     }
@@ -105,6 +118,122 @@ def test_other_formats_are_refused_by_name(picture, people):
         reply = identify(people, file)
         assert reply.refusal == (415, "unsupported_format")
         assert name in reply.message
+
+
+def assert_unsupported(reply, name):
+    assert reply.refusal == (415, "unsupported_format")
+    assert name in reply.message
+
+
+def test_a_heif_that_the_decoder_cannot_read_is_not_called_damaged(picture, people):
+    plain, tiled = LOSSY["HEIC"](picture), image_files.iphone_heic(picture)
+    codings = {b"avc1": "H.264", b"vvc1": "VVC", b"j2k1": "JPEG 2000", b"new\n": "type new."}
+    for file in plain, tiled, plain.replace(b"heic", b"mif1"):
+        identify(people, file).expect(200)
+        for coding, name in codings.items():
+            assert_unsupported(identify(people, file.replace(b"hvc1", coding)), name)
+        assert_unsupported(identify(people, file.replace(b"\0\0hvc1", b"\0\1hvc1")), "encryption")
+
+
+def test_transparency_linked_to_an_hdr_version_too_is_kept(picture, create):
+    alpha = image_files.full_box(b"auxC", b"urn:mpeg:hevc:2015:auxid:1\0")
+    half = Image.new("L", picture.size, "white")
+    half.paste(0, (0, 0, WIDTH, HEIGHT // 2))
+    kind, mask, properties = image_files.hevc_item(half)
+    items = [
+        image_files.hevc_item(picture),
+        (b"tmap", bytes(62), []),
+        (kind, mask, [*properties, alpha]),
+    ]
+    file = image_files.heif_of(items, [(b"auxl", 3, 1, 2)], primary=1)
+    expected = Image.composite(picture, Image.new("RGB", picture.size, "white"), half)
+    assert difference(stored_crop(create(), file), expected).mean() < 1.5
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_sixteen_bit_samples_are_read_at_the_depth_in_use(bits, picture, create):
+    crops = create()
+    opaque = picture.convert("L"), picture
+    clear = [image_files.with_alpha(picture, mode) for mode in ("LA", "RGBA")]
+    files = [image_files.deep_png(each, bits) for each in (*opaque, *clear)]
+    files += [image_files.deep_pnm(each, bits) for each in opaque]
+    for file in files:
+        assert difference(stored_crop(crops, file), picture).max() == 0
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_camera_raw_in_a_tiff_is_refused_and_its_thumbnail_not_read(order, picture, people):
+    full = image_files.grey_directory(picture)
+    small = image_files.grey_directory(picture.reduce(2))
+    thumbnail, sensor = small | {254: 1}, full | {262: 32803}
+    layouts = {
+        "NEF": [thumbnail, {254: 1, 259: 6}, sensor],
+        "a thumbnail that is not marked": [small, sensor],
+        "sensor data that is not marked": [thumbnail, full],
+        "ARW": [{254: 1, 259: 6, 50740: 0}, sensor],
+        "SRW": [{274: 1}, {259: 32770}],
+        "PEF": [sensor | {259: 65535}],
+        "DNG": [small | {50706: 0x0401}],
+        "a thumbnail alone": [thumbnail],
+    }
+    for directories in layouts.values():
+        assert_unsupported(identify(people, image_files.tiff_of(*directories, order=order)), "raw")
+    pyramid = image_files.tiff_of(full, thumbnail, order=order)
+    assert people.identify(pyramid)["box"] == WHOLE
+
+
+def test_a_tiff_that_opens_with_a_thumbnail_gives_its_full_picture(picture, people):
+    pages = encode(
+        picture.reduce(2), "TIFF", save_all=True, append_images=[picture], tiffinfo={254: 0}
+    )
+    full, reduced = (struct.pack("<HHII", 254, 4, 1, kind) for kind in (0, 1))
+    assert people.identify(pages.replace(full, reduced, 1))["box"] == WHOLE
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "grey JPEG", "progressive JPEG"])
+def test_a_jpeg_may_lose_its_last_bytes_but_not_its_picture(kind, picture, people, create):
+    file, crops = LOSSY[kind](picture), create()
+    assert stored_crop(crops, file[:-2]) == stored_crop(crops, file)
+    for cut in file[:-1], file[:-20], file[:-20] + file[-2:]:
+        assert people.nearest(cut)["identity"] == person_name(PERSON)
+    assert identify(people, file[: len(file) // 2]).refusal == (422, "bad_image")
+
+
+def test_the_commands_take_avif_and_say_why_not_raw(picture, daemon, create, tmp_path):
+    def faced(command):
+        return subprocess.run(
+            [BINARY, command, crops.name, tmp_path],
+            env=clean_environment() | {"FACED_URL": daemon.url, "FACED_KEY": daemon.key},
+            capture_output=True,
+            text=True,
+        )
+
+    crops, folder = create(), tmp_path / "ada"
+    folder.mkdir()
+    (folder / "saved.avif").write_bytes(LOSSY["AVIF"](picture))
+    (folder / "shot.RAF").write_bytes(b"FUJIFILMCCD-RAW 0201")
+    assert "shot.RAF: Fujifilm raw" in faced("enroll").stderr
+    assert crops.info()["faces"] == 1
+    assert "saved.avif" in faced("identify").stdout
+
+
+def test_files_from_the_field_name_their_person(client, create):
+    field = need("data/field")
+    need_photos(client)
+    door = create(input="photo")
+    (photo,) = field.glob("one/*/*.jpg")
+    door.enrol("someone", photo.read_bytes())
+    for name in [
+        "ios18.heic",
+        "ios18-control.heic",
+        "no-end-marker.jpg",
+        "last-20-bytes-lost.jpg",
+        "12-bits-in-16.png",
+    ]:
+        assert door.identify((field / name).read_bytes())["identity"] == "someone", name
+    saved = image_files.avif((field / "upright.jpg").read_bytes())
+    assert door.identify(saved)["identity"] == "someone"
+    assert_unsupported(identify(door, (field / "raw.nef").read_bytes()), "NEF")
 
 
 def test_a_jpeg_of_endless_scans_is_refused(picture, people):

@@ -16,9 +16,10 @@ static void seed_image(void) {
     add_text_seed("P2\n# a\n2 2\n15\n0 5\n10 15\n");
     add_text_seed("P3 1 1 65535 1 2 3");
     add_text_seed("P5 2 1 1000\n\1\2\3\4");
-    static const uint8_t heic[] = "\0\0\0\x18"
-                                  "ftypheic\0\0\0\0mif1heic\0\0\0\x0Cmeta\0\0\0";
-    add_seed((FacedBytes){heic, sizeof heic});
+    add_seed(linked_heif);
+    // A TIFF whose one tag lists a child directory, as in camera raw.
+    static const uint8_t raw[] = "II*\0\x08\0\0\0\1\0\x4a\1\4\0\1\0\0\0\x08\0\0\0";
+    add_seed((FacedBytes){raw, sizeof raw});
 }
 
 static void decode(FacedBytes input, FacedDecodeOptions options) {

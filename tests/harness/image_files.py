@@ -24,15 +24,23 @@ STORED_AS = {
 }
 
 
-def heic(source, *flags):
+def heif_enc(source, *flags):
     """Converts the bytes of a JPEG or PNG."""
     with tempfile.TemporaryDirectory() as folder:
         original = Path(folder, "in.png" if source.startswith(b"\x89PNG") else "in.jpg")
         original.write_bytes(source)
-        converted = Path(folder, "out.heic")
-        command = ["heif-enc", "-q", "80", "-p", "preset=ultrafast", *flags, "-o", converted]
-        subprocess.run([*command, original], check=True, capture_output=True)
+        converted = Path(folder, "out")
+        command = ["heif-enc", "-q", "80", *flags, "-o", converted, original]
+        subprocess.run(command, check=True, capture_output=True)
         return converted.read_bytes()
+
+
+def heic(source, *flags):
+    return heif_enc(source, "-p", "preset=ultrafast", *flags)
+
+
+def avif(source, *flags):
+    return heif_enc(source, "--avif", "-p", "speed=9", *flags)
 
 
 def box(kind, content):
@@ -42,6 +50,118 @@ def box(kind, content):
 def find_box(file, kind):
     start = file.index(kind) - 4
     return file[start : start + int.from_bytes(file[start : start + 4], "big")]
+
+
+def full_box(kind, content, version=0):
+    return box(kind, bytes([version, 0, 0, 0]) + content)
+
+
+def heif_of(items, links, primary, wide=False):
+    """Items, numbered from 1, are (type, data, properties), and links are (type, from, *to)."""
+    number = "I" if wide else "H"
+    infos = owned = b""
+    properties = []
+    for item, (kind, _, boxes) in enumerate(items, 1):
+        infos += full_box(b"infe", struct.pack(f">{number}H4s2x", item, 0, kind), 2 + wide)
+        properties += [new for new in boxes if new not in properties]
+        owned += struct.pack(">HB", item, len(boxes))
+        owned += bytes(properties.index(each) + 1 for each in boxes)
+    references = b"".join(
+        box(kind, struct.pack(f">{number}H{len(to)}{number}", source, len(to), *to))
+        for kind, source, *to in links
+    )
+
+    def head(offset):
+        places = struct.pack(">2BH", 0x44, 0, len(items))
+        for item, (_, data, _) in enumerate(items, 1):
+            places += struct.pack(">3H2I", item, 0, 1, offset, len(data))
+            offset += len(data)
+        owners = full_box(b"ipma", struct.pack(">I", len(items)) + owned)
+        meta = [
+            full_box(b"hdlr", bytes(4) + b"pict" + bytes(13)),
+            full_box(b"pitm", struct.pack(f">{number}", primary), wide),
+            full_box(b"iinf", struct.pack(f">{number}", len(items)) + infos, wide),
+            full_box(b"iref", references, wide),
+            box(b"iprp", box(b"ipco", b"".join(properties)) + owners),
+            full_box(b"iloc", places),
+        ]
+        return box(b"ftyp", b"heic\0\0\0\0mif1heicmiaftmap") + full_box(b"meta", b"".join(meta))
+
+    return head(len(head(0)) + 8) + box(b"mdat", b"".join(data for _, data, _ in items))
+
+
+def extent(width, height):
+    return full_box(b"ispe", struct.pack(">II", width, height))
+
+
+def hevc_item(picture, *flags):
+    """For a picture with even sides of 64 or more, which heif-enc neither pads nor wraps."""
+    file = heic(save(picture, "PNG"), *flags)
+    return b"hvc1", find_box(file, b"mdat")[8:], [find_box(file, b"hvcC"), extent(*picture.size)]
+
+
+def iphone_heic(picture, ten_bits=False, orientation=1, wide=False):
+    """As since iOS 18: tiles, an HDR version, and other items linked to both versions."""
+    across, down = (max(64, (side + 15) // 16 * 8) for side in picture.size)
+    columns, rows = range(0, picture.width, across), range(0, picture.height, down)
+    parts = [picture.crop((x, y, x + across, y + down)) for y in rows for x in columns]
+    grid = struct.pack(">2x2B2H", len(rows) - 1, len(columns) - 1, *picture.size)
+    tiles = [hevc_item(sixteen_bits(p), "-b", "10") if ten_bits else hevc_item(p) for p in parts]
+    _, black, small = hevc_item(Image.new("L", (64, 64)))
+
+    def auxiliary(urn):
+        return b"hvc1", black, [*small, full_box(b"auxC", urn + b"\0")]
+
+    photo, hdr, gain_map, depth_map, thumbnail, exif, xmp = range(len(tiles) + 1, len(tiles) + 8)
+    items = [
+        *tiles,
+        (b"grid", grid, [extent(*picture.size)]),
+        (b"tmap", bytes(62), [extent(*picture.size)]),
+        auxiliary(b"urn:com:apple:photo:2020:aux:hdrgainmap"),
+        auxiliary(b"urn:mpeg:hevc:2015:auxid:2"),
+        (b"hvc1", black, small),
+        (b"Exif", struct.pack(">I", 6) + exif_block(orientation), []),
+        (b"mime", b"<x:xmpmeta/>", []),
+    ]
+    links = [
+        (b"dimg", photo, *range(1, photo)),
+        (b"dimg", hdr, photo, gain_map),
+        (b"auxl", gain_map, photo, hdr),
+        (b"auxl", depth_map, hdr),
+        (b"thmb", thumbnail, photo, hdr),
+        (b"cdsc", exif, hdr, photo),
+        (b"cdsc", xmp, hdr),
+    ]
+    return heif_of(items, links, photo, wide)
+
+
+def tiff_of(*directories, order="<"):
+    """Each is {tag: value}, with its strip as bytes. The rest are children of the first."""
+    first, *children = directories
+    file = bytearray(8)
+
+    def append(data):
+        file.extend(data)
+        return len(file) - len(data)
+
+    def append_directory(tags):
+        entries = struct.pack(order + "H", len(tags))
+        for tag, value in sorted(tags.items()):
+            values = [append(value)] if isinstance(value, bytes) else np.ravel(value)
+            field = struct.pack(f"{order}{len(values)}I", *values)
+            field = field if len(values) == 1 else struct.pack(order + "I", append(field))
+            entries += struct.pack(order + "HHI", tag, 4, len(values)) + field
+        return append(entries + bytes(4))
+
+    places = [append_directory(child) for child in children]
+    start = append_directory(first | ({330: places} if places else {}))
+    file[:8] = (b"II" if order == "<" else b"MM") + struct.pack(order + "HI", 42, start)
+    return bytes(file)
+
+
+def grey_directory(picture):
+    strip = picture.convert("L").tobytes()
+    return {256: picture.width, 257: picture.height, 258: 8, 262: 1, 273: strip, 279: len(strip)}
 
 
 def with_container_orientation(file, orientation):
@@ -79,6 +199,8 @@ def turned(picture, format, orientation):
     if format == "HEIC, EXIF only":
         upright = exif_block(1)
         return heic(save(stored, "JPEG", exif=upright, quality=95)).replace(upright[6:], exif[6:])
+    if format == "iPhone HEIC, EXIF only":
+        return iphone_heic(stored, orientation=orientation)
     if format == "TIFF":
         return save(stored, format, tiffinfo={ORIENTATION_TAG: orientation})
     if format == "PNG, EXIF last":
@@ -100,8 +222,26 @@ def with_transparent_index(picture, format):
     return save(levels, format, transparency=255)
 
 
-def sixteen_bits(picture):
-    return Image.fromarray(np.asarray(picture.convert("L")).astype(np.uint16) * 257)
+def deep_samples(picture, bits):
+    return np.round(np.asarray(picture) / 255 * (2**bits - 1)).astype(np.uint16)
+
+
+def sixteen_bits(picture, used=16):
+    return Image.fromarray(deep_samples(picture.convert("L"), used))
+
+
+def deep_png(picture, bits):
+    """Pillow writes 16 bits only in grey."""
+    kind = {"L": 0, "RGB": 2, "LA": 4, "RGBA": 6}[picture.mode]
+    rows = b"".join(b"\0" + row.tobytes() for row in deep_samples(picture, bits).astype(">u2"))
+    header = struct.pack(">IIBB3x", *picture.size, 16, kind)
+    chunks = {b"IHDR": header, b"IDAT": zlib.compress(rows), b"IEND": b""}
+    return b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(*chunk) for chunk in chunks.items())
+
+
+def deep_pnm(picture, bits):
+    header = b"P%d %d %d 65535\n" % (5 if picture.mode == "L" else 6, *picture.size)
+    return header + deep_samples(picture, bits).astype(">u2").tobytes()
 
 
 def bmp_with_bit_fields(picture):
@@ -125,6 +265,7 @@ LOSSLESS = {
     "PNG with alpha": lambda p: save(with_alpha(p, "RGBA"), "PNG"),
     "palette PNG": lambda p: with_transparent_index(p, "PNG"),
     "16-bit PNG": lambda p: save(sixteen_bits(p), "PNG"),
+    "12 bits in a 16-bit PNG": lambda p: save(sixteen_bits(p, 12), "PNG"),
     "animated PNG": lambda p: animated(p, "PNG"),
     "WebP": lambda p: save(p, "WEBP", lossless=True),
     "WebP with alpha": lambda p: save(with_alpha(p, "RGBA"), "WEBP", lossless=True, exact=True),
@@ -142,9 +283,11 @@ LOSSLESS = {
     "TIFF with alpha": lambda p: save(with_alpha(p, "RGBA"), "TIFF", compression="tiff_deflate"),
     "grey TIFF with alpha": lambda p: save(with_alpha(p, "LA"), "TIFF"),
     "16-bit TIFF": lambda p: save(sixteen_bits(p), "TIFF"),
+    "10 bits in a 16-bit TIFF": lambda p: save(sixteen_bits(p, 10), "TIFF"),
     "CMYK TIFF": lambda p: save(p.convert("CMYK"), "TIFF"),
     "TIFF of two pages": lambda p: animated(p, "TIFF"),
     "PGM": lambda p: save(p.convert("L"), "PPM"),
+    "14 bits in a 16-bit PGM": lambda p: deep_pnm(p.convert("L"), 14),
     "PPM": lambda p: save(p, "PPM"),
 }
 
@@ -160,4 +303,8 @@ LOSSY = {
     "HEIC with alpha": lambda p: heic(save(with_alpha(p, "RGBA"), "PNG")),
     "grey HEIC": lambda p: heic(save(p.convert("L"), "PNG")),
     "10-bit HEIC": lambda p: heic(save(sixteen_bits(p), "PNG"), "-b", "10"),
+    "iPhone HEIC": iphone_heic,
+    "10-bit iPhone HEIC": lambda p: iphone_heic(p, ten_bits=True, wide=True),
+    "AVIF": lambda p: avif(save(p, "PNG")),
+    "AVIF with alpha": lambda p: avif(save(with_alpha(p, "RGBA"), "PNG")),
 }

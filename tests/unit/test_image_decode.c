@@ -5,8 +5,11 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cmocka.h>
+#include <tiffio.h>
 
 #define TEXT(literal) ((FacedBytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 
@@ -248,6 +251,7 @@ static void pgm_is_read_in_all_its_spellings(void **state) {
         TEXT("P5\n3 1\n255\n\x0a\x80\xff"),
         TEXT("P5\r\n# a comment\r\n3 # another\n1\t255 \x0a\x80\xff and a trailer"),
         TEXT("P5 3 1 65535\n\x0a\x0a\x80\x80\xff\xff"),
+        TEXT("P2 3 1 65535 161 2056 4095"),
         TEXT("P5 3 1 1023\n\0\x28\x02\0\x03\xff"),
         TEXT("P2 3 1 100\n4 50\n100"),
         TEXT("P3 3 1 255\n10 10 10  128 128 128  255 255 255\n"),
@@ -264,6 +268,58 @@ static void pgm_is_read_in_all_its_spellings(void **state) {
         refusal(damaged[i], grey, "bad_image");
 }
 
+enum { TILE = 16 };
+
+// The tile of one plane, or of all three channels for the plane -1.
+static void fill_tile(const FacedImage *image, int left, int top, int plane, int bits,
+                      uint16_t *tile) {
+    for (int y = top; y < top + TILE; y++)
+        for (int x = left; x < left + TILE; x++)
+            for (int c = 0; c < image->channels; c++) {
+                int at = (y * image->width + x) * image->channels + c;
+                bool inside = x < image->width && y < image->height;
+                if (plane < 0 || plane == c)
+                    *tile++ = inside ? (image->pixels[at] * ((1 << bits) - 1) + 127) / 255 : 65535;
+            }
+}
+
+static FacedBytes deep_tiff(const FacedImage *image, int bits, bool planes) {
+    static uint8_t file[1 << 16];
+    int memory = memfd_create("tiff", 0);
+    TIFF *tiff = TIFFFdOpen(dup(memory), "", planes ? "wb" : "wl");
+    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, image->width);
+    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, image->height);
+    TIFFSetField(tiff, TIFFTAG_TILEWIDTH, TILE);
+    TIFFSetField(tiff, TIFFTAG_TILELENGTH, TILE);
+    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, image->channels);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 16);
+    TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, planes ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG);
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC,
+                 image->channels == 1 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+    for (int plane = 0; plane < (planes ? image->channels : 1); plane++)
+        for (int y = 0; y < image->height; y += TILE)
+            for (int x = 0; x < image->width; x += TILE) {
+                uint16_t tile[TILE * TILE * 3];
+                fill_tile(image, x, y, planes ? plane : -1, bits, tile);
+                assert_true(TIFFWriteTile(tiff, tile, x, y, 0, plane) > 0);
+            }
+    TIFFClose(tiff);
+    ssize_t size = pread(memory, file, sizeof file, 0);
+    close(memory);
+    return (FacedBytes){file, size};
+}
+
+// The tiles overhang the image with white, which must not count.
+static void a_tiff_is_read_at_the_depth_in_use_in_every_layout(void **state) {
+    (void)state;
+    for (int bits = 8; bits <= 16; bits += 2)
+        for (int layout = 0; layout < 4; layout++) {
+            FacedImage image = smooth_image(37, 21, layout % 2 ? 3 : 1);
+            assert_decodes_to(deep_tiff(&image, bits, layout / 2), &image, 0);
+            faced_image_free(&image);
+        }
+}
+
 static void other_formats_are_refused_by_name(void **state) {
     (void)state;
     const struct {
@@ -274,8 +330,13 @@ static void other_formats_are_refused_by_name(void **state) {
         {TEXT("<?xml version='1.0'?>\n<svg/>"), "SVG"},
         {TEXT("<!doctype html><html><svg/>"), "HTML"},
         {TEXT("\0\0\0\x18"
-              "ftypmif1\0\0\0\0mif1avif"),
-         "AVIF"},
+              "ftypmsf1\0\0\0\0msf1avis"),
+         "AVIF image sequence"},
+        {TEXT("II*\0\x10\0\0\0CR\2\0"), "CR2"},
+        {TEXT("IIRO\x08\0\0\0"), "ORF"},
+        {TEXT("IIU\0\x18\0\0\0"), "RW2"},
+        {TEXT("FUJIFILMCCD-RAW 0201"), "RAF"},
+        {TEXT("MM\0*\0\0\0\x08\0\1\x01\x06\0\3\0\0\0\1\x80\x23\0\0"), "PEF"},
         {TEXT("\0\0\0\x14"
               "ftypisom\0\0\0\0mp41"),
          "video"},
@@ -301,6 +362,7 @@ int main(void) {
         cmocka_unit_test(a_jpeg_shrinks_on_load_but_not_below_the_upright_minimum),
         cmocka_unit_test(stray_bytes_in_a_jpeg_are_forgiven_but_do_not_hide_a_cut),
         cmocka_unit_test(pgm_is_read_in_all_its_spellings),
+        cmocka_unit_test(a_tiff_is_read_at_the_depth_in_use_in_every_layout),
         cmocka_unit_test(other_formats_are_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

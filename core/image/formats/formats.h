@@ -4,6 +4,13 @@
 #include "core/base/common.h"
 #include "core/image/image.h"
 
+// Cameras put 10, 12 or 14 bits into 16-bit samples without saying so. A first reading notes which
+// bits are in use, and if the top ones are spare, a second one stretches the samples.
+typedef struct {
+    unsigned seen; // every sample, ORed together
+    int spare_bits;
+} FacedDepth;
+
 // One file on its way to pixels.
 typedef struct {
     FacedBytes file;
@@ -12,13 +19,14 @@ typedef struct {
     FacedImageInfo info;
     int orientation;  // as EXIF numbers it; anything but 2 to 8 is upright
     FacedImage image; // as stored, so perhaps on its side; 2 or 4 channels end with alpha
+    FacedDepth colour, alpha;
 } FacedReading;
 
 // A reader sets `orientation`, calls faced_reading_measure and, unless `options` is NULL, fills
 // `image`. The caller frees `image`, also after a failure.
 bool faced_read_bmp(FacedReading *reading);
 bool faced_read_gif(FacedReading *reading);
-bool faced_read_heic(FacedReading *reading);
+bool faced_read_heif(FacedReading *reading);
 bool faced_read_jpeg(FacedReading *reading);
 bool faced_read_png(FacedReading *reading);
 bool faced_read_pnm(FacedReading *reading);
@@ -32,6 +40,8 @@ typedef struct {
 
 // By content. NULL for none that we know.
 const FacedFormat *faced_format_of(FacedBytes file);
+// For a file that begins as a TIFF does.
+bool faced_tiff_is_camera_raw(FacedBytes file);
 
 // Records the stored size, and refuses one that is empty or past the limits.
 bool faced_reading_measure(FacedReading *reading, int64_t width, int64_t height);
@@ -54,6 +64,12 @@ bool faced_reading_allocate_canvas(FacedReading *reading, int width, int height)
 // From 1 to 4 channels to 1 or 3, over a white background.
 bool faced_image_set_channels(FacedImage *image, int channels, FacedError *error);
 bool faced_image_turn_upright(FacedImage *image, int orientation, FacedError *error);
+
+// A reader passes each 16-bit sample through this. Repeating the top bits keeps white at 65,535.
+static inline uint16_t faced_depth_stretch(FacedDepth *depth, unsigned sample) {
+    depth->seen |= sample;
+    return (uint16_t)(sample << depth->spare_bits | sample >> (16 - 2 * depth->spare_bits));
+}
 
 static inline bool faced_orientation_swaps_sides(int orientation) {
     return orientation >= 5 && orientation <= 8;

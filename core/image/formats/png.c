@@ -52,9 +52,24 @@ static bool take_exif(FacedReading *reading) {
     return true;
 }
 
+// From 16 bits to 8, in place.
+static void on_deep_row(png_structp png, png_row_infop row, png_bytep samples) {
+    FacedReading *reading = png_get_user_transform_ptr(png);
+    int alpha = row->color_type & PNG_COLOR_MASK_ALPHA ? row->channels - 1 : -1;
+    for (size_t x = 0, i = 0; x < row->width; x++)
+        for (int c = 0; c < row->channels; c++, i++) {
+            FacedDepth *depth = c == alpha ? &reading->alpha : &reading->colour;
+            unsigned sample = faced_depth_stretch(depth, png_get_uint_16(samples + 2 * i));
+            samples[i] = (uint8_t)((sample + 128) / 257);
+        }
+}
+
 static bool read_pixels(FacedReading *reading, png_structp png, png_infop header) {
     png_set_expand(png);
-    png_set_scale_16(png);
+    if (png_get_bit_depth(png, header) == 16) {
+        png_set_read_user_transform_fn(png, on_deep_row);
+        png_set_user_transform_info(png, reading, 8, 0);
+    }
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, header);
     FacedImage *image = &reading->image;

@@ -60,6 +60,8 @@ static bool read_samples(FacedReading *reading, Samples *samples) {
         int64_t sample = next_sample(samples);
         if (sample < 0 || sample > samples->white)
             return faced_reading_damaged(reading, "a sample is missing or out of range");
+        if (samples->white == UINT16_MAX)
+            sample = faced_depth_stretch(&reading->colour, (unsigned)sample);
         image->pixels[i] = (uint8_t)((sample * 255 + samples->white / 2) / samples->white);
     }
     return true;

@@ -24,12 +24,21 @@ static const Signature signatures[] = {
     {AT(8, "WEBPVP8"), {"WebP", faced_read_webp}},
     {AT(0, "GIF8"), {"GIF", faced_read_gif}},
     {AT(0, "BM"), {"BMP", faced_read_bmp}},
-    {AT(0, "II*\0\x10\0\0\0CR"), {"Canon raw", NULL}},
+    {AT(0, "II*\0\x10\0\0\0CR"), {"Canon raw (CR2)", NULL}},
+    {AT(4, "ftypcrx "), {"Canon raw (CR3)", NULL}},
+    {AT(6, "HEAPCCDR"), {"Canon raw (CRW)", NULL}},
+    {AT(0, "FUJIFILMCCD-RAW"), {"Fujifilm raw (RAF)", NULL}},
+    {AT(0, "\0MRM"), {"Minolta raw (MRW)", NULL}},
+    {AT(0, "IIRO"), {"Olympus raw (ORF)", NULL}},
+    {AT(0, "IIRS"), {"Olympus raw (ORF)", NULL}},
+    {AT(0, "MMOR"), {"Olympus raw (ORF)", NULL}},
+    {AT(0, "IIU\0"), {"Panasonic or Leica raw (RW2)", NULL}},
+    {AT(8, "IIIICwaR"), {"Phase One raw (IIQ)", NULL}},
+    {AT(0, "FOVb"), {"Sigma raw (X3F)", NULL}},
     {AT(0, "II*\0"), {"TIFF", faced_read_tiff}},
     {AT(0, "MM\0*"), {"TIFF", faced_read_tiff}},
     {AT(0, "II+\0"), {"TIFF", faced_read_tiff}},
     {AT(0, "MM\0+"), {"TIFF", faced_read_tiff}},
-    {AT(4, "ftypcrx "), {"Canon raw", NULL}},
     {AT(4, "ftyp"), {"MP4 or QuickTime video", NULL}},
     {AT(0, "\x1a\x45\xdf\xa3"), {"WebM or Matroska video", NULL}},
     {AT(8, "AVI "), {"AVI video", NULL}},
@@ -54,12 +63,13 @@ static const struct {
     const char *brand;
     FacedFormat format;
 } brands[] = {
-    {"heic", {"HEIC", faced_read_heic}},
-    {"heix", {"HEIC", faced_read_heic}},
-    {"avif", {"AVIF", NULL}},
-    {"avis", {"AVIF", NULL}},
+    {"heic", {"HEIC", faced_read_heif}},
+    {"heix", {"HEIC", faced_read_heif}},
+    {"avif", {"AVIF", faced_read_heif}},
+    {"avis", {"An AVIF image sequence", NULL}},
     {"msf1", {"A HEIF image sequence", NULL}},
-    {"mif1", {"HEIF without HEVC coding", NULL}},
+    {"mif1", {"HEIF", faced_read_heif}},
+    {"mif3", {"HEIF with a minimised header", NULL}},
 };
 
 // Text may open with anything, so these are looked for anywhere near the start.
@@ -70,6 +80,8 @@ static const struct {
     {"<html", {"An HTML page", NULL}},
     {"<svg", {"SVG", NULL}},
 };
+
+static const FacedFormat camera_raw = {"Camera raw (NEF, ARW, PEF, DNG or the like)", NULL};
 
 enum { HEAD_SIZE = 1024 };
 
@@ -90,9 +102,12 @@ const FacedFormat *faced_format_of(FacedBytes file) {
     const FacedFormat *branded = holds(head, AT(4, "ftyp")) ? format_by_brand(head) : NULL;
     if (branded)
         return branded;
-    for (size_t i = 0; i < FACED_COUNT(signatures); i++)
+    for (size_t i = 0; i < FACED_COUNT(signatures); i++) {
+        const FacedFormat *format = &signatures[i].format;
         if (holds(head, signatures[i].offset, signatures[i].bytes, signatures[i].size))
-            return &signatures[i].format;
+            return format->read == faced_read_tiff && faced_tiff_is_camera_raw(file) ? &camera_raw
+                                                                                     : format;
+    }
     for (size_t i = 0; i < FACED_COUNT(tags); i++)
         if (memmem(head.data, head.size, tags[i].tag, strlen(tags[i].tag)))
             return &tags[i].format;

@@ -134,3 +134,22 @@ const ImageWriter image_writers[IMAGE_WRITER_COUNT] = {
     {"BMP", true, write_bmp},    {"WebP", true, write_webp}, {"GIF", true, write_gif},
     {"TIFF", true, write_tiff},
 };
+
+// clang-format off
+static const uint8_t linked_boxes[] =
+    "\0\0\0\x18" "ftyp" "heic" "\0\0\0\0" "mif1" "heic"
+    "\0\0\0\xba" "meta" "\0\0\0\0"
+        "\0\0\0\x0e" "pitm" "\0\0\0\0" "\0\2"
+        "\0\0\0\x4a" "iinf" "\0\0\0\0" "\0\3"
+            "\0\0\0\x14" "infe" "\2\0\0\0" "\0\1" "\0\0" "hvc1"
+            "\0\0\0\x14" "infe" "\2\0\0\0" "\0\2" "\0\0" "grid"
+            "\0\0\0\x14" "infe" "\2\0\0\0" "\0\3" "\0\0" "tmap"
+        "\0\0\0\x4a" "iref" "\0\0\0\0"
+            "\0\0\0\x10" "dimg" "\0\2" "\0\2" "\0\1\0\1"
+            "\0\0\0\x10" "auxl" "\0\4" "\0\2" "\0\2\0\3"
+            "\0\0\0\x10" "cdsc" "\0\5" "\0\2" "\0\3\0\2"
+            "\0\0\0\x0e" "cdsc" "\0\6" "\0\1" "\0\3"
+        "\0\0\0\x0c" "idat" "data"
+    "\0\0\0\x0c" "mdat" "data";
+// clang-format on
+const FacedBytes linked_heif = {linked_boxes, sizeof linked_boxes - 1};

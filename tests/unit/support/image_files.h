@@ -19,5 +19,8 @@ FacedImage noise_image(FacedRandom *random, int max_side, int channels, int leve
 // Gentle slopes of colour, which survive lossy coding.
 FacedImage smooth_image(int width, int height, int channels);
 
+// The boxes of a HEIC with an iPhone's links: a grid of HEVC tiles, and an HDR version. No pixels.
+extern const FacedBytes linked_heif;
+
 // The largest difference between two images, which must have one shape.
 int image_difference(const FacedImage *a, const FacedImage *b);

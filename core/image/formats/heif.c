@@ -1,6 +1,7 @@
-// HEIC, on libheif. The container's own rotation and mirroring say which way is up, and libheif
-// applies them. The EXIF orientation only repeats them, so it counts only in a file without them.
+// HEIC and AVIF, on libheif. The container's own rotation and mirroring say which way is up, and
+// libheif applies them. The EXIF orientation only repeats them, so it counts only without them.
 #include "core/image/formats/formats.h"
+#include "core/image/formats/heif_boxes.h"
 
 #include <libheif/heif.h>
 #include <pthread.h>
@@ -10,8 +11,61 @@
 // Coded pictures and tiles are padded, so they may be larger than the image by this much.
 enum { MAX_PADDING = 1024 };
 
+typedef struct {
+    const char *type, *name;
+    enum heif_compression_format format;
+    const char *package; // NULL for a coding that we can only name
+} Coding;
+
+static const Coding codings[] = {
+    {"hvc1", "HEVC", heif_compression_HEVC, "libheif-plugin-libde265"},
+    {"av01", "AV1", heif_compression_AV1, "libheif-plugin-dav1d"},
+    {"avc1", .name = "H.264 coding"},
+    {"vvc1", .name = "VVC coding"},
+    {"evc1", .name = "EVC coding"},
+    {"lhv1", .name = "layered HEVC coding"},
+    {"jpeg", .name = "JPEG coding"},
+    {"j2k1", .name = "JPEG 2000 coding"},
+    {"unci", .name = "uncompressed samples"},
+    {"tmap", .name = "a tone map as the primary image"},
+    {"encv", .name = "encryption"},
+};
+
 static void load_plugins(void) {
     heif_init(NULL);
+}
+
+// libheif would call most of these files damaged.
+static bool check_coding(FacedReading *reading) {
+    const char *type = faced_heif_coding(reading->file);
+    if (!type)
+        return true;
+    for (const Coding *coding = codings; coding < codings + FACED_COUNT(codings); coding++) {
+        if (memcmp(type, coding->type, 4) != 0)
+            continue;
+        if (!coding->package)
+            return faced_reading_rare_variant(reading, coding->name);
+        return heif_have_decoder_for_format(coding->format) ||
+               faced_fail(reading->error, FACED_UNSUPPORTED, "unsupported_format",
+                          "%s needs the package %s on the server, to decode %s. "
+                          "Install it, or send a JPEG.",
+                          reading->info.format, coding->package, coding->name);
+    }
+    char variant[] = "an image of type ....";
+    char *letters = strchr(variant, '.');
+    for (int i = 0; i < 4; i++)
+        if (type[i] >= ' ' && type[i] <= '~')
+            letters[i] = type[i];
+    return faced_reading_rare_variant(reading, variant);
+}
+
+// libheif files some of what it lacks under invalid input, with a subcode that says otherwise.
+static bool lacks_feature(struct heif_error result) {
+    return result.code == heif_error_Unsupported_feature ||
+           result.code == heif_error_Unsupported_filetype ||
+           result.code == heif_error_Plugin_loading_error ||
+           (result.subcode >= heif_suberror_Unsupported_codec &&
+            result.subcode <= heif_suberror_Unsupported_bit_depth);
 }
 
 static bool check(FacedReading *reading, struct heif_error result) {
@@ -19,11 +73,11 @@ static bool check(FacedReading *reading, struct heif_error result) {
         return true;
     if (result.subcode == heif_suberror_Security_limit_exceeded)
         return faced_fail(reading->error, FACED_TOO_LARGE, "image_too_large",
-                          "The HEIC file is past libheif's limits (%.200s). Scale it down.",
-                          result.message);
+                          "The %s file is past libheif's limits (%.200s). Scale it down.",
+                          reading->info.format, result.message);
     if (result.code == heif_error_Memory_allocation_error)
         return faced_out_of_memory(reading->error);
-    if (result.code == heif_error_Unsupported_feature)
+    if (lacks_feature(result))
         return faced_reading_rare_variant(reading, result.message);
     return faced_reading_damaged(reading, result.message);
 }
@@ -68,10 +122,6 @@ static bool copy_pixels(FacedReading *reading, const struct heif_image *decoded,
 
 static bool read_pixels(FacedReading *reading, struct heif_context *file,
                         const struct heif_image_handle *handle) {
-    if (!heif_have_decoder_for_format(heif_compression_HEVC))
-        return faced_fail(reading->error, FACED_UNSUPPORTED, "unsupported_format",
-                          "HEIC needs the package libheif-plugin-libde265 on the server. "
-                          "Install it, or send a JPEG.");
     int longer_side = FACED_MAX(reading->info.width, reading->info.height);
     heif_context_set_maximum_image_size_limit(file, longer_side + MAX_PADDING);
     heif_context_set_max_decoding_threads(file, 0);
@@ -85,15 +135,30 @@ static bool read_pixels(FacedReading *reading, struct heif_context *file,
     return ok;
 }
 
-bool faced_read_heic(FacedReading *reading) {
+// Tries the file as it is, so that a libheif that knows its links sees them all. `copy` receives
+// any memory that `file` goes on reading from.
+static bool open_file(FacedReading *reading, struct heif_context *file, FacedBuffer *copy) {
+    FacedBytes bytes = reading->file;
+    struct heif_error result =
+        heif_context_read_from_memory_without_copy(file, bytes.data, bytes.size, NULL);
+    if (result.code == heif_error_Invalid_input) {
+        if (!faced_buffer_reserve(copy, bytes.size, reading->error))
+            return false;
+        if (faced_heif_simplify_links(bytes, copy->data))
+            result = heif_context_read_from_memory_without_copy(file, copy->data, bytes.size, NULL);
+    }
+    return check(reading, result);
+}
+
+bool faced_read_heif(FacedReading *reading) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_plugins);
     struct heif_context *file = heif_context_alloc();
     if (!file)
         return faced_out_of_memory(reading->error);
     struct heif_image_handle *handle = NULL;
-    bool ok = check(reading, heif_context_read_from_memory_without_copy(
-                                 file, reading->file.data, reading->file.size, NULL)) &&
+    FacedBuffer copy = {0};
+    bool ok = check_coding(reading) && open_file(reading, file, &copy) &&
               check(reading, heif_context_get_primary_image_handle(file, &handle)) &&
               take_exif(reading, handle) &&
               faced_reading_measure(reading, heif_image_handle_get_width(handle),
@@ -101,5 +166,6 @@ bool faced_read_heic(FacedReading *reading) {
               (!reading->options || read_pixels(reading, file, handle));
     heif_image_handle_release(handle);
     heif_context_free(file);
+    faced_buffer_free(&copy);
     return ok;
 }
