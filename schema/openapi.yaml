@@ -137,6 +137,7 @@ paths:
                   type: array
                   maxItems: 1000
                   items: {$ref: "#/components/schemas/Enrolment"}
+                force: {type: boolean, default: false, description: For each face that does not say}
       responses:
         "200":
           description: An id or an error for each face, in order
@@ -163,11 +164,28 @@ paths:
       summary: Read a face
       x-role: admin
       responses:
-        "200":
+        "200": &face
           description: The face
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Face"}
+        default: *error
+    patch:
+      operationId: moveFace
+      summary: Give a face to another person, and create them if need be
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [identity]
+              additionalProperties: false
+              properties:
+                identity: {$ref: "#/components/schemas/Name"}
+      responses:
+        "200": *face
         default: *error
     delete:
       operationId: deleteFace
@@ -184,6 +202,29 @@ paths:
         "200":
           description: A PNG for crop collections, a JPEG for photo collections
           content: {image/png: *raw, image/jpeg: *raw}
+        default: *error
+  /v1/collections/{collection}/conflicts:
+    parameters: [*collection]
+    get:
+      operationId: listConflicts
+      summary: List stored faces that enrolment would refuse, and names that are probably one person
+      description: >
+        A page covers whole people, with about 2,000 faces at most. So it can be empty and not the
+        last, or hold more than `limit`. Only photo collections have conflicts.
+      x-role: admin
+      parameters: *paging
+      responses:
+        "200":
+          description: A page, from the oldest person
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [conflicts, next_cursor]
+                additionalProperties: false
+                properties:
+                  conflicts: {type: array, items: {$ref: "#/components/schemas/Conflict"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
         default: *error
   /v1/collections/{collection}/identities:
     parameters: [*collection]
@@ -338,6 +379,8 @@ paths:
                 additionalProperties: false
                 properties:
                   match: {type: boolean}
+                  reason: {$ref: "#/components/schemas/Reason"}
+                  quality: {$ref: "#/components/schemas/Quality"}
                   identity: {type: string}
                   face: {type: string, format: uuid}
                   distance: {type: number}
@@ -652,8 +695,8 @@ components:
     Image:
       type: string
       description: >
-        JPEG, PNG, WebP, GIF, BMP, TIFF, PGM/PPM or HEIC. In JSON it is base64, with or without a
-        `data:` prefix.
+        JPEG, PNG, WebP, GIF, BMP, TIFF, PGM/PPM, HEIC or AVIF. In JSON it is base64, with or
+        without a `data:` prefix.
     Matrix:
       description: >
         In place of `image` for a matrix collection: an array of rows, a flat array, or base64 of
@@ -673,6 +716,15 @@ components:
       minimum: 0
       maximum: 1
       description: 0.5 at the threshold, and higher for a closer match
+    Quality:
+      type: number
+      minimum: 0
+      maximum: 1
+      description: Of a face in a photo collection. Under 0.5 it is not enrolled.
+    Reason:
+      type: string
+      enum: [stranger, too_small, low_quality, ambiguous]
+      description: Present if no one is named
     Box:
       type: object
       nullable: true
@@ -757,6 +809,11 @@ components:
           anyOf:
             - {type: string, enum: [largest, central]}
             - {type: integer, minimum: 0, maximum: 999}
+        force:
+          type: boolean
+          default: false
+          description: >
+            Passes over `low_quality`, `face_of_other_person` and `face_mismatch`. Admin keys only.
     Enrolled:
       type: object
       required: [id, identity, created]
@@ -765,6 +822,20 @@ components:
         id: {type: string, format: uuid}
         identity: {type: string}
         created: {type: boolean, description: False if the person had this image already}
+        quality: {$ref: "#/components/schemas/Quality"}
+    Conflict:
+      type: object
+      required: [kind, identity, face, quality]
+      additionalProperties: false
+      properties:
+        kind: {type: string, enum: [low_quality, face_mismatch, face_of_other_person, same_person]}
+        identity: {type: string}
+        face: {type: string, format: uuid}
+        quality: {$ref: "#/components/schemas/Quality"}
+        message: {type: string, description: What is wrong with a face of low quality}
+        other_identity: {type: string, description: Whom the face matches}
+        other_face: {type: string, format: uuid}
+        score: {$ref: "#/components/schemas/Score"}
     Face:
       type: object
       required: [id, identity, created_at, enrolled_by]
@@ -790,7 +861,9 @@ components:
       properties:
         box: {$ref: "#/components/schemas/Box"}
         confidence: {type: number, description: The detector's}
-        identity: {type: string, nullable: true, description: Null for a stranger}
+        identity: {type: string, nullable: true, description: Null if no one is named}
+        reason: {$ref: "#/components/schemas/Reason"}
+        quality: {$ref: "#/components/schemas/Quality"}
         too_small: {type: boolean, description: Present if the face is too small to compare}
         candidates:
           type: array
@@ -902,7 +975,7 @@ components:
         actor: {type: string, description: 'The id of a key, "admin" or "automatic"'}
         action:
           type: string
-          enum: [enroll, delete_face, create_identity, change_identity, rename_identity,
+          enum: [enroll, move_face, delete_face, create_identity, change_identity, rename_identity,
                  merge_identities, delete_identity, train, create_collection, change_collection,
                  delete_collection, create_key, revoke_key]
         collection: {type: string, nullable: true}

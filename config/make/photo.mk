@@ -57,13 +57,14 @@ try-test-photos:
 	@$(MAKE) --no-print-directory test-models || \
 		echo 'Photos are off until `make test-models` succeeds. Their tests are skipped.'
 
-.PHONY: calibrate
-calibrate: $(BUILD)/tests/describe ## fit the thresholds in MANIFEST to the labelled photos in FACES
-	$(if $(and $(MANIFEST),$(FACES)),,$(error Usage: make calibrate MANIFEST=file FACES=folder))
-	$(PYTHON) tests/photos/calibrate.py $< '$(MODELS)' '$(MANIFEST)' '$(FACES)'
+$(call objects,core/face/statistics.c): config/models/sface.statistics
 
-$(BUILD)/tests/describe: $(call objects,tests/photos/describe.c) $(BUILD)/libfaced.a
-	@mkdir -p $(@D)
+.PHONY: calibrate
+calibrate: $(BUILD)/describe ## fit MANIFEST's statistics to the people in FACES, and any faces in MORE
+	$(if $(and $(MANIFEST),$(FACES)),,$(error Usage: make calibrate MANIFEST=file FACES=folder))
+	$(PYTHON) config/calibrate/calibrate.py $< '$(MODELS)' '$(MANIFEST)' '$(FACES)' $(MORE:%='%')
+
+$(BUILD)/describe: $(call objects,config/calibrate/describe.c) $(BUILD)/libfaced.a
 	@$(LINK) -o $@ $^ $(CORE_LINK)
 
 .PHONY: test-photos

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/face/manifest.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <math.h>
 #include <nettle/base16.h>
@@ -11,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_FILE_MEGABYTES = 2047 }; // the most that the format can hold
+enum { MAX_FILE_MEGABYTES = 2047 }; // the most that ONNX can hold
 // The rate at which a manifest states its distance.
 static const double stated_rate = 1e-3;
 
@@ -19,6 +20,7 @@ struct FacedNetwork {
     FacedNetworkInfo info;
     FacedManifest manifest;
     FacedSession *session;
+    FacedStatistics *statistics; // may be NULL
     const FacedSession *detector;
 };
 
@@ -86,6 +88,24 @@ static bool check_fit(FacedNetwork *network, const char *path, FacedError *error
     return fits;
 }
 
+// Those beside the manifest, or else the library's own if they were fitted with its centre.
+static bool load_statistics(FacedNetwork *network, const char *folder, FacedError *error) {
+    const FacedManifest *manifest = &network->manifest;
+    char name[FACED_NETWORK_NAME_SIZE + sizeof ".statistics"], path[PATH_MAX];
+    snprintf(name, sizeof name, "%s.statistics", network->info.name);
+    FacedBuffer own = {0};
+    const bool has_own = model_path(folder, name, "", path, error) || errno != ENOENT;
+    bool done = !has_own || faced_model_read(folder, name, path, &own, error);
+    const FacedBytes file = has_own ? faced_buffer_bytes(&own) : faced_default_statistics();
+    if (done && faced_statistics_fit(file, manifest->centre, manifest->centre_count))
+        done = (network->statistics = faced_statistics_read(file, error));
+    else if (done && has_own)
+        done = faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
+                          "%s was not made with its manifest. Run `make calibrate` again", path);
+    faced_buffer_free(&own);
+    return done;
+}
+
 static bool load(FacedNetwork *network, FacedEngines *engines, const char *folder,
                  FacedError *error) {
     FacedManifest *manifest = &network->manifest;
@@ -102,7 +122,7 @@ static bool load(FacedNetwork *network, FacedEngines *engines, const char *folde
     if (!network->session)
         return false;
     network->info.detour = faced_session_detour(network->session);
-    return check_fit(network, path, error);
+    return check_fit(network, path, error) && load_statistics(network, folder, error);
 }
 
 FacedNetwork *faced_network_load(FacedEngines *engines, const FacedSession *detector,
@@ -121,13 +141,25 @@ FacedNetwork *faced_network_load(FacedEngines *engines, const FacedSession *dete
 }
 
 void faced_network_free(FacedNetwork *network) {
-    if (network)
-        faced_session_free(network->session);
+    if (!network)
+        return;
+    faced_session_free(network->session);
+    faced_statistics_free(network->statistics);
     free(network);
 }
 
 const FacedNetworkInfo *faced_network_info(const FacedNetwork *network) {
     return &network->info;
+}
+
+const FacedStatistics *faced_network_statistics(const FacedNetwork *network) {
+    return network->statistics;
+}
+
+FacedQuality faced_network_quality(const FacedNetwork *network, const float *matrix, float length) {
+    const FacedStatistics *statistics = network->statistics;
+    return faced_quality_of(
+        statistics ? faced_recognisability(statistics, matrix, length) : INFINITY, length);
 }
 
 const FacedSession *faced_network_detector(const FacedNetwork *network) {
@@ -141,13 +173,14 @@ double faced_network_stranger_distance(const FacedNetwork *network, double pair_
     return manifest->distance * pow(pair_rate / stated_rate, 1.0 / manifest->exponent);
 }
 
-static bool scale_to_unit_length(float *values, int count, FacedError *error) {
+static bool scale_to_unit_length(float *values, int count, float *length, FacedError *error) {
     double squares = 0;
     for (int i = 0; i < count; i++)
         squares += (double)values[i] * values[i];
     if (!isnormal(squares))
         return faced_fail(error, FACED_INTERNAL, "network_failed",
                           "The network's output is zero or not finite. Check its manifest.");
+    *length = (float)sqrt(squares);
     const double gain = 1 / sqrt(squares);
     for (int i = 0; i < count; i++)
         values[i] = (float)(values[i] * gain);
@@ -155,7 +188,8 @@ static bool scale_to_unit_length(float *values, int count, FacedError *error) {
 }
 
 bool faced_network_run(const FacedNetwork *network, const FacedImage *image,
-                       const FacedPoint *landmarks, float *output, FacedError *error) {
+                       const FacedPoint *landmarks, float *output, FacedQuality *quality,
+                       FacedError *error) {
     const FacedManifest *manifest = &network->manifest;
     FacedImage face = {0};
     const bool ran =
@@ -163,9 +197,13 @@ bool faced_network_run(const FacedNetwork *network, const FacedImage *image,
                     faced_session_crew(network->session), &face, error) &&
         run_aligned(network, &face, output, error);
     faced_image_free(&face);
-    if (!ran || !scale_to_unit_length(output, network->info.outputs, error))
+    float length, centred_length;
+    if (!ran || !scale_to_unit_length(output, network->info.outputs, &length, error))
         return false;
     for (size_t i = 0; i < manifest->centre_count; i++)
         output[i] -= manifest->centre[i];
-    return scale_to_unit_length(output, network->info.outputs, error);
+    if (!scale_to_unit_length(output, network->info.outputs, &centred_length, error))
+        return false;
+    *quality = faced_network_quality(network, output, length);
+    return true;
 }

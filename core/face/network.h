@@ -12,9 +12,11 @@ void faced_network_free(FacedNetwork *network);
 
 const FacedSession *faced_network_detector(const FacedNetwork *network);
 // Aligns the face that has these landmarks in an RGB image, and writes X: the network's output at
-// unit length, less the manifest's centre, at unit length again.
+// unit length, less the manifest's centre, at unit length again. The quality is the network's
+// opinion alone.
 bool faced_network_run(const FacedNetwork *network, const FacedImage *image,
-                       const FacedPoint *landmarks, float *output, FacedError *error);
+                       const FacedPoint *landmarks, float *output, FacedQuality *quality,
+                       FacedError *error);
 
 // Writes FOLDER/NAME into the PATH_MAX bytes of `path`, and reads that file into `contents`.
 bool faced_model_read(const char *folder, const char *name, char *path, FacedBuffer *contents,

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/base/crew.h"
+#include "core/face/quality.h"
+#include "core/face/statistics.h"
 
 // Safe on any thread. A network is loaded when it is first asked for, and lives as long as this.
 typedef struct FacedNetworks FacedNetworks;
@@ -31,3 +33,7 @@ const FacedNetworkInfo *faced_network_info(const FacedNetwork *network);
 // The distance between centred outputs under which two different people fall with the chance
 // `pair_rate`. Extrapolates to any small rate. 0 if the manifest has no calibration.
 double faced_network_stranger_distance(const FacedNetwork *network, double pair_rate);
+// NULL if it has none. They live as long as the network.
+const FacedStatistics *faced_network_statistics(const FacedNetwork *network);
+// The network's opinion of a face with this X. `length` is as for faced_recognisability().
+FacedQuality faced_network_quality(const FacedNetwork *network, const float *matrix, float length);

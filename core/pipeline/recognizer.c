@@ -53,6 +53,25 @@ bool faced_recognizer_thresholds(const FacedRecognizer *recognizer, const FacedI
     return faced_thresholds(&recognizer->evidence, gallery, false_match_rate, thresholds, error);
 }
 
+bool faced_recognizer_rule(const FacedRecognizer *recognizer, const FacedIndex *gallery,
+                           double false_match_rate, FacedRule *rule, FacedError *error) {
+    const FacedRecognizerInfo *info = &recognizer->info;
+    const bool of_network = info->recipe.descriptor == FACED_DESCRIPTOR_NETWORK;
+    // They describe the network's own output, not a trained projection of it.
+    const FacedStatistics *statistics =
+        of_network && info->fixed ? faced_network_statistics(info->recipe.network) : NULL;
+    if (statistics) {
+        *rule = faced_statistical_rule(statistics, info->dimensions, faced_index_people(gallery),
+                                       false_match_rate);
+        return true;
+    }
+    *rule = (FacedRule){.false_match_rate = false_match_rate,
+                        .dimensions = info->dimensions,
+                        .of_network = of_network};
+    return faced_recognizer_thresholds(recognizer, gallery, false_match_rate, &rule->thresholds,
+                                       error);
+}
+
 double faced_recognizer_score(const FacedRecognizer *recognizer, double distance,
                               double threshold) {
     (void)recognizer;

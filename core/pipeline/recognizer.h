@@ -2,7 +2,7 @@
 // calibration that tells strangers apart. A recognizer never changes, so it is safe on any thread.
 #pragma once
 
-#include "core/decide/thresholds.h"
+#include "core/decide/verdict.h"
 #include "core/describe/recipe.h"
 #include "core/search/index.h"
 #include "core/subspace/model.h"
@@ -54,8 +54,11 @@ const FacedRecognizerInfo *faced_recognizer_info(const FacedRecognizer *recogniz
 bool faced_recognizer_project(const FacedRecognizer *recognizer, const float *matrices,
                               size_t count, float *features, FacedError *error);
 
-// The thresholds for a gallery of this recognizer's features, as it is now. Cheap enough to call
-// after every change, whatever the gallery's size.
+// The rule for a gallery of this recognizer's features, as it is now. Cheap enough to call after
+// every change, whatever the gallery's size.
+bool faced_recognizer_rule(const FacedRecognizer *recognizer, const FacedIndex *gallery,
+                           double false_match_rate, FacedRule *rule, FacedError *error);
+// The thresholds for judging by distance alone, as a rule without statistics does.
 bool faced_recognizer_thresholds(const FacedRecognizer *recognizer, const FacedIndex *gallery,
                                  double false_match_rate, FacedThresholds *thresholds,
                                  FacedError *error);

@@ -129,7 +129,7 @@ static bool check_size(const FacedBuffer *stored, size_t expected, FacedError *e
                       stored->size, expected);
 }
 
-static bool describe_photo(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
+static bool describe_photo(const FacedRecipe *recipe, FacedSample *sample, float *matrix,
                            FacedError *error) {
     return check_size(&sample->landmarks, FACED_LANDMARKS * sizeof(FacedPoint), error) &&
            faced_describe_photo(recipe, sample, matrix, error);
@@ -151,13 +151,25 @@ static bool refresh(const FacedRecipe *recipe, FacedSample *sample, FacedError *
     return true;
 }
 
+bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedError *error) {
+    if (recipe->descriptor == FACED_DESCRIPTOR_NETWORK) {
+        sample->fingerprint[0] = '\0';
+        return refresh(recipe, sample, error);
+    }
+    float *matrix = malloc(faced_shape_size(faced_recipe_shape(recipe)) * sizeof *matrix);
+    const bool done =
+        matrix ? describe_photo(recipe, sample, matrix, error) : faced_out_of_memory(error);
+    free(matrix);
+    return done;
+}
+
 bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
                    FacedSample *sample, FacedError *error) {
     *sample = (FacedSample){0};
     bool captured;
     if (recipe->input == FACED_INPUT_PHOTO)
         captured = faced_capture_photo(recipe, file, options, sample, error) &&
-                   refresh(recipe, sample, error);
+                   faced_sample_inspect(recipe, sample, error);
     else if (recipe->input == FACED_INPUT_CROP)
         captured = capture_crop(recipe, file, options, sample, error);
     else

@@ -16,6 +16,7 @@ typedef struct {
     float confidence;
     FacedPoint landmarks[FACED_LANDMARKS]; // eyes, nose tip, mouth corners; image-left first
     float *matrix;                         // X; NULL if not asked for or too small to name
+    FacedQuality quality;                  // judged in a photo, unless only boxes are wanted
 } FacedSighting;
 
 // Largest first. Owns the faces and their matrices.
@@ -48,13 +49,17 @@ typedef struct {
     FacedBuffer landmarks; // `photo`: FACED_LANDMARKS points in the crop
     FacedBuffer values;    // floats: a network's output, or the client's matrix
     char fingerprint[FACED_FINGERPRINT_SIZE]; // of the network that gave `values`, else empty
-    int position; // of the face among those of its photo, largest first; not needed later
+    // Neither is stored.
+    int position;         // of the face among those of its photo, largest first
+    FacedQuality quality; // judged when a photo is captured or inspected
 } FacedSample;
 
 // Makes the sample of one face. For `matrix` input, `file` holds the floats. A photo fails with
 // "no_face", "multiple_faces" or "face_too_small".
 bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
                    FacedSample *sample, FacedError *error);
+// Judges the quality of a photo's sample anew, which costs a run of the network.
+bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedError *error);
 // True if the recipe needs a network's output that the sample does not hold.
 bool faced_sample_is_stale(const FacedRecipe *recipe, const FacedSample *sample);
 // Writes X, of faced_recipe_shape(). A stale sample gets the network's output first.

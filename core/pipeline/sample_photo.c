@@ -32,10 +32,8 @@ static int side_of(const FacedFoundFace *face) {
     return (int)faced_detection_side(&face->in_photo);
 }
 
-static bool describe(const FacedRecipe *recipe, const FacedImage *cutout,
-                     const FacedPoint *landmarks, float *matrix, FacedError *error) {
-    if (recipe->descriptor == FACED_DESCRIPTOR_NETWORK)
-        return faced_network_run(recipe->network, cutout, landmarks, matrix, error);
+static bool describe_pixels(const FacedRecipe *recipe, const FacedImage *cutout,
+                            const FacedPoint *landmarks, float *matrix, FacedError *error) {
     const int width = recipe->size.columns, height = recipe->size.rows;
     FacedPoint wanted[FACED_LANDMARKS];
     faced_standard_landmarks(width, height, wanted);
@@ -47,6 +45,17 @@ static bool describe(const FacedRecipe *recipe, const FacedImage *cutout,
     faced_image_free(&aligned);
     faced_image_free(&grey);
     return done;
+}
+
+static bool describe(const FacedRecipe *recipe, const FacedImage *cutout,
+                     const FacedPoint *landmarks, float *matrix, FacedQuality *quality,
+                     FacedError *error) {
+    *quality = faced_quality_of(INFINITY, 0);
+    const bool described =
+        recipe->descriptor == FACED_DESCRIPTOR_NETWORK
+            ? faced_network_run(recipe->network, cutout, landmarks, matrix, quality, error)
+            : describe_pixels(recipe, cutout, landmarks, matrix, error);
+    return described && faced_quality_inspect(cutout, landmarks, quality, error);
 }
 
 static int clamped(float value, int low, int high) {
@@ -70,12 +79,14 @@ static bool sight(const FacedRecipe *recipe, const FacedFoundFaces *found, bool 
         sighting->box = box_of(&face->in_photo, found->width, found->height);
         sighting->confidence = face->in_photo.confidence;
         memcpy(sighting->landmarks, face->in_photo.landmarks, sizeof sighting->landmarks);
+        sighting->quality.judged = !boxes_only; // 0 for a face that is too small
         if (boxes_only || side_of(face) < MIN_FACE_SIDE)
             continue;
         sighting->matrix = malloc(faced_shape_size(faced_recipe_shape(recipe)) * sizeof(float));
         if (!sighting->matrix)
             return faced_out_of_memory(error);
-        if (!describe(recipe, &face->cutout, face->landmarks, sighting->matrix, error))
+        if (!describe(recipe, &face->cutout, face->landmarks, sighting->matrix, &sighting->quality,
+                      error))
             return false;
     }
     return true;
@@ -165,14 +176,15 @@ bool faced_capture_photo(const FacedRecipe *recipe, FacedBytes file,
     return done;
 }
 
-bool faced_describe_photo(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
+bool faced_describe_photo(const FacedRecipe *recipe, FacedSample *sample, float *matrix,
                           FacedError *error) {
     const FacedDecodeOptions options = {.channels = 3,
                                         .max_pixels = FACED_CUTOUT_SIDE * FACED_CUTOUT_SIDE};
     FacedImage cutout = {0};
     const bool done =
         faced_image_decode(faced_buffer_bytes(&sample->crop), &options, &cutout, NULL, error) &&
-        describe(recipe, &cutout, (const FacedPoint *)sample->landmarks.data, matrix, error);
+        describe(recipe, &cutout, (const FacedPoint *)sample->landmarks.data, matrix,
+                 &sample->quality, error);
     faced_image_free(&cutout);
     return done;
 }

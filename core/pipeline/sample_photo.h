@@ -9,6 +9,6 @@ bool faced_look_at_photo(const FacedRecipe *recipe, FacedBytes file,
 // Fills the crop and the landmarks.
 bool faced_capture_photo(const FacedRecipe *recipe, FacedBytes file,
                          const FacedLookOptions *options, FacedSample *sample, FacedError *error);
-// Computes X from the crop and the landmarks.
-bool faced_describe_photo(const FacedRecipe *recipe, const FacedSample *sample, float *matrix,
+// Computes X from the crop and the landmarks, and judges the quality.
+bool faced_describe_photo(const FacedRecipe *recipe, FacedSample *sample, float *matrix,
                           FacedError *error);

@@ -177,19 +177,24 @@ bool faced_index_search(const FacedIndex *index, const float *query, size_t want
     return true;
 }
 
-bool faced_index_nearest_of(const FacedIndex *index, const float *query, int64_t person,
-                            FacedNeighbour *neighbour) {
+bool faced_index_next_of(const FacedIndex *index, int64_t person, FacedOwnFace *face) {
     const FacedPersonEntry *entry = faced_people_find(&index->people, person);
     if (!entry)
         return false;
-    FacedRanking ranking = FACED_RANKING(neighbour, 1);
-    uint32_t position = entry->position;
-    do {
-        const FacedRecord *record = record_at(index, position);
-        float distance = faced_distance(query, faced_gallery_features(&index->gallery, position),
-                                        index->gallery.dimensions);
-        faced_ranking_offer(&ranking, &(FacedNeighbour){record->face, person, distance});
-        position = record->next;
-    } while (position != entry->position);
+    const size_t next = face->features ? record_at(index, face->position)->next : entry->position;
+    if (face->features && next == entry->position)
+        return false;
+    *face = (FacedOwnFace){record_at(index, next)->face,
+                           faced_gallery_features(&index->gallery, next), next};
     return true;
+}
+
+bool faced_index_nearest_of(const FacedIndex *index, const float *query, int64_t person,
+                            FacedNeighbour *neighbour) {
+    FacedRanking ranking = FACED_RANKING(neighbour, 1);
+    for (FacedOwnFace face = {0}; faced_index_next_of(index, person, &face);) {
+        float distance = faced_distance(query, face.features, index->gallery.dimensions);
+        faced_ranking_offer(&ranking, &(FacedNeighbour){face.id, person, distance});
+    }
+    return ranking.found;
 }

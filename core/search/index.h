@@ -49,6 +49,16 @@ size_t faced_index_people(const FacedIndex *index);
 // Copies the features at `position`, below faced_index_faces(), and returns their person.
 int64_t faced_index_read(const FacedIndex *index, size_t position, float *features);
 
+// One of a person's faces. It lasts until the index changes.
+typedef struct {
+    FacedFaceId id;
+    const float *features;
+    size_t position;
+} FacedOwnFace;
+
+// Moves `face` on to the person's next, or from all zeros to their first. False after the last.
+bool faced_index_next_of(const FacedIndex *index, int64_t person, FacedOwnFace *face);
+
 // The `wanted` nearest people, best first, each by their nearest face. The query must be finite.
 // Takes about 80 KB of stack.
 bool faced_index_search(const FacedIndex *index, const float *query, size_t wanted,

@@ -67,3 +67,5 @@ void write_time(Json *json, const char *key, int64_t unix_time);
 void write_shape(Json *json, const char *key, FacedShape shape);
 // Empty text writes null.
 void write_optional(Json *json, const char *key, const char *text);
+// Writes nothing for a face whose quality is not judged.
+void write_quality(Json *json, const FacedQuality *quality);

@@ -2,6 +2,7 @@
 
 #include "server/base/clock.h"
 #include "server/base/metrics.h"
+#include "server/service/screening.h"
 #include "server/store/audit.h"
 #include "server/store/faces.h"
 #include "server/store/people.h"
@@ -51,6 +52,7 @@ static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedError *error
         capture->captured = faced_capture(&gallery->recipe, enrolment->file, &enrolment->look,
                                           &capture->sample, error);
         capture->digest = digest_of(enrolment->file, capture->sample.position);
+        enrolment->quality = capture->sample.quality;
     }
     bool ok = capture->captured &&
               faced_sample_describe(&gallery->recipe, &capture->sample, matrix, error) &&
@@ -111,16 +113,42 @@ static void recall_earlier(const Upload *group, Upload *upload) {
     }
 }
 
-static void insert_group(Batch *batch, size_t first, AuditEvent *event, Db *db) {
-    Upload group[UPLOADS_AT_ONCE] = {0};
-    size_t positions[UPLOADS_AT_ONCE], count = 0;
+// Asks the store about the accepted faces among the next few, and says how many those are.
+static size_t find_group(const Batch *batch, size_t first, Upload *group, size_t *positions,
+                         Db *db) {
+    size_t count = 0;
     for (size_t i = first; i < FACED_MIN(first + UPLOADS_AT_ONCE, batch->count); i++)
         if (!batch->enrolments[i].error.code) {
             positions[count] = i;
             group[count++] =
                 (Upload){.name = &batch->enrolments[i].name, .digest = batch->captures[i].digest};
         }
-    store_find_uploads(db, batch->gallery->id, group, count);
+    if (count)
+        store_find_uploads(db, batch->gallery->id, group, count);
+    return count;
+}
+
+// Within the write, so that two requests cannot each pass for lack of the other. A face that the
+// person has already is not checked, since a retry must succeed.
+static void screen(Batch *batch, Db *db) {
+    Applicant applicants[MAX_BATCH];
+    size_t count = 0;
+    for (size_t first = 0; first < batch->count && db_ok(db); first += UPLOADS_AT_ONCE) {
+        Upload group[UPLOADS_AT_ONCE];
+        size_t positions[UPLOADS_AT_ONCE];
+        for (size_t i = 0, found = find_group(batch, first, group, positions, db); i < found; i++)
+            if (!group[i].known)
+                applicants[count++] = (Applicant){
+                    &batch->enrolments[positions[i]],
+                    batch->features + positions[i] * batch->gallery->dimensions, group[i].person};
+    }
+    db_check(db, db_ok(db) && mirror_sync(batch->call.service->mirror, db_error(db)) &&
+                     screen_faces(&batch->call, batch->gallery, applicants, count));
+}
+
+static void insert_group(Batch *batch, size_t first, AuditEvent *event, Db *db) {
+    Upload group[UPLOADS_AT_ONCE];
+    size_t positions[UPLOADS_AT_ONCE], count = find_group(batch, first, group, positions, db);
     for (size_t i = 0; i < count; i++) {
         Upload *upload = &group[i];
         recall_earlier(group, upload);
@@ -138,6 +166,8 @@ static void insert_group(Batch *batch, size_t first, AuditEvent *event, Db *db) 
 static void insert(Batch *batch, Db *db) {
     AuditEvent event = {
         .actor = batch->call.key->id.text, .action = "enroll", .collection_id = batch->gallery->id};
+    if (batch->gallery->recipe.input == FACED_INPUT_PHOTO)
+        screen(batch, db);
     for (size_t first = 0; first < batch->count && db_ok(db); first += UPLOADS_AT_ONCE)
         insert_group(batch, first, &event, db);
     if (event.faces) {

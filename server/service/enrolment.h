@@ -6,15 +6,20 @@
 
 enum { MAX_BATCH = 1000 };
 
+// Which of the checks in screening.h a face passes over. Only an admin may waive any.
+typedef enum { WAIVE_NOTHING, WAIVE_IDENTITY, WAIVE_ALL } Waiver;
+
 typedef struct {
     // What to enrol. One whose `error` has a code already is passed over.
     PersonName name;
     FacedBytes file;
     FacedLookOptions look; // its pixel limit is the service's to set
+    Waiver waiver;
 
     // The outcome.
     FacedError error; // has a code if this face was refused
     FacedFaceId face;
+    FacedQuality quality;
     bool created; // false if the person had this image already
 } Enrolment;
 

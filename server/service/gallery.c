@@ -64,7 +64,7 @@ Gallery *gallery_new(const CollectionRecord *collection, const ModelRecord *mode
                          .dimensions = model->dimensions,
                          // Otherwise a steady stream of searches would hold writes off for ever.
                          .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-                         .thresholds.status = "none",
+                         .rule.thresholds.status = "none",
                          .references = 1};
     copy_text(gallery->name, collection->name);
     if (find_recipe(gallery, &model->spec, networks, error) &&
@@ -105,7 +105,7 @@ GalleryStatus gallery_status(Gallery *gallery) {
     GalleryStatus status = {.record = gallery->record,
                             .faces = faced_index_faces(gallery->index),
                             .people = gallery->names.people,
-                            .thresholds = gallery->thresholds,
+                            .thresholds = gallery->rule.thresholds,
                             .changed_at = gallery->changed_at,
                             .unsettled_at = gallery->unsettled_at};
     if (gallery->recognizer)

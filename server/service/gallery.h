@@ -23,7 +23,7 @@ typedef struct {
     FacedRecognizer *recognizer; // NULL until the model serves, and after a fault
     FacedIndex *index;
     NameTable names;
-    FacedThresholds thresholds;
+    FacedRule rule;
     double changed_at, unsettled_at; // on clock_seconds(): the last change, and the first untrained
 
     // How far it has followed the store. One thread follows at a time.

@@ -217,17 +217,18 @@ static void adopt_record(Gallery *gallery, const CollectionRecord *record) {
 }
 
 // Only the follower changes the index, so it can measure it without holding searches up.
-static void set_thresholds(Gallery *gallery, Db *db) {
+static void set_rule(Gallery *gallery, Db *db) {
     const Policy *policy = &gallery->record.policy;
-    FacedThresholds thresholds = {policy->threshold, policy->threshold, "setting", ""};
+    FacedRule rule = {.thresholds = {policy->threshold, policy->threshold, "setting", ""},
+                      .dimensions = gallery->dimensions,
+                      .of_network = gallery->recipe.descriptor == FACED_DESCRIPTOR_NETWORK};
     if (policy->threshold < 0 &&
         !(gallery->recognizer && db_ok(db) &&
-          db_check(db, faced_recognizer_thresholds(gallery->recognizer, gallery->index,
-                                                   policy->false_match_rate, &thresholds,
-                                                   db_error(db)))))
+          db_check(db, faced_recognizer_rule(gallery->recognizer, gallery->index,
+                                             policy->false_match_rate, &rule, db_error(db)))))
         return;
     pthread_rwlock_wrlock(&gallery->lock);
-    gallery->thresholds = thresholds;
+    gallery->rule = rule;
     pthread_rwlock_unlock(&gallery->lock);
 }
 
@@ -247,7 +248,7 @@ bool gallery_load(Gallery *gallery, Store *store, Db *db) {
         adopt_record(gallery, &record);
         pthread_rwlock_unlock(&gallery->lock);
         follow_rows(gallery, store, db);
-        set_thresholds(gallery, db);
+        set_rule(gallery, db);
     }
     faced_recognizer_free(spare);
     if (db_ok(db))

@@ -58,6 +58,27 @@ bool people_change(const Call *call, const Gallery *gallery, const PersonName *n
     return service_commit(call->service, db);
 }
 
+bool people_move_face(const Call *call, const Gallery *gallery, const char *face_id,
+                      const PersonName *name) {
+    Db *db = store_write(call->service->store, call->error);
+    CollectionRecord collection;
+    FaceRecord face;
+    if (!db || !store_collection(db, gallery->id, &collection) ||
+        !store_require_face(db, gallery->id, face_id, &face))
+        return store_end(db);
+    int64_t person = store_find_person(db, gallery->id, name);
+    if (person == face.person)
+        return service_commit(call->service, db);
+    if (!person)
+        person = store_add_person(db, gallery->id, name);
+    store_move_face(db, gallery->id, collection.model.id, &face, person);
+    IdText id = id_format(face.uuid);
+    record(call, db, gallery,
+           (AuditEvent){.action = "move_face", .person = person, .subject = id.text, .faces = 1},
+           false);
+    return service_commit(call->service, db);
+}
+
 // Returns the number of their faces.
 static int64_t delete_person(const Call *call, Db *db, const Gallery *gallery, int64_t person) {
     AuditEvent event = {

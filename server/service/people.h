@@ -17,6 +17,10 @@ typedef struct {
 bool people_change(const Call *call, const Gallery *gallery, const PersonName *name,
                    const PersonChange *change, bool *created);
 
+// Gives a face to another person, whom it creates if need be.
+bool people_move_face(const Call *call, const Gallery *gallery, const char *face_id,
+                      const PersonName *name);
+
 typedef struct {
     const char *id;
     char identity[PERSON_NAME_SIZE]; // whose it was; empty if there was no such face

@@ -60,8 +60,12 @@ bool probe_open_matrices(const Call *call, Gallery *gallery, const float *matric
     if (!open_blank(call, gallery, count, probe))
         return false;
     size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe));
-    for (size_t i = 0; i < count; i++)
-        memcpy(probe->sightings.faces[i].matrix, matrices + i * size, size * sizeof(float));
+    for (size_t i = 0; i < count; i++) {
+        FacedSighting *face = &probe->sightings.faces[i];
+        memcpy(face->matrix, matrices + i * size, size * sizeof(float));
+        if (gallery->recipe.descriptor == FACED_DESCRIPTOR_NETWORK)
+            face->quality = faced_network_quality(gallery->recipe.network, face->matrix, 0);
+    }
     return project_faces(probe, call->error);
 }
 
@@ -70,9 +74,13 @@ bool probe_open_enrolled(const Call *call, Gallery *gallery, const char *face_id
     FacedSample sample = {0};
     bool ok = open_blank(call, gallery, 1, probe) &&
               people_sample(call, gallery, face_id, &sample, identity) &&
+              (gallery->recipe.input != FACED_INPUT_PHOTO ||
+               faced_sample_inspect(&gallery->recipe, &sample, call->error)) &&
               faced_sample_describe(&gallery->recipe, &sample, probe->sightings.faces->matrix,
                                     call->error) &&
               project_faces(probe, call->error);
+    if (ok)
+        probe->sightings.faces->quality = sample.quality;
     faced_sample_free(&sample);
     return ok;
 }
@@ -90,80 +98,87 @@ void probe_close(Probe *probe) {
     *probe = (Probe){0};
 }
 
-const float *probe_features(const Probe *probe, size_t face) {
-    return probe->sightings.faces[face].matrix ? probe->features + face * probe->gallery->dimensions
-                                               : NULL;
+FacedQuery probe_query(const Probe *probe, size_t face) {
+    const FacedSighting *sighting = &probe->sightings.faces[face];
+    return (FacedQuery){sighting->matrix ? probe->features + face * probe->gallery->dimensions
+                                         : NULL,
+                        sighting->quality};
 }
 
-const float *probe_largest(const Probe *probe, FacedError *error) {
-    if (!probe->sightings.count) {
-        faced_error_set(error, FACED_UNUSABLE, "no_face",
-                        "The image shows no face. Send one in which the face is clear.");
-        return NULL;
-    }
-    const float *features = probe_features(probe, 0);
-    if (!features)
-        faced_error_set(error, FACED_UNUSABLE, "face_too_small",
-                        "The face is only %d pixels high. Send a closer or larger image.",
-                        probe->sightings.faces[0].box.height);
-    return features;
+bool probe_require_face(const Probe *probe, FacedError *error) {
+    if (!probe->sightings.count)
+        return faced_fail(error, FACED_UNUSABLE, "no_face",
+                          "The image shows no face. Send one in which the face is clear.");
+    return probe->sightings.faces->matrix ||
+           faced_fail(error, FACED_UNUSABLE, "face_too_small",
+                      "The face is only %d pixels high. Send a closer or larger image.",
+                      probe->sightings.faces->box.height);
 }
 
 // Needs the gallery's lock.
-static void judge(const Gallery *gallery, const FacedNeighbour *neighbour, const char *name,
-                  double threshold, Candidate *candidate) {
-    copy_text(candidate->identity, name);
-    candidate->face = neighbour->face;
-    candidate->distance = neighbour->distance;
-    candidate->score = faced_recognizer_score(gallery->recognizer, neighbour->distance, threshold);
-    candidate->match = neighbour->distance < threshold;
+static void add_names(const Gallery *gallery, const FacedIdentification *found,
+                      Recognition *recognition) {
+    recognition->verdict = found->verdict;
+    recognition->count = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        const FacedNeighbour *nearest = &found->matches[i].nearest;
+        const char *name = name_table_find(&gallery->names, nearest->person);
+        // A name can be missing only while the gallery recovers from a failed sync.
+        if (!name) {
+            recognition->verdict = i ? recognition->verdict : FACED_STRANGER;
+            return;
+        }
+        Candidate *candidate = &recognition->candidates[recognition->count++];
+        copy_text(candidate->identity, name);
+        candidate->face = nearest->face;
+        candidate->distance = nearest->distance;
+        candidate->score = faced_match_score(found->matches[i].evidence);
+    }
 }
 
-bool recognise(Gallery *gallery, const float *features, size_t wanted, Candidate *candidates,
-               size_t *found, FacedError *error) {
+bool recognise(Gallery *gallery, FacedQuery query, size_t wanted, Recognition *recognition,
+               FacedError *error) {
+    recognition->verdict = FACED_TOO_SMALL;
+    recognition->count = 0;
+    if (!query.features)
+        return true;
     double started = clock_seconds();
-    FacedNeighbour neighbours[MAX_CANDIDATES];
-    size_t count = 0;
-    *found = 0;
+    FacedIdentification found;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_index_search(gallery->index, features, FACED_MIN(wanted, MAX_CANDIDATES),
-                                 neighbours, &count, error);
-    for (size_t i = 0; ok && i < count; i++) {
-        // A name can be missing only while the gallery recovers from a failed sync.
-        const char *name = name_table_find(&gallery->names, neighbours[i].person);
-        if (name)
-            judge(gallery, &neighbours[i], name, gallery->thresholds.search,
-                  &candidates[(*found)++]);
-    }
+    bool ok = faced_identify(&gallery->rule, gallery->index, &query, wanted, &found, error);
+    if (ok)
+        add_names(gallery, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
     metrics_stage(METRIC_STAGE_SEARCH, started);
     if (ok)
-        metrics_count(*found && candidates->match ? METRIC_MATCHES : METRIC_UNKNOWNS);
+        metrics_count(recognition->verdict == FACED_NAMED ? METRIC_MATCHES : METRIC_UNKNOWNS);
     return ok;
 }
 
-bool verify_person(const Call *call, Gallery *gallery, const float *features,
-                   const PersonName *name, Candidate *candidate) {
+bool verify_person(const Call *call, Gallery *gallery, FacedQuery query, const PersonName *name,
+                   Recognition *recognition) {
     Db *db = store_read(call->service->store, call->error);
     int64_t person = db ? store_require_person(db, gallery->id, name) : 0;
     if (!store_end(db))
         return false;
-    FacedNeighbour nearest;
+    FacedIdentification found;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool found = faced_index_nearest_of(gallery->index, features, person, &nearest);
-    if (found)
-        judge(gallery, &nearest, name->text, gallery->thresholds.pair, candidate);
+    bool ok = faced_verify(&gallery->rule, gallery->index, &query, person, &found, call->error);
+    if (ok)
+        add_names(gallery, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
-    return found || faced_fail(call->error, FACED_CONFLICT, "no_enrolled_face",
-                               "That person has no face to compare with. Enrol one first.");
+    return ok && (recognition->count ||
+                  faced_fail(call->error, FACED_CONFLICT, "no_enrolled_face",
+                             "That person has no face to compare with. Enrol one first."));
 }
 
-double compare_features(Gallery *gallery, const float *a, const float *b) {
-    float distance = faced_distance(a, b, gallery->dimensions);
+bool compare_faces(Gallery *gallery, FacedQuery a, FacedQuery b, double *score, FacedError *error) {
+    double evidence = 0;
     pthread_rwlock_rdlock(&gallery->lock);
-    double score = faced_recognizer_score(gallery->recognizer, distance, gallery->thresholds.pair);
+    bool ok = faced_compare(&gallery->rule, &a, &b, &evidence, error);
     pthread_rwlock_unlock(&gallery->lock);
-    return score;
+    *score = faced_match_score(evidence);
+    return ok;
 }
 
 bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,

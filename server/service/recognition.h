@@ -4,7 +4,7 @@
 #include "core/pipeline/sample.h"
 #include "server/service/service.h"
 
-enum { MAX_CANDIDATES = 100, MAX_FACES = 1000 };
+enum { MAX_FACES = 1000 };
 
 // The faces of one file. It holds a turn in a lane until it is closed, and belongs to one thread.
 typedef struct {
@@ -17,10 +17,16 @@ typedef struct {
 
 typedef struct {
     double distance, score;
-    bool match; // the distance is under the threshold
     FacedFaceId face;
     char identity[PERSON_NAME_SIZE];
 } Candidate;
+
+// The nearest people, best first. The first is the one who is named, if anyone is.
+typedef struct {
+    FacedVerdict verdict;
+    size_t count;
+    Candidate candidates[FACED_MAX_MATCHES];
+} Recognition;
 
 // Closing is right after a failure too. The options' pixel limit is the service's to set.
 bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOptions options,
@@ -34,20 +40,18 @@ bool probe_open_enrolled(const Call *call, Gallery *gallery, const char *face_id
 // Gives up the turn but keeps the faces, as a thread must before it opens a second probe.
 void probe_leave(Probe *probe);
 void probe_close(Probe *probe);
-// NULL for a face that is too small to name.
-const float *probe_features(const Probe *probe, size_t face);
-// The features of the largest face, or an error that says why there are none.
-const float *probe_largest(const Probe *probe, FacedError *error);
+// Borrows from the probe. It has no features if the face is too small to name.
+FacedQuery probe_query(const Probe *probe, size_t face);
+// Fails, saying why, unless the largest face can be compared.
+bool probe_require_face(const Probe *probe, FacedError *error);
 
-// The nearest people, best first, judged by the threshold for a search.
-bool recognise(Gallery *gallery, const float *features, size_t wanted, Candidate *candidates,
-               size_t *found, FacedError *error);
-// The person's nearest face, judged by the one-to-one threshold.
-bool verify_person(const Call *call, Gallery *gallery, const float *features,
-                   const PersonName *name, Candidate *candidate);
-
-// The score of two faces' features, by the one-to-one threshold.
-double compare_features(Gallery *gallery, const float *a, const float *b);
+bool recognise(Gallery *gallery, FacedQuery query, size_t wanted, Recognition *recognition,
+               FacedError *error);
+// One to one, so that person is the only candidate.
+bool verify_person(const Call *call, Gallery *gallery, FacedQuery query, const PersonName *name,
+                   Recognition *recognition);
+// The one-to-one score of two faces.
+bool compare_faces(Gallery *gallery, FacedQuery a, FacedQuery b, double *score, FacedError *error);
 
 // Boxes and landmarks, without any collection.
 bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,

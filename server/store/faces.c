@@ -119,6 +119,25 @@ void store_delete_face(Db *db, int64_t collection, const FaceRecord *face) {
         &(Change){.kind = CHANGE_FACE_DELETED, .person = face->person, .face = face->uuid});
 }
 
+void store_move_face(Db *db, int64_t collection, int64_t model, const FaceRecord *face,
+                     int64_t person) {
+    int64_t id = db_new_id(db);
+    // The uuid is unique, so the new row takes it only once the old one has gone.
+    db_run(
+        db,
+        "INSERT INTO faces (id, uuid, collection_id, person_id, digest, created_at, enrolled_by) "
+        "SELECT ?1, digest, collection_id, ?2, digest, created_at, enrolled_by "
+        "FROM faces WHERE id = ?3",
+        sql_integer(id), sql_integer(person), sql_integer(face->id));
+    db_run(db, "UPDATE samples SET face_id = ?1 WHERE face_id = ?2", sql_integer(id),
+           sql_integer(face->id));
+    db_run(db, "UPDATE features SET face_id = ?1 WHERE model_id = ?3 AND face_id = ?2",
+           sql_integer(id), sql_integer(face->id), sql_integer(model));
+    store_delete_face(db, collection, face);
+    db_run(db, "UPDATE faces SET uuid = ?2 WHERE id = ?1", sql_integer(id),
+           sql_blob(&face->uuid, sizeof face->uuid));
+}
+
 static void read_buffer(Db *db, int column, FacedBuffer *buffer) {
     FacedBytes blob = db_blob(db, column);
     buffer->size = 0;

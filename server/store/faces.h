@@ -42,6 +42,10 @@ bool store_next_face(Db *db, FaceRecord *face);
 // Takes the person, uuid and key from `face`, and returns the id.
 int64_t store_add_face(Db *db, int64_t collection, const FaceRecord *face, const FaceDigest *digest,
                        const FacedSample *sample);
+// Gives the face a new id but the same uuid, so that galleries follow it as a deletion and an
+// addition. It keeps the features of the serving `model`.
+void store_move_face(Db *db, int64_t collection, int64_t model, const FaceRecord *face,
+                     int64_t person);
 void store_delete_face(Db *db, int64_t collection, const FaceRecord *face);
 
 // Replaces the contents of `sample`, which the caller frees. False if the face is gone.

@@ -65,7 +65,7 @@ bool compreface_recognize_embeddings(Request *request) {
     for (size_t i = 0; ok && i < probe.sightings.count; i++) {
         json_object(json, NULL);
         compreface_write_embedding(json, &probe, i);
-        ok = compreface_write_subjects(request, "similarities", probe_features(&probe, i), count);
+        ok = compreface_write_subjects(request, "similarities", probe_query(&probe, i), count);
         json_end(json);
     }
     probe_close(&probe);
@@ -77,12 +77,16 @@ static int best_first(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-static void write_matches(Json *json, const float *reference, const Probe *targets) {
+static bool write_matches(Request *request, FacedQuery reference, const Probe *targets) {
+    Json *json = &request->json;
     Match matches[MAX_FACES];
     size_t count = targets->sightings.count;
-    for (size_t i = 0; i < count; i++)
-        matches[i] =
-            (Match){i, compare_features(targets->gallery, reference, probe_features(targets, i))};
+    for (size_t i = 0; i < count; i++) {
+        matches[i].position = i;
+        if (!compare_faces(targets->gallery, reference, probe_query(targets, i), &matches[i].score,
+                           &request->error))
+            return false;
+    }
     qsort(matches, count, sizeof *matches, best_first);
     json_object(json, NULL);
     json_array(json, "result");
@@ -92,14 +96,14 @@ static void write_matches(Json *json, const float *reference, const Probe *targe
         compreface_write_similarity(json, matches[i].score);
         json_end(json);
     }
+    return true;
 }
 
 static bool reply_matches(Request *request, Probe *source, const char *field) {
     probe_leave(source);
     Probe targets = {0};
-    bool ok = open_embeddings(request, field, true, &targets);
-    if (ok)
-        write_matches(&request->json, source->features, &targets);
+    bool ok = open_embeddings(request, field, true, &targets) &&
+              write_matches(request, probe_query(source, 0), &targets);
     probe_close(&targets);
     return ok && reply_json(request, 200);
 }

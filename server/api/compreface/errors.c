@@ -20,6 +20,7 @@ static const Translation translations[] = {
     {"invalid_name", 400, 26, NULL},
     {"no_face", 400, 28, "No face is found in the given image"},
     {"face_too_small", 400, 28, "No face is found in the given image"},
+    {"low_quality", 400, 28, NULL},
     {"bad_image", 400, 28, NULL},
     {"unsupported_format", 400, 28, NULL},
     {"invalid_threshold", 400, 28, NULL},

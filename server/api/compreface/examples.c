@@ -30,6 +30,8 @@ bool compreface_add_example(Request *request) {
         return false;
     enrolment.look =
         (FacedLookOptions){.min_confidence = options.look.min_confidence, .pick = FACED_PICK_ONLY};
+    // These routes have no field to force a face with.
+    enrolment.waiver = request->key.role == ROLE_ADMIN ? WAIVE_IDENTITY : WAIVE_NOTHING;
     if (!enrol_face(&request->call, request->gallery, &enrolment))
         return false;
     write_example(&request->json, id_format(enrolment.face).text, enrolment.name.text);

@@ -12,7 +12,7 @@ typedef struct {
 
 // Clients take the first subject of every face, so one too small to compare is left out.
 static bool is_listed(const Look *look, size_t face) {
-    return look->options.look.boxes_only || probe_features(&look->probe, face);
+    return look->options.look.boxes_only || probe_query(&look->probe, face).features;
 }
 
 static size_t count_listed(const Look *look) {
@@ -59,7 +59,7 @@ static void write_versions(Request *request, const Look *look) {
 // What to add to each face: its nearest people, or its similarity to one reference.
 typedef struct {
     int subjects;
-    const float *reference;
+    FacedQuery reference;
     const char *subject; // whose the reference is
 } Comparison;
 
@@ -70,16 +70,20 @@ static bool write_faces(Request *request, const char *key, const Look *look,
     for (size_t i = 0; i < look->probe.sightings.count; i++) {
         if (!is_listed(look, i))
             continue;
-        const float *features = probe_features(&look->probe, i);
+        const FacedQuery query = probe_query(&look->probe, i);
         open_face(json, NULL, look, i);
         if (comparison.subjects &&
-            !compreface_write_subjects(request, "subjects", features, comparison.subjects))
+            !compreface_write_subjects(request, "subjects", query, comparison.subjects))
             return false;
         if (comparison.subject)
             json_text(json, "subject", comparison.subject);
-        if (comparison.reference)
-            compreface_write_similarity(
-                json, compare_features(request->gallery, comparison.reference, features));
+        if (comparison.reference.features) {
+            double score;
+            if (!compare_faces(request->gallery, comparison.reference, query, &score,
+                               &request->error))
+                return false;
+            compreface_write_similarity(json, score);
+        }
         json_end(json);
     }
     json_end(json);
@@ -120,7 +124,7 @@ bool compreface_verify_example(Request *request) {
         probe_open_enrolled(&request->call, request->gallery, request->argument, subject, &example);
     probe_leave(&example);
     ok = ok && reply_faces(request, options,
-                           (Comparison){.reference = example.features, .subject = subject});
+                           (Comparison){.reference = probe_query(&example, 0), .subject = subject});
     probe_close(&example);
     return ok;
 }
@@ -136,7 +140,7 @@ static bool write_matches(Request *request, const Look *source, const Look *targ
     open_face(json, "source_image_face", source, face);
     json_end(json);
     return write_faces(request, "face_matches", target,
-                       (Comparison){.reference = probe_features(&source->probe, face)});
+                       (Comparison){.reference = probe_query(&source->probe, face)});
 }
 
 bool compreface_verify(Request *request) {

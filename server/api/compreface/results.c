@@ -72,18 +72,16 @@ void compreface_write_similarity(Json *json, double score) {
     json_number(json, "similarity", five_decimals(score));
 }
 
-bool compreface_write_subjects(Request *request, const char *key, const float *features,
-                               int count) {
-    Candidate candidates[MAX_CANDIDATES];
-    size_t found;
-    if (!recognise(request->gallery, features, count, candidates, &found, &request->error))
+bool compreface_write_subjects(Request *request, const char *key, FacedQuery query, int count) {
+    Recognition found;
+    if (!recognise(request->gallery, query, count, &found, &request->error))
         return false;
     Json *json = &request->json;
     json_array(json, key);
-    for (size_t i = 0; i < found; i++) {
+    for (size_t i = 0; i < found.count; i++) {
         json_object(json, NULL);
-        json_text(json, "subject", candidates[i].identity);
-        compreface_write_similarity(json, candidates[i].score);
+        json_text(json, "subject", found.candidates[i].identity);
+        compreface_write_similarity(json, found.candidates[i].score);
         json_end(json);
     }
     json_end(json);

@@ -9,4 +9,4 @@ void compreface_write_face(Json *json, const Probe *probe, size_t face, const Op
 void compreface_write_embedding(Json *json, const Probe *probe, size_t face);
 void compreface_write_similarity(Json *json, double score);
 // The nearest people, as an array of {"subject", "similarity"}.
-bool compreface_write_subjects(Request *request, const char *key, const float *features, int count);
+bool compreface_write_subjects(Request *request, const char *key, FacedQuery query, int count);

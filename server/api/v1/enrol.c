@@ -18,15 +18,23 @@ static void read_pick(Fields *fields, int *pick) {
         *pick = picks[choice];
 }
 
-// `error` is the one that `fields` was opened with.
-static bool read_enrolment(Fields *fields, const Gallery *gallery, Enrolment *enrolment,
+static bool check_force(const Request *request, bool force, FacedError *error) {
+    return !force || request->key.role == ROLE_ADMIN ||
+           faced_fail(error, FACED_FORBIDDEN, "forbidden", "Only an admin key may use \"force\".");
+}
+
+// `error` is the one that `fields` was opened with, and `force` is the default of that field.
+static bool read_enrolment(const Request *request, Fields *fields, bool force, Enrolment *enrolment,
                            FacedError *error) {
     const char *name = "";
     fields_require(fields, "identity");
     fields_text(fields, "identity", &name);
-    enrolment->file = read_input(fields, &gallery->recipe);
+    enrolment->file = read_input(fields, &request->gallery->recipe);
     read_pick(fields, &enrolment->look.pick);
-    return fields_done(fields) && person_name_parse(name, &enrolment->name, error);
+    fields_flag(fields, "force", &force);
+    enrolment->waiver = force ? WAIVE_ALL : WAIVE_NOTHING;
+    return fields_done(fields) && check_force(request, force, error) &&
+           person_name_parse(name, &enrolment->name, error);
 }
 
 static void write_outcome(Json *json, const Enrolment *enrolment) {
@@ -37,13 +45,14 @@ static void write_outcome(Json *json, const Enrolment *enrolment) {
         json_text(json, "id", id_format(enrolment->face).text);
         json_text(json, "identity", enrolment->name.text);
         json_flag(json, "created", enrolment->created);
+        write_quality(json, &enrolment->quality);
     }
     json_end(json);
 }
 
 bool post_face(Request *request) {
     Enrolment enrolment = {0};
-    if (!read_enrolment(request->fields, request->gallery, &enrolment, &request->error) ||
+    if (!read_enrolment(request, request->fields, false, &enrolment, &request->error) ||
         !enrol_face(&request->call, request->gallery, &enrolment))
         return false;
     write_outcome(&request->json, &enrolment);
@@ -51,13 +60,13 @@ bool post_face(Request *request) {
 }
 
 // An item that cannot be read keeps its own error, unless the fault is the server's.
-static bool read_items(Request *request, const cJSON *items, Fields **fields,
+static bool read_items(Request *request, const cJSON *items, bool force, Fields **fields,
                        Enrolment *enrolments) {
     const cJSON *item;
     cJSON_ArrayForEach(item, items) {
         FacedError *error = &enrolments->error;
         *fields = fields_open_object(item, error);
-        if (!(*fields && read_enrolment(*fields, request->gallery, enrolments, error)) &&
+        if (!(*fields && read_enrolment(request, *fields, force, enrolments, error)) &&
             error->kind == FACED_UNAVAILABLE) {
             request->error = *error;
             return false;
@@ -68,12 +77,12 @@ static bool read_items(Request *request, const cJSON *items, Fields **fields,
     return true;
 }
 
-static bool enrol_items(Request *request, const cJSON *items, size_t count) {
+static bool enrol_items(Request *request, const cJSON *items, size_t count, bool force) {
     Fields *fields[MAX_BATCH] = {0};
     Enrolment *enrolments = calloc(count + 1, sizeof *enrolments);
     if (!enrolments)
         return faced_out_of_memory(&request->error);
-    bool ok = read_items(request, items, fields, enrolments) &&
+    bool ok = read_items(request, items, force, fields, enrolments) &&
               enrol_faces(&request->call, request->gallery, enrolments, count);
     json_object(&request->json, NULL);
     json_array(&request->json, "results");
@@ -90,7 +99,9 @@ bool post_batch(Request *request) {
     const cJSON *items = NULL;
     fields_require(request->fields, "faces");
     fields_json(request->fields, "faces", &items);
-    if (!fields_done(request->fields))
+    bool force = false;
+    fields_flag(request->fields, "force", &force);
+    if (!fields_done(request->fields) || !check_force(request, force, &request->error))
         return false;
     if (!cJSON_IsArray(items))
         return faced_fail(&request->error, FACED_INVALID, "invalid_field",
@@ -99,5 +110,5 @@ bool post_batch(Request *request) {
     if (count > MAX_BATCH)
         return faced_fail(&request->error, FACED_TOO_LARGE, "batch_too_large",
                           "The batch has %d faces. Send at most %d at a time.", count, MAX_BATCH);
-    return enrol_items(request, items, count) && reply_json(request, 200);
+    return enrol_items(request, items, count, force) && reply_json(request, 200);
 }

@@ -32,12 +32,26 @@ bool list_faces(Request *request) {
     return store_end(db) && page_reply(request, &page);
 }
 
-bool get_face(Request *request) {
-    Db *db = fields_done(request->fields) ? request_read(request) : NULL;
+static bool reply_face(Request *request) {
+    Db *db = request_read(request);
     FaceRecord face;
     if (db && store_require_face(db, request->gallery->id, request->argument, &face))
         write_face(&request->json, &face);
     return store_end(db) && reply_json(request, 200);
+}
+
+bool get_face(Request *request) {
+    return fields_done(request->fields) && reply_face(request);
+}
+
+bool patch_face(Request *request) {
+    const char *identity = "";
+    fields_require(request->fields, "identity");
+    fields_text(request->fields, "identity", &identity);
+    PersonName name;
+    return fields_done(request->fields) && person_name_parse(identity, &name, &request->error) &&
+           people_move_face(&request->call, request->gallery, request->argument, &name) &&
+           reply_face(request);
 }
 
 bool get_face_image(Request *request) {

@@ -25,6 +25,7 @@ static void write_place(Json *json, FacedInput input, const FacedSighting *face)
     json_end(json);
     if (input == FACED_INPUT_PHOTO)
         json_number(json, "confidence", face->confidence);
+    write_quality(json, &face->quality);
 }
 
 static void write_comparison(Json *json, const Candidate *candidate) {
@@ -34,23 +35,26 @@ static void write_comparison(Json *json, const Candidate *candidate) {
     json_number(json, "score", candidate->score);
 }
 
+static void write_reason(Json *json, FacedVerdict verdict) {
+    if (verdict != FACED_NAMED)
+        json_text(json, "reason", faced_verdict_reasons[verdict]);
+}
+
 static bool identify_face(Request *request, const Probe *probe, size_t face, size_t wanted) {
-    Candidate candidates[MAX_CANDIDATES];
-    size_t found = 0;
-    const float *features = probe_features(probe, face);
-    if (features &&
-        !recognise(probe->gallery, features, wanted, candidates, &found, &request->error))
+    Recognition found;
+    if (!recognise(probe->gallery, probe_query(probe, face), wanted, &found, &request->error))
         return false;
     Json *json = &request->json;
     json_object(json, NULL);
     write_place(json, probe->gallery->recipe.input, &probe->sightings.faces[face]);
-    json_text(json, "identity", found && candidates->match ? candidates->identity : NULL);
-    if (!features)
+    json_text(json, "identity", found.verdict == FACED_NAMED ? found.candidates->identity : NULL);
+    write_reason(json, found.verdict);
+    if (found.verdict == FACED_TOO_SMALL)
         json_flag(json, "too_small", true);
     json_array(json, "candidates");
-    for (size_t i = 0; i < found; i++) {
+    for (size_t i = 0; i < found.count; i++) {
         json_object(json, NULL);
-        write_comparison(json, &candidates[i]);
+        write_comparison(json, &found.candidates[i]);
         json_end(json);
     }
     json_end(json);
@@ -63,7 +67,7 @@ bool post_identify(Request *request) {
     FacedBytes file = read_input(request->fields, &gallery->recipe);
     FacedLookOptions look = read_look(request->fields);
     int top_k = 1;
-    fields_integer(request->fields, "top_k", 1, MAX_CANDIDATES, &top_k);
+    fields_integer(request->fields, "top_k", 1, FACED_MAX_MATCHES, &top_k);
     if (!fields_done(request->fields))
         return false;
     json_object(&request->json, NULL);
@@ -87,16 +91,16 @@ bool post_verify(Request *request) {
     if (!fields_done(request->fields) || !person_name_normalise(identity, &name, &request->error))
         return false;
     Probe probe;
-    const float *features;
-    Candidate candidate;
+    Recognition found;
     bool ok =
         probe_open(&request->call, gallery, file, (FacedLookOptions){.max_faces = 1}, &probe) &&
-        (features = probe_largest(&probe, &request->error)) &&
-        verify_person(&request->call, gallery, features, &name, &candidate);
+        probe_require_face(&probe, &request->error) &&
+        verify_person(&request->call, gallery, probe_query(&probe, 0), &name, &found);
     if (ok) {
         json_object(&request->json, NULL);
-        json_flag(&request->json, "match", candidate.match);
-        write_comparison(&request->json, &candidate);
+        json_flag(&request->json, "match", found.verdict == FACED_NAMED);
+        write_reason(&request->json, found.verdict);
+        write_comparison(&request->json, found.candidates);
         write_place(&request->json, gallery->recipe.input, probe.sightings.faces);
         json_integer(&request->json, "model", gallery_version(gallery));
     }

@@ -14,8 +14,10 @@ static const Route routes[] = {
     {"POST", COLLECTION "/faces/batch", SCOPE_COLLECTION, ROLE_ENROLL, post_batch},
     {"GET", COLLECTION "/faces", SCOPE_COLLECTION, ROLE_ADMIN, list_faces},
     {"GET", COLLECTION "/faces/{id}", SCOPE_COLLECTION, ROLE_ADMIN, get_face},
+    {"PATCH", COLLECTION "/faces/{id}", SCOPE_COLLECTION, ROLE_ADMIN, patch_face},
     {"DELETE", COLLECTION "/faces/{id}", SCOPE_COLLECTION, ROLE_ADMIN, delete_face},
     {"GET", COLLECTION "/faces/{id}/image", SCOPE_COLLECTION, ROLE_ADMIN, get_face_image},
+    {"GET", COLLECTION "/conflicts", SCOPE_COLLECTION, ROLE_ADMIN, list_conflicts},
 
     {"GET", COLLECTION "/identities", SCOPE_COLLECTION, ROLE_ADMIN, list_identities},
     {"PUT", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, put_identity},

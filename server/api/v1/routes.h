@@ -24,7 +24,9 @@ bool post_batch(Request *request);
 bool list_faces(Request *request);
 bool get_face(Request *request);
 bool get_face_image(Request *request);
+bool patch_face(Request *request);
 bool delete_face(Request *request);
+bool list_conflicts(Request *request);
 
 bool list_identities(Request *request);
 bool put_identity(Request *request);

@@ -1,0 +1,59 @@
+// Usage: describe MODELS NETWORK <photos >records
+// Each photo is a 32-bit size and then a file. Each record is float32: the length of the network's
+// raw output for the most central face, its landmarks, and its X. Without a face it is all zeros.
+#include "core/pipeline/sample.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static float off_centre(const FacedSighting *face, FacedImageInfo photo) {
+    const FacedPoint nose = face->landmarks[2];
+    return hypotf(nose.x / (float)photo.width - 0.5f, nose.y / (float)photo.height - 0.5f);
+}
+
+static void describe(const FacedRecipe *recipe, FacedBytes file) {
+    const FacedLookOptions options = {.max_pixels = 100000000};
+    const FacedSighting *central = NULL;
+    FacedSightings seen = {0};
+    FacedImageInfo photo;
+    FacedError error;
+    if (!faced_image_probe(file, &photo, &error) ||
+        !faced_look(recipe, file, &options, &seen, &error))
+        fprintf(stderr, "%s\n", error.message);
+    // A face far from the centre is a bystander's.
+    float nearest = 0.3f;
+    for (const FacedSighting *face = seen.faces; face < seen.faces + seen.count; face++)
+        if (face->matrix && off_centre(face, photo) < nearest) {
+            nearest = off_centre(face, photo);
+            central = face;
+        }
+    const int outputs = faced_network_info(recipe->network)->outputs;
+    if (central) {
+        fwrite(&central->quality.length, sizeof(float), 1, stdout);
+        fwrite(central->landmarks, sizeof central->landmarks, 1, stdout);
+        fwrite(central->matrix, sizeof(float), outputs, stdout);
+    }
+    for (int i = 0; !central && i < 1 + 2 * FACED_LANDMARKS + outputs; i++)
+        fwrite(&(float){0}, sizeof(float), 1, stdout);
+    faced_sightings_free(&seen);
+}
+
+int main(int count, char **arguments) {
+    FacedError error = {.message = "Usage: describe MODELS NETWORK"};
+    FacedNetworks *networks = count == 3 ? faced_networks_new(arguments[1], NULL, &error) : NULL;
+    const FacedRecipe recipe = {
+        .input = FACED_INPUT_PHOTO,
+        .descriptor = FACED_DESCRIPTOR_NETWORK,
+        .network = networks ? faced_networks_get(networks, arguments[2], &error) : NULL};
+    FacedBuffer file = {0};
+    bool ok = recipe.network;
+    for (uint32_t size; ok && fread(&size, sizeof size, 1, stdin);)
+        if ((ok = faced_buffer_reserve(&file, size + 1UL, &error)))
+            describe(&recipe, (FacedBytes){file.data, fread(file.data, 1, size, stdin)});
+    if (!ok)
+        fprintf(stderr, "%s\n", error.message);
+    faced_buffer_free(&file);
+    faced_networks_free(networks);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

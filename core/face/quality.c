@@ -1,0 +1,125 @@
+// The network knows best whether it can recognise a face, but not why it cannot. Simple measures of
+// the aligned face say why, and set lenient limits of their own.
+#include "core/face/quality.h"
+
+#include "core/base/common.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// The aligned face, and its part from the brows to the chin.
+enum { SIDE = 64, LEFT = 16, RIGHT = 48, TOP = 22, BOTTOM = 58 };
+enum { AREA = (RIGHT - LEFT) * (BOTTOM - TOP), LEVELS = 256, BLOWN_LEVEL = 245, COARSE_STEP = 3 };
+
+// A measure is suspect from one value on, and too poor to enrol from another.
+static const struct {
+    float suspect, limit;
+    const char *advice;
+} flaws[] = {
+    [FACED_FLAW_BLURRED] = {0.24f, 0.15f, "blurred. Hold still, come closer, or focus the camera"},
+    [FACED_FLAW_DARK] = {70, 32, "too dark. Light it from the front"},
+    [FACED_FLAW_OVEREXPOSED] = {0.25f, 0.85f,
+                                "too bright. Lower the exposure, or step out of the glare"},
+    [FACED_FLAW_TURNED_AWAY] = {40, 70, "turned away. Look at the camera"},
+    [FACED_FLAW_CUT_OFF] = {0.08f, 0.4f, "cut off by the edge of the photo. Show all of it"},
+    [FACED_FLAW_COVERED] = {.advice = "covered or unclear. Take off any mask, sunglasses or hat, "
+                                      "and keep hair and hands away from it"},
+};
+// Of a measure that is just suspect.
+static const float suspect_log_odds = 2;
+
+static float probability(float log_odds) {
+    return 1 / (1 + expf(-log_odds));
+}
+
+FacedQuality faced_quality_of(float recognisability, float length) {
+    return (FacedQuality){true, probability(recognisability), FACED_FLAW_COVERED, recognisability,
+                          length};
+}
+
+static float curvature(const uint8_t *grey, int step) {
+    int sum = 1;
+    for (int y = TOP; y < BOTTOM; y++)
+        for (int at = y * SIDE + LEFT; at < y * SIDE + RIGHT; at++)
+            sum += abs(grey[at - step] - 2 * grey[at] + grey[at + step]);
+    return (float)sum;
+}
+
+// Fine detail over coarse, in the direction that has least, since motion smears only one.
+static float sharpness(const uint8_t *grey) {
+    static const int steps[] = {1, SIDE - 1, SIDE, SIDE + 1};
+    float least = INFINITY;
+    for (size_t i = 0; i < FACED_COUNT(steps); i++)
+        least = fminf(least, curvature(grey, steps[i]) / curvature(grey, COARSE_STEP * steps[i]));
+    return least;
+}
+
+// Darkness is judged by the brightest tenth, which dark skin has too in good light.
+static void measure_exposure(const uint8_t *grey, float *measures) {
+    int counts[LEVELS] = {0}, brighter = 0;
+    for (int y = TOP; y < BOTTOM; y++)
+        for (int x = LEFT; x < RIGHT; x++)
+            counts[grey[y * SIDE + x]]++;
+    for (int level = LEVELS - 1; level >= 0; level--) {
+        if (brighter < AREA / 10)
+            measures[FACED_FLAW_DARK] = (float)level;
+        brighter += counts[level];
+        if (level == BLOWN_LEVEL)
+            measures[FACED_FLAW_OVEREXPOSED] = (float)brighter / AREA;
+    }
+}
+
+// In degrees, from how far the nose tip lies beside the other landmarks.
+static float yaw(const FacedPoint *points) {
+    const FacedPoint eyes = {points[1].x - points[0].x, points[1].y - points[0].y};
+    const float x = points[2].x - (points[0].x + points[1].x + points[3].x + points[4].x) / 4;
+    const float y = points[2].y - (points[0].y + points[1].y + points[3].y + points[4].y) / 4;
+    return 88 * fabsf(x * eyes.x + y * eyes.y) / fmaxf(eyes.x * eyes.x + eyes.y * eyes.y, 1);
+}
+
+static float share_outside(const FacedImage *image, FacedSimilarity to_image) {
+    int outside = 0;
+    for (int y = TOP; y < BOTTOM; y++)
+        for (int x = LEFT; x < RIGHT; x++) {
+            const FacedPoint at = faced_similarity_apply(to_image, (FacedPoint){x, y});
+            outside += at.x < 0 || at.y < 0 || at.x > image->width || at.y > image->height;
+        }
+    return (float)outside / AREA;
+}
+
+bool faced_quality_inspect(const FacedImage *image, const FacedPoint *landmarks,
+                           FacedQuality *quality, FacedError *error) {
+    FacedPoint wanted[FACED_LANDMARKS];
+    faced_standard_landmarks(SIDE, SIDE, wanted);
+    const FacedSimilarity to_image =
+        faced_similarity_inverse(faced_similarity_fit(landmarks, wanted));
+    FacedImage aligned = {0}, grey = {0};
+    const bool done = faced_warp(image, to_image, SIDE, SIDE, NULL, &aligned, error) &&
+                      faced_image_to_grey(&aligned, &grey, error);
+    faced_image_free(&aligned);
+    if (!done)
+        return false;
+    float measures[FACED_FLAW_COVERED] = {[FACED_FLAW_BLURRED] = sharpness(grey.pixels),
+                                          [FACED_FLAW_TURNED_AWAY] = yaw(landmarks),
+                                          [FACED_FLAW_CUT_OFF] = share_outside(image, to_image)};
+    measure_exposure(grey.pixels, measures);
+    faced_image_free(&grey);
+
+    float worst = suspect_log_odds;
+    for (FacedFlaw flaw = 0; flaw < FACED_FLAW_COVERED; flaw++) {
+        const float log_odds = suspect_log_odds * (measures[flaw] - flaws[flaw].limit) /
+                               (flaws[flaw].suspect - flaws[flaw].limit);
+        quality->value = fminf(quality->value, probability(log_odds));
+        if (log_odds < worst) {
+            worst = log_odds;
+            quality->flaw = flaw;
+        }
+    }
+    return true;
+}
+
+bool faced_quality_check(const FacedQuality *quality, FacedError *error) {
+    return !faced_quality_is_poor(quality) ||
+           faced_fail(error, FACED_UNUSABLE, "low_quality", "The face is %s.",
+                      flaws[quality->flaw].advice);
+}

@@ -1,0 +1,192 @@
+// A network spreads good photos of adults widely, but packs children, blurred faces and other kinds
+// closely, so one cosine can be proof for one pair and chance for another. The outputs are modelled
+// as a mixture of Gaussians, a kind each. A stranger of the kind (m, S) has a cosine with the face
+// x of mean x'm and variance x'Sx. Each face of a pair is held against the other's kind, which is
+// score normalisation (Auckenthaler, Carey and Lloyd-Thomas 2000) without a cohort of real people.
+//
+// S keeps its leading axes, and one variance for all other directions (Tipping and Bishop 1999).
+//
+// config/calibrate/mixture.py fits the mixture, and config/calibrate/calibrate.py writes the file.
+// It is little-endian: a Header, the floats in the order of struct FacedStatistics, and the axes as
+// 16-bit fractions.
+#include "core/face/statistics.h"
+
+#include "core/base/common.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_DIMENSIONS = 2048 };
+static const char magic[8] = "faced-s1";
+
+typedef struct {
+    char magic[8];
+    uint32_t dimensions, kinds, rank;
+    float sharpness; // under 1, so that a face between kinds belongs to several
+    float typical_mean, typical_deviation;
+    float quality_bias, quality_per_length, usual_length;
+} Header;
+
+struct FacedStatistics {
+    Header header;
+    float *centre, *quality_weights; // `dimensions` each
+    float *log_weights, *rest;       // for each kind: its prior and normaliser; the other variance
+    float *variances;                // `rank` for each kind
+    float *means, *axes;             // rows of `dimensions`: one, then `rank`, for each kind
+    float *mean_along;               // each axis times its kind's mean
+    float values[];
+};
+
+__asm__(".section .rodata\n"
+        "default_file: .incbin \"config/models/sface.statistics\"\n"
+        "default_file_end:\n"
+        ".previous");
+extern const uint8_t default_file[] __attribute__((visibility("hidden")));
+extern const uint8_t default_file_end[] __attribute__((visibility("hidden")));
+
+FacedBytes faced_default_statistics(void) {
+    return (FacedBytes){default_file, (uintptr_t)default_file_end - (uintptr_t)default_file};
+}
+
+static bool take_header(FacedBytes *file, Header *header) {
+    return faced_bytes_take(file, header, sizeof *header) &&
+           memcmp(header->magic, magic, sizeof magic) == 0 &&
+           header->dimensions <= MAX_DIMENSIONS && header->rank < header->dimensions &&
+           header->kinds >= 1 && header->kinds <= FACED_MAX_KINDS;
+}
+
+bool faced_statistics_fit(FacedBytes file, const float *centre, size_t dimensions) {
+    Header header;
+    const size_t size = dimensions * sizeof *centre;
+    return take_header(&file, &header) && header.dimensions == dimensions && file.size >= size &&
+           memcmp(file.data, (const uint8_t *)centre, size) == 0;
+}
+
+static bool is_sound(const FacedStatistics *statistics) {
+    const Header *header = &statistics->header;
+    bool sound = header->sharpness > 0 && header->sharpness <= 1 &&
+                 isfinite(header->typical_mean + header->typical_deviation + header->quality_bias +
+                          header->quality_per_length + header->usual_length);
+    // Bounds that no fit comes near keep every sum finite.
+    for (const float *value = statistics->values; value < statistics->axes; value++)
+        sound &= fabsf(*value) < 1e6f;
+    for (const float *value = statistics->rest; value < statistics->means; value++)
+        sound &= *value > 1e-12f;
+    return sound;
+}
+
+static FacedStatistics *refuse(FacedStatistics *statistics, FacedError *error) {
+    free(statistics);
+    faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
+                    "The network's statistics are damaged. Make them again with `make calibrate`");
+    return NULL;
+}
+
+FacedStatistics *faced_statistics_read(FacedBytes file, FacedError *error) {
+    Header header;
+    if (!take_header(&file, &header))
+        return refuse(NULL, error);
+    const size_t dimensions = header.dimensions, kinds = header.kinds, axes = kinds * header.rank;
+    const size_t floats = 2 * dimensions + 2 * kinds + axes + kinds * dimensions;
+    if (file.size != floats * sizeof(float) + axes * dimensions * sizeof(int16_t))
+        return refuse(NULL, error);
+    FacedStatistics *self =
+        malloc(sizeof *self + (floats + axes * dimensions + axes) * sizeof(float));
+    if (!self) {
+        (void)faced_out_of_memory(error);
+        return NULL;
+    }
+    self->header = header;
+    self->centre = self->values;
+    self->quality_weights = self->centre + dimensions;
+    self->log_weights = self->quality_weights + dimensions;
+    self->rest = self->log_weights + kinds;
+    self->variances = self->rest + kinds;
+    self->means = self->variances + axes;
+    self->axes = self->means + kinds * dimensions;
+    self->mean_along = self->axes + axes * dimensions;
+    faced_bytes_take(&file, self->values, floats * sizeof(float));
+    int16_t fraction;
+    for (float *value = self->axes; faced_bytes_take(&file, &fraction, sizeof fraction); value++)
+        *value = (float)fraction / INT16_MAX;
+    for (size_t axis = 0; axis < axes; axis++)
+        self->mean_along[axis] = cblas_sdot((int)dimensions, self->axes + axis * dimensions, 1,
+                                            self->means + axis / header.rank * dimensions, 1);
+    return is_sound(self) ? self : refuse(self, error);
+}
+
+void faced_statistics_free(FacedStatistics *statistics) {
+    free(statistics);
+}
+
+// The raw output is short where the network sees little (Meng et al. 2021), and points to where
+// all unrecognisable faces gather (Deng et al. 2023).
+float faced_recognisability(const FacedStatistics *statistics, const float *matrix, float length) {
+    const Header *header = &statistics->header;
+    return header->quality_bias +
+           header->quality_per_length * (length > 0 ? length : header->usual_length) +
+           cblas_sdot((int)header->dimensions, statistics->quality_weights, 1, matrix, 1);
+}
+
+// `products` are those of the face with every mean, and then with every axis.
+static void make_profile(const FacedStatistics *statistics, const float *products,
+                         FacedProfile *profile) {
+    const Header *header = &statistics->header;
+    *profile = (FacedProfile){0};
+    float most = -INFINITY, total = 0;
+    for (size_t kind = 0; kind < header->kinds; kind++) {
+        const float *mean = statistics->means + kind * header->dimensions;
+        const float rest = statistics->rest[kind];
+        const float apart = 1 - 2 * products[kind] +
+                            cblas_sdot((int)header->dimensions, mean, 1, mean, 1); // squared
+        float variance = rest, mahalanobis = apart / rest;
+        for (size_t axis = kind * header->rank; axis < (kind + 1) * header->rank; axis++) {
+            const float along = products[header->kinds + axis];
+            const float centred = along - statistics->mean_along[axis];
+            variance += along * along * (statistics->variances[axis] - rest);
+            mahalanobis += centred * centred * (1 / statistics->variances[axis] - 1 / rest);
+        }
+        profile->mean[kind] = products[kind];
+        profile->deviation[kind] = sqrtf(FACED_MAX(variance, rest));
+        profile->share[kind] = statistics->log_weights[kind] - header->sharpness * mahalanobis / 2;
+        most = FACED_MAX(most, profile->share[kind]);
+    }
+    for (size_t kind = 0; kind < header->kinds; kind++)
+        total += profile->share[kind] = expf(profile->share[kind] - most);
+    for (size_t kind = 0; kind < header->kinds; kind++)
+        profile->share[kind] /= total;
+}
+
+bool faced_profile(const FacedStatistics *statistics, const float *vectors, size_t count,
+                   FacedProfile *profiles, FacedError *error) {
+    const int dimensions = (int)statistics->header.dimensions;
+    const int rows = (int)(statistics->header.kinds * (1 + statistics->header.rank));
+    float *products = malloc((count * rows + 1) * sizeof *products);
+    if (!products)
+        return faced_out_of_memory(error);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)count, rows, dimensions, 1, vectors,
+                dimensions, statistics->means, dimensions, 0, products, rows);
+    for (size_t i = 0; i < count; i++)
+        make_profile(statistics, products + i * rows, &profiles[i]);
+    free(products);
+    return true;
+}
+
+static double score_against(const FacedProfile *face, const FacedProfile *other, double cosine) {
+    float mean = 0, deviation = 0;
+    for (size_t kind = 0; kind < FACED_MAX_KINDS; kind++) {
+        mean += other->share[kind] * face->mean[kind];
+        deviation += other->share[kind] * face->deviation[kind];
+    }
+    return (cosine - mean) / deviation;
+}
+
+double faced_standard_score(const FacedProfile *a, const FacedProfile *b, double cosine) {
+    return (score_against(a, b, cosine) + score_against(b, a, cosine)) / 2;
+}
+
+double faced_typical_cosine(const FacedStatistics *statistics, double standard_score) {
+    return statistics->header.typical_mean + standard_score * statistics->header.typical_deviation;
+}
