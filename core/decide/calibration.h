@@ -19,6 +19,7 @@ typedef struct {
     FacedMetric metric;
     double usual_spread; // as for faced_strangers_fit()
     bool thorough;       // spend about as long as training did, for a threshold that names more
+    bool mixable;        // the values vary in so many ways that no face is a mixture of others
     FacedCrew *crew;
 } FacedCalibrationJob;
 

@@ -20,7 +20,7 @@ FACED_VECTORISED static double length_of(const float *values, size_t count) {
     return sqrt(sum);
 }
 
-static bool apply_metric(FacedMetric metric, float *features, size_t count, FacedError *error) {
+bool faced_apply_metric(FacedMetric metric, float *features, size_t count, FacedError *error) {
     double length = length_of(features, count);
     if (!isfinite(length) || (metric == FACED_METRIC_EUCLIDEAN && length > MAX_LENGTH))
         return faced_fail(error, FACED_UNUSABLE, "out_of_range",
@@ -57,7 +57,7 @@ static bool project_batch(void *context, size_t batch, FacedError *error) {
     bool ok =
         faced_model_project(work->model, work->matrices + first * size, count, features, error);
     for (size_t i = 0; ok && i < count; i++)
-        ok = apply_metric(work->metric, features + i * dimensions, dimensions, error);
+        ok = faced_apply_metric(work->metric, features + i * dimensions, dimensions, error);
     return ok;
 }
 

@@ -4,8 +4,10 @@
 #include "core/describe/recipe.h"
 #include "core/subspace/model.h"
 
-// Projects `count` matrices, and under `cosine` scales each result to unit length. Fails as
-// FACED_UNUSABLE unless every distance between such features is finite.
+// Under `cosine`, scales one face's `count` features to unit length. Fails as FACED_UNUSABLE unless
+// every distance between such features is finite.
+bool faced_apply_metric(FacedMetric metric, float *features, size_t count, FacedError *error);
+// Projects `count` matrices, and applies the metric to each result.
 bool faced_project_features(const FacedModel *model, FacedMetric metric, const float *matrices,
                             size_t count, FacedCrew *crew, float *features, FacedError *error);
 

@@ -29,6 +29,7 @@ static bool fit_and_calibrate(FacedRecognizer *draft, const FacedStack *stack, b
                                .metric = draft->info.recipe.metric,
                                .usual_spread = by_default ? draft->evidence.prior.usual_spread : 0,
                                .thorough = by_default,
+                               .mixable = draft->info.recipe.descriptor != FACED_DESCRIPTOR_NETWORK,
                                .crew = faced_progress_crew(progress)};
     return draft->model && faced_calibrate(&job, faced_stage(&stage, progress, FITTED, 1),
                                            &draft->evidence.calibration, error);
