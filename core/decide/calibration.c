@@ -267,17 +267,27 @@ typedef struct {
     double *own_axes;                      // one for each person under `cosine`, else NULL
 } Span;
 
+// Faces of few values are all mixtures of each other, so holding one out would change nothing.
 static size_t span_size(const FacedCalibrationJob *job) {
-    return FACED_MIN(FACED_MIN(survey_size(job), job->stack->count), SPAN_FACES);
+    size_t count = job->stack->count, most = faced_shape_size(job->stack->shape) / SPAN_VALUES;
+    size_t affordable = FACED_MIN(FACED_MAX(count / 2, FEW_FACES), SPAN_FACES);
+    return FACED_MIN(FACED_MIN(count, affordable), most);
 }
 
-// Constrained unmixing is not linear. Faces of few values are all mixtures of each other, so
-// holding one out would change nothing.
+static bool uses_labels(const FacedTrainOptions *options) {
+    return options->whiten || faced_method_find(options->method)->traits & FACED_DISCRIMINANT;
+}
+
+// Constrained unmixing is not linear. Mixtures of a small part of the gallery miss the fine axes
+// that labels and `cosine` bring out, and a stand-in does well with so many people.
 static bool has_span(const FacedCalibrationJob *job) {
     size_t dimensions = faced_shape_size(faced_model_output(job->model)), faces = span_size(job);
+    size_t count = job->stack->count;
+    bool plain = job->metric == FACED_METRIC_EUCLIDEAN && !uses_labels(job->options);
     return job->mixable && faced_method_find(job->options->method)->keeps == FACED_KEEPS_AXES &&
            job->options->unmixing == FACED_UNMIXING_PINV && dimensions >= SPAN_DIMS &&
-           dimensions <= faces && faces * SPAN_VALUES <= faced_shape_size(job->stack->shape);
+           dimensions <= faces && faces >= FACED_MIN(count, FEW_FACES) &&
+           (faces >= count / 2 || (plain && faces == SPAN_FACES));
 }
 
 // Fills the lower triangle of K for `count` faces, a strip of their values at a time.
@@ -456,9 +466,7 @@ static bool keep_others(const Span *span, size_t person, FacedFaces *faces, Face
 static double span_margin(const FacedCalibrationJob *job) {
     if (job->metric == FACED_METRIC_COSINE)
         return COSINE_MARGIN;
-    bool labelled = job->options->whiten ||
-                    faced_method_find(job->options->method)->traits & FACED_DISCRIMINANT;
-    return labelled ? LABELLED_MARGIN : PLAIN_MARGIN;
+    return uses_labels(job->options) ? LABELLED_MARGIN : PLAIN_MARGIN;
 }
 
 // Holds out each person against all others. Newcomers are held out in pairs, as neither of them is
