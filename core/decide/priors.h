@@ -1,7 +1,7 @@
 // What is known of strangers before anyone is enrolled. Safe on any thread.
 #pragma once
 
-#include "core/decide/tail.h"
+#include "core/decide/strangers.h"
 #include "core/describe/recipe.h"
 
 // For the fixed projection of one recipe.
@@ -11,6 +11,12 @@ typedef struct {
     size_t outgrown_people; // from whom a gallery's own survey takes the prior's place
     double refuted_under;   // a survey this much nearer than the prior takes its place sooner
     double usual_spread;    // as for faced_strangers_fit()
+    bool framed;            // by the client, so faced_framing() applies
 } FacedPrior;
 
 FacedPrior faced_prior(const FacedRecipe *recipe);
+
+// What to multiply the prior's distances by, at most 1, while a gallery has too few `people` to
+// show how near strangers come in its framing. `faces` samples it, and `strangers` surveys those.
+double faced_framing(const FacedPrior *prior, const FacedFaces *faces,
+                     const FacedStrangers *strangers, size_t people);

@@ -22,6 +22,7 @@ static const double SCORE_POWER = 16;
 typedef struct {
     FacedStrangers strangers;
     double newcomers; // the share of the faces that the model has not learned from
+    double framing;   // as from faced_framing()
 } Sample;
 
 static bool sample_gallery(const FacedEvidence *evidence, const FacedIndex *gallery, Sample *sample,
@@ -42,6 +43,9 @@ static bool sample_gallery(const FacedEvidence *evidence, const FacedIndex *gall
     FacedSurvey survey = {0};
     bool ok = faced_survey_add(&survey, &faces, &faces, 1, error) &&
               faced_strangers_fit(&survey, evidence->prior.usual_spread, &sample->strangers, error);
+    if (ok)
+        sample->framing = faced_framing(&evidence->prior, &faces, &sample->strangers,
+                                        faced_index_people(gallery));
     faced_survey_free(&survey);
     faced_faces_free(&faces);
     return ok;
@@ -138,7 +142,7 @@ bool faced_thresholds(const FacedEvidence *evidence, const FacedIndex *gallery,
         return true;
 
     const FacedTail *tail = survey ? &survey->tail : &evidence->prior.tail;
-    double scale = newcomer_scale(&evidence->calibration, newcomers);
+    double scale = survey ? newcomer_scale(&evidence->calibration, newcomers) : sample.framing;
     if (survey != &sample.strangers && sample.strangers.people >= TELLING_PEOPLE)
         scale = fmin(scale, faced_strangers_against(&sample.strangers, tail) *
                                 (survey ? 1 : evidence->prior.margin));

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const FacedShape PIXEL_WAVES = {14, 12}, CELL_WAVES = {10, 8};
+static const FacedShape PIXEL_WAVES = {14, 12};
+static const FacedShape CELL_WAVES = {FACED_GRADIENT_WAVES_DOWN, FACED_GRADIENT_WAVES_ACROSS};
 static const FacedShape PIXEL_DIMS = {12, 8}, GRADIENT_DIMS = {32, 8};
 static const double PIXEL_RIDGE = 3, GRADIENT_RIDGE = 0.5;
 

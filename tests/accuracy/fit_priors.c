@@ -10,6 +10,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <lapacke.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,8 @@
 
 // The smallest set has about 11,000 pairs, so five of them lie under the last level.
 enum { LEVELS = 11, DEEP_LEVELS = 5 };
+// Enough for pose and light, and too few to hold any one person.
+enum { TIGHT_AXES = 8 };
 static const FacedShape SIZE = {112, 92};
 // Room for people who are not in the sets, and for pixels also for cameras of lower contrast.
 static const float GRADIENTS_MARGIN = 0.95F, PIXELS_MARGIN = 0.5F;
@@ -40,12 +43,20 @@ static void project_file(const FacedRecognizer *recognizer, const char *path, fl
     close(file);
 }
 
-static FacedFaces project_set(const FacedRecognizer *recognizer, const char *folder) {
+static FacedFaces project_set(FacedDescriptor descriptor, const char *folder) {
+    FacedRecipe recipe = {.input = FACED_INPUT_CROP,
+                          .descriptor = descriptor,
+                          .size = SIZE,
+                          .normalize = FACED_NORMALIZE_MEAN, // which brings pixels nearer
+                          .metric = faced_default_metric(descriptor)};
+    FacedError error;
+    FacedRecognizer *recognizer = faced_recognizer_untrained(&recipe, &error);
+    if (!recognizer)
+        errx(1, "%s", error.message);
     char *pattern;
     glob_t files;
     if (asprintf(&pattern, "%s/*/*", folder) < 0 || glob(pattern, 0, NULL, &files))
         errx(1, "%s holds no folders of images", folder);
-    FacedError error;
     FacedFaces faces;
     size_t dimensions = faced_recognizer_info(recognizer)->dimensions;
     if (!faced_faces_allocate(&faces, files.gl_pathc, dimensions, &error))
@@ -58,6 +69,7 @@ static FacedFaces project_set(const FacedRecognizer *recognizer, const char *fol
     }
     globfree(&files);
     free(pattern);
+    faced_recognizer_free(recognizer);
     return faces;
 }
 
@@ -67,16 +79,8 @@ static int by_distance(const void *a, const void *b) {
 }
 
 static FacedTail measure(FacedDescriptor descriptor, const char *folder) {
-    FacedRecipe recipe = {.input = FACED_INPUT_CROP,
-                          .descriptor = descriptor,
-                          .size = SIZE,
-                          .normalize = FACED_NORMALIZE_MEAN, // which brings pixels nearer
-                          .metric = faced_default_metric(descriptor)};
+    FacedFaces faces = project_set(descriptor, folder);
     FacedError error;
-    FacedRecognizer *recognizer = faced_recognizer_untrained(&recipe, &error);
-    if (!recognizer)
-        errx(1, "%s", error.message);
-    FacedFaces faces = project_set(recognizer, folder);
     FacedSurvey survey = {0};
     if (!faced_survey_add(&survey, &faces, &faces, 1, &error) || survey.count < 1 << LEVELS)
         errx(1, "%s is too small to fit", folder);
@@ -88,7 +92,6 @@ static FacedTail measure(FacedDescriptor descriptor, const char *folder) {
         log2f(tail.distances[LEVELS - 1 - DEEP_LEVELS] / tail.distances[LEVELS - 1]) / DEEP_LEVELS;
     faced_survey_free(&survey);
     faced_faces_free(&faces);
-    faced_recognizer_free(recognizer);
     return tail;
 }
 
@@ -112,6 +115,46 @@ static void print(const char *comment, const char *name, FacedTail tail, float s
     printf("}, .spread = %.3fF};\n", tail.spread);
 }
 
+// The mean of f f' over the features f of each set, summed over the sets. The caller frees it.
+static double *sum_moments(char **folders, size_t *order) {
+    double *moments = NULL;
+    do {
+        FacedFaces faces = project_set(FACED_DESCRIPTOR_GRADIENTS, *folders);
+        size_t width = *order = faces.dimensions;
+        moments = moments ? moments : calloc(width * width, sizeof *moments);
+        if (!moments)
+            errx(1, "out of memory");
+        for (size_t i = 0; i < faces.count; i++) {
+            const float *face = faces.features + i * width;
+            for (size_t j = 0; j < width * width; j++)
+                moments[j] += (double)face[j / width] * face[j % width] / (double)faces.count;
+        }
+        faced_faces_free(&faces);
+    } while (*++folders);
+    return moments;
+}
+
+static void print_tight_axes(char **folders) {
+    size_t order;
+    double *vectors = sum_moments(folders, &order), *values = malloc(order * sizeof *values);
+    if (!values || LAPACKE_dsyev(LAPACK_COL_MAJOR, 'V', 'L', order, vectors, order, values))
+        errx(1, "the tightly framed sets have no principal axes");
+    printf("\n// The orthonormal axes that hold the most of model 0's features of tightly framed "
+           "faces.\nstatic const float tight_axes[%d][%zu] = {",
+           TIGHT_AXES, order);
+    for (size_t i = 0; i < TIGHT_AXES; i++) {
+        const double *axis = vectors + (order - 1 - i) * order;
+        // The sign of an eigenvector depends on the library.
+        double sign = copysign(1, axis[0]);
+        for (size_t j = 0; j < order; j++)
+            printf("%s%.3fF", j ? ", " : "{", sign * axis[j]);
+        printf("},");
+    }
+    puts("};");
+    free(vectors);
+    free(values);
+}
+
 int main(int count, char **arguments) {
     if (count < 3)
         errx(2, "usage: fit_priors LOOSE TIGHT...");
@@ -129,5 +172,6 @@ int main(int count, char **arguments) {
     print("In grey levels for each pixel: half the lowest that any set gives.", "pixels_tail",
           lowest(FACED_DESCRIPTOR_PIXELS, arguments + 1),
           PIXELS_MARGIN / sqrtf((float)faced_shape_size(SIZE)));
+    print_tight_axes(arguments + 2);
     return 0;
 }
