@@ -7,15 +7,75 @@ import pytest
 from harness import photos
 from harness.daemon import LONG
 from harness.drawing import face, gallery, person_name
-from harness.face_sets import Draw, named_at_all, named_rightly, percent
+from harness.face_sets import Draw, before_backdrop, named_at_all, named_rightly, percent
 
 MOST_STRANGERS = 2
 DRAWS, PROBES = (40, 150) if LONG else (8, 60)
 FEWER_DRAWS = 20 if LONG else 4
 
-SIZES = {"orl": (1, 2, 5, 10, 30), "yaleb": (1, 2, 5, 10), "yale": (5, 10)}
-GALLERIES = [(name, people, each) for name in SIZES for people in SIZES[name] for each in (1, 5)]
-LEAST_NAMED = {("orl", 1, 5): 60, ("orl", 2, 5): 60, ("orl", 5, 5): 60, ("orl", 30, 5): 85}
+# For a set, its people and their faces: the least percentage of known faces that model 0 must
+# name, and then a trained model. With under 8 people, training changes nothing.
+GALLERIES = {
+    ("orl", 1, 1): (31,),
+    ("orl", 1, 5): (68,),
+    ("orl", 2, 1): (31,),
+    ("orl", 2, 5): (68,),
+    ("orl", 5, 1): (24,),
+    ("orl", 5, 5): (60,),
+    ("orl", 10, 1): (24, 24),
+    ("orl", 10, 5): (57, 60),
+    ("orl", 30, 1): (28, 28),
+    ("orl", 30, 5): (64, 85),
+    ("yaleb", 1, 1): (2,),
+    ("yaleb", 1, 5): (25,),
+    ("yaleb", 2, 1): (5,),
+    ("yaleb", 2, 5): (23,),
+    ("yaleb", 5, 1): (5,),
+    ("yaleb", 5, 5): (18,),
+    ("yaleb", 10, 1): (4, 4),
+    ("yaleb", 10, 5): (16, 24),
+    ("yale", 1, 1): (37,),
+    ("yale", 1, 5): (56,),
+    ("yale", 2, 1): (30,),
+    ("yale", 2, 5): (49,),
+    ("yale", 3, 1): (28,),
+    ("yale", 3, 5): (62,),
+    ("yale", 5, 1): (36,),
+    ("yale", 5, 5): (60,),
+    ("yale", 10, 1): (33, 33),
+    ("yale", 10, 5): (57, 57),
+}
+
+# For a set, a descriptor and a method: the least percentage of known faces named in each state.
+# `lica` has no last state, as its model is replaced when anyone is deleted.
+MODELS = {
+    ("orl", "gradients", "default"): (75, 70, 70),
+    ("orl", "pixels", "default"): (60, 48, 45),
+    ("orl", "pixels", "2dlda"): (52, 41, 47),
+    ("orl", "pixels", "pca"): (55, 34, 55),
+    ("orl", "pixels", "lda"): (57, 31, 48),
+}
+if LONG:
+    MODELS |= {
+        ("orl", "pixels", "ica"): (48, 37, 52),
+        ("orl", "pixels", "lica"): (33, 31),
+        ("orl", "gradients", "pca"): (50, 38, 35),
+        ("orl", "gradients", "lda"): (74, 59, 44),
+        ("orl", "gradients", "ica"): (64, 56, 56),
+        ("orl", "gradients", "lica"): (56, 48),
+        ("yale", "pixels", "pca"): (32, 19, 28),
+        ("yale", "pixels", "lda"): (33, 19, 21),
+        ("yale", "gradients", "lda"): (35, 24, 14),
+        ("yaleb", "pixels", "lda"): (2, 2, 8),
+        ("yaleb", "gradients", "lda"): (13, 9, 4),
+    }
+# The people whom a model learns from, and those who are enrolled later.
+TURNOVER = {"orl": (20, 10), "yale": (10, 2), "yaleb": (10, 1)}
+OPTIONS = {
+    "default": {},
+    "pca": {"method": "pca", "dims": 40},
+    "2dlda": {"method": "2dlda", "dims": 8},
+}
 
 
 class Tally:
@@ -28,64 +88,82 @@ class Tally:
         self.strangers += named_at_all(collection, strangers[:PROBES])
         self.known += named_rightly(collection, known[:PROBES])
 
-    def check(self, label, least_named=0):
+    def check(self, label, least_named):
         strangers, known = percent(self.strangers), percent(self.known)
         print(f"\n{label}: {strangers:.2f}% of strangers and {known:.1f}% of known faces named")
         assert strangers <= MOST_STRANGERS, label
         assert known >= least_named, label
 
 
+def draws_for(name, people, each):
+    if LONG:
+        return DRAWS
+    if name == "yale":
+        return 6  # its files are slow to send
+    # A few known people say little, so a high floor needs more draws.
+    return 24 if name == "orl" and people < 8 and each == 5 else DRAWS
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize(("name", "people", "each"), GALLERIES)
 def test_the_defaults_at_every_size(create, name, people, each):
+    floors = GALLERIES[name, people, each]
     untrained, trained = Tally(), Tally()
-    trains = people >= 8  # with fewer, training changes nothing
-    least = LEAST_NAMED.get((name, people, each), 0)
-    # A few known people say little, so their figure needs more draws.
-    for seed in range(max(DRAWS, 24) if least and not trains else DRAWS):
+    for seed in range(draws_for(name, people, each)):
         draw = Draw(name, people, each, seed)
         collection = create(auto_train=False)
         collection.enrol_all(draw.enrolled)
         untrained.ask(collection, draw.strangers, draw.known)
-        if trains:
+        if people >= 8:
             collection.train()
             trained.ask(collection, draw.strangers, draw.known)
-    untrained.check(f"{name}, {people} x {each}, model 0", 0 if trains else least)
-    if trains:
-        trained.check(f"{name}, {people} x {each}, trained", least)
+    untrained.check(f"{name}, {people} x {each}, model 0", floors[0])
+    if people >= 8:
+        trained.check(f"{name}, {people} x {each}, trained", floors[1])
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(
-    ("descriptor", "options"),
-    [
-        ("gradients", {}),
-        ("pixels", {}),
-        ("pixels", {"method": "pca", "dims": 40}),
-        ("pixels", {"method": "lda"}),
-        ("pixels", {"method": "2dlda", "dims": 8}),
-    ],
-    ids=lambda value: value if isinstance(value, str) else value.get("method", "default"),
-)
-def test_a_model_outlives_the_people_it_learned_from(create, descriptor, options):
-    tallies = {"trained on 20": Tally(), "10 more enrolled": Tally(), "the 20 deleted": Tally()}
+@pytest.mark.parametrize("backdrop", ["plain", "busy"])
+def test_one_person_before_a_backdrop_that_strangers_share(create, backdrop):
+    tally = Tally()
     for seed in range(FEWER_DRAWS):
-        draw = Draw("orl", 30, 5, seed)
-        first = draw.people[:20]
+        draw = Draw("orl", 1, 5, seed)
+        enrolled, strangers, known = (
+            [
+                (name, before_backdrop(file, backdrop == "busy", seed))
+                for name, file in faces[:PROBES]
+            ]
+            for faces in (draw.enrolled, draw.strangers, draw.known)
+        )
+        collection = create(auto_train=False)
+        collection.enrol_all(enrolled)
+        tally.ask(collection, strangers, known)
+    tally.check(f"orl before a {backdrop} backdrop, 1 x 5", 50)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("name", "descriptor", "method"), MODELS)
+def test_a_model_outlives_the_people_it_learned_from(create, name, descriptor, method):
+    floors, (learned, later) = MODELS[name, descriptor, method], TURNOVER[name]
+    states = [f"trained on {learned}", f"{later} more enrolled", f"the {learned} deleted"]
+    tallies = [Tally() for _ in floors]
+    for seed in range(FEWER_DRAWS):
+        draw = Draw(name, learned + later, 5, seed)
+        first = draw.people[:learned]
         early = [probe for probe in draw.known if probe[0] in first]
         late = [probe for probe in draw.known if probe[0] not in first]
         collection = create(descriptor=descriptor, auto_train=False)
-        collection.enrol_all(draw.enrolled[:100])
-        collection.train(**options)
-        tallies["trained on 20"].ask(collection, draw.strangers, early)
-        collection.enrol_all(draw.enrolled[100:])
-        tallies["10 more enrolled"].ask(collection, draw.strangers, draw.known)
-        for person in first:
-            collection.person("DELETE", person).expect(204)
-        tallies["the 20 deleted"].ask(collection, draw.strangers, late)
-    for state, tally in tallies.items():
-        least = 60 if descriptor == "gradients" else 1
-        tally.check(f"{descriptor} {options.get('method', 'default')}, {state}", least)
+        collection.enrol_all(draw.enrolled[: 5 * learned])
+        collection.train(**OPTIONS.get(method, {"method": method}))
+        tallies[0].ask(collection, draw.strangers, early)
+        collection.enrol_all(draw.enrolled[5 * learned :])
+        tallies[1].ask(collection, draw.strangers, draw.known)
+        if len(tallies) > 2:
+            for person in first:
+                collection.person("DELETE", person).expect(204)
+            tallies[2].ask(collection, draw.strangers, late)
+    for tally, state, least in zip(tallies, states, floors, strict=False):
+        tally.check(f"{name}, {descriptor} {method}, {state}", least)
 
 
 @pytest.mark.heavy

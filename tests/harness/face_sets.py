@@ -1,9 +1,14 @@
 """The public sets of crops, and random galleries drawn from them."""
 
 import functools
+import io
 import random
 
+import numpy as np
+from PIL import Image
+
 from harness.data import need
+from harness.drawing import HEIGHT, WIDTH, encode, smooth_noise
 
 
 @functools.cache
@@ -32,6 +37,15 @@ class Draw:
         self.strangers = [(person, file) for person in others for file in faces[person]]
         chance.shuffle(self.known)
         chance.shuffle(self.strangers)
+
+
+def before_backdrop(file, busy, seed):
+    """The crop at three quarters of its size, in the middle of a backdrop that `seed` draws."""
+    pattern = smooth_noise(np.random.default_rng(seed), 12) * (40 if busy else 0)
+    picture = Image.fromarray((128 + pattern).clip(0, 255).astype(np.uint8))
+    crop = Image.open(io.BytesIO(file)).resize((WIDTH * 3 // 4, HEIGHT * 3 // 4))
+    picture.paste(crop, (WIDTH // 8, HEIGHT // 8))
+    return encode(picture, "PPM")
 
 
 def ranked_first(collection, probes):
