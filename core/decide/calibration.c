@@ -278,16 +278,30 @@ static bool uses_labels(const FacedTrainOptions *options) {
     return options->whiten || faced_method_find(options->method)->traits & FACED_DISCRIMINANT;
 }
 
-// Constrained unmixing is not linear. Mixtures of a small part of the gallery miss the fine axes
-// that labels and `cosine` bring out, and a stand-in does well with so many people.
-static bool has_span(const FacedCalibrationJob *job) {
-    size_t dimensions = faced_shape_size(faced_model_output(job->model)), faces = span_size(job);
+// One person may have nearly all of the faces.
+static size_t people_among(const FacedStack *stack, size_t faces) {
+    const Range all = {0, stack->count};
+    size_t people = 1;
+    for (size_t i = 1; i < faces; i++)
+        people += stack->labels[spread(all, i, faces)] != stack->labels[spread(all, i - 1, faces)];
+    return people;
+}
+
+// Mixtures of a small part of the gallery miss the fine axes that labels and `cosine` bring out,
+// and a stand-in does well with so many people.
+static bool is_enough(const FacedCalibrationJob *job, size_t faces) {
     size_t count = job->stack->count;
     bool plain = job->metric == FACED_METRIC_EUCLIDEAN && !uses_labels(job->options);
+    bool part = faces >= FEW_FACES && (faces >= count / 2 || (plain && faces == SPAN_FACES));
+    return (faces == count || part) && people_among(job->stack, faces) >= FACED_CALIBRATION_PEOPLE;
+}
+
+// Constrained unmixing is not linear, so its features do not mix.
+static bool has_span(const FacedCalibrationJob *job) {
+    size_t dimensions = faced_shape_size(faced_model_output(job->model)), faces = span_size(job);
     return job->mixable && faced_method_find(job->options->method)->keeps == FACED_KEEPS_AXES &&
            job->options->unmixing == FACED_UNMIXING_PINV && dimensions >= SPAN_DIMS &&
-           dimensions <= faces && faces >= FACED_MIN(count, FEW_FACES) &&
-           (faces >= count / 2 || (plain && faces == SPAN_FACES));
+           dimensions <= faces && is_enough(job, faces);
 }
 
 // Fills the lower triangle of K for `count` faces, a strip of their values at a time.
@@ -339,8 +353,8 @@ static bool solve(double *matrix, int order, double *vectors, int count, FacedEr
 
 static bool find_weights(const FacedStack *stack, Span *span, FacedError *error) {
     const size_t count = span->faces.count, dimensions = span->faces.dimensions;
-    span->inverse = malloc(count * count * sizeof(double));
-    span->weights = malloc(dimensions * count * sizeof(double));
+    span->inverse = malloc((count * count + 1) * sizeof(double));
+    span->weights = malloc((dimensions * count + 1) * sizeof(double));
     if (!span->inverse || !span->weights)
         return faced_out_of_memory(error);
     for (size_t i = 0; i < count; i++)

@@ -99,7 +99,7 @@ def draws_for(name, people, each):
     if LONG:
         return DRAWS
     if name == "yale":
-        return 6  # its files are slow to send
+        return FEWER_DRAWS  # its files are slow to send
     # A few known people say little, so a high floor needs more draws.
     return 24 if name == "orl" and people < 8 and each == 5 else DRAWS
 
