@@ -19,7 +19,7 @@ typedef struct {
     FacedMetric metric;
     double usual_spread; // as for faced_strangers_fit()
     bool thorough;       // spend about as long as training did, for a threshold that names more
-    bool mixable;        // the values vary in so many ways that no face is a mixture of others
+    bool mixable;        // a vector method may be tested on mixtures of faces, not a stand-in
     FacedCrew *crew;
 } FacedCalibrationJob;
 

@@ -15,6 +15,14 @@ enum {
 // Where the stages end, as fractions of the run.
 static const double DRAWN = 0.3, FITTED = 0.75;
 
+// Other values than pixels vary in fewer ways, so mixtures rebuild a person too well. Calibration
+// makes up for that only under `cosine`, and has not been measured on networks.
+static bool is_mixable(const FacedRecipe *recipe) {
+    return recipe->descriptor == FACED_DESCRIPTOR_PIXELS ||
+           (recipe->metric == FACED_METRIC_COSINE &&
+            recipe->descriptor != FACED_DESCRIPTOR_NETWORK);
+}
+
 static bool fit_and_calibrate(FacedRecognizer *draft, const FacedStack *stack, bool by_default,
                               const FacedProgress *progress, FacedError *error) {
     const FacedTrainOptions *options = &draft->info.options;
@@ -29,7 +37,7 @@ static bool fit_and_calibrate(FacedRecognizer *draft, const FacedStack *stack, b
                                .metric = draft->info.recipe.metric,
                                .usual_spread = by_default ? draft->evidence.prior.usual_spread : 0,
                                .thorough = by_default,
-                               .mixable = draft->info.recipe.descriptor != FACED_DESCRIPTOR_NETWORK,
+                               .mixable = is_mixable(&draft->info.recipe),
                                .crew = faced_progress_crew(progress)};
     return draft->model && faced_calibrate(&job, faced_stage(&stage, progress, FITTED, 1),
                                            &draft->evidence.calibration, error);
