@@ -43,6 +43,16 @@ static const char SESSION[] =
     "('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))"
     ") AS settings (name, value)";
 
+// Sets a number that changes whenever the server may have lost writes. A failover or a recovery
+// starts a new timeline, which the name of a log file begins with. Where that name is withheld, as
+// on Amazon Aurora, every start of a server has to count. Neither changes during a session.
+static const char HISTORY[] = "DO $$ DECLARE history bigint; BEGIN "
+                              "BEGIN history = ('x' || left(pg_walfile_name(pg_current_wal_lsn()), "
+                              "8))::bit(32)::bigint << 32;"
+                              "EXCEPTION WHEN OTHERS THEN history = extract(epoch FROM "
+                              "pg_postmaster_start_time()) * 1e6; END;"
+                              "PERFORM set_config('faced.history', history::text, false); END $$";
+
 static bool queue(PostgresWire *wire, const char *sql, FacedError *error) {
     int sent = PQsendQueryParams(wire->handle, sql, 0, NULL, NULL, NULL, NULL, BINARY);
     return postgres_queued(wire, sent, error);
@@ -65,7 +75,8 @@ static SqlConnection *open_session(const char *url, SqlRole role, FacedError *er
         faced_out_of_memory(error);
         return NULL;
     }
-    if (postgres_open(&connection->wire, url, role, error) && script(connection, SESSION, error))
+    if (postgres_open(&connection->wire, url, role, error) &&
+        queue(&connection->wire, HISTORY, error) && script(connection, SESSION, error))
         return connection;
     disconnect(connection);
     return NULL;
@@ -280,11 +291,9 @@ const SqlDriver postgres_driver = {
     .begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     // Once it has the lock on the state, each statement sees every earlier write.
     .begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED",
-    // A failover or a recovery starts a new timeline, which the name of a log file begins with. A
-    // restored dump has new tables.
+    // A restored dump has new tables.
     .read_state = "SELECT head, catalogue, "
-                  "('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint << 32 "
-                  "| tableoid::bigint FROM state",
+                  "current_setting('faced.history')::bigint # tableoid::bigint FROM state",
     .inspect = inspect,
     .connect = connect,
     .disconnect = disconnect,

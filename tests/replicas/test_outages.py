@@ -85,9 +85,23 @@ def test_a_write_that_fails_among_queued_statements_leaves_nothing(replica, post
     assert collection.names() == ["bob"]
 
 
-def test_after_a_failover_that_lost_writes_no_one_gets_another_name(replica, link):
+def without_the_log_position(server, url):
+    """The URL for a user who, like those of Amazon Aurora, cannot ask for it."""
+    server.sql(
+        url,
+        "CREATE ROLE plain LOGIN",
+        "GRANT ALL ON SCHEMA public TO plain",
+        "REVOKE EXECUTE ON FUNCTION pg_current_wal_lsn FROM PUBLIC",
+    )
+    return url.replace("faced@", "plain@")
+
+
+@pytest.mark.parametrize("withheld", [False, True], ids=["timeline", "no timeline"])
+def test_after_a_failover_that_lost_writes_no_one_gets_another_name(replica, link, withheld):
     with Postgres() as primary:
         link.server, url = primary, primary.database("c")
+        if withheld:
+            url = without_the_log_position(primary, url)
         survivor = replica(database=url, linked=True)
         collection = survivor.client.create("c", **SETTINGS, auto_train=False)
         standby = Postgres(standby_of=primary)
@@ -98,7 +112,7 @@ def test_after_a_failover_that_lost_writes_no_one_gets_another_name(replica, lin
         url = url.replace(str(primary.folder), str(standby.folder))
         with pytest.raises(StartFailed, match="read-only"):
             replica(database=url)
-        standby.sql(url, "SELECT pg_promote()")
+        standby.sql(standby.url("postgres"), "SELECT pg_promote()")
         # These take the ids and the sequence number that the lost write had, and go beyond them.
         with replica(database=url, started_now=False) as other:
             other.client.collection("c").enrol("bob", BOB)
@@ -107,4 +121,5 @@ def test_after_a_failover_that_lost_writes_no_one_gets_another_name(replica, lin
         eventually(lambda: is_ready(survivor))
         candidates = collection.identify(ALICE, top_k=5)["candidates"]
         assert [candidate["identity"] for candidate in candidates] == ["bob"]
+        assert survivor.log.count("Loading it anew") == 1
         survivor.stop()
