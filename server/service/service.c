@@ -99,7 +99,8 @@ void service_close(Service *service) {
 }
 
 bool service_ready(Service *service, FacedError *error) {
-    return trainer_accepts(service->trainer, error) && mirror_refresh(service->mirror, error);
+    return trainer_accepts(service->trainer, error) && store_check(service->store, error) &&
+           mirror_refresh(service->mirror, error);
 }
 
 bool service_commit(Service *service, Db *db) {

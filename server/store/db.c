@@ -19,6 +19,7 @@ bool db_begin(Db *db, const char *begin, FacedError *error) {
     db->error = error;
     db->begin = begin;
     db->untried = db->connection;
+    db->deletes = false;
     if (!db->connection)
         db->connection = db->driver->connect(db->address, db->role, error);
     db->failed = !db->connection;
@@ -51,6 +52,7 @@ void db_query_values(Db *db, const char *sql, const SqlValue *parameters, size_t
     while (db_ok(db) && !db->driver->query(db->connection, sql, parameters, count, db->error))
         db_check(db, begin_again(db));
     db->untried = false;
+    db->deletes |= strncmp(sql, "DELETE", strlen("DELETE")) == 0;
 }
 
 bool db_next(Db *db) {

@@ -15,6 +15,7 @@ struct Db {
     FacedError *error;
     const char *begin; // the statement that began it, or NULL
     bool untried;      // the connection has been idle, and has yet to answer
+    bool deletes;      // it has run a DELETE
     bool failed, busy;
     int64_t sequence, next_id, now; // of a write
 };

@@ -48,8 +48,8 @@ typedef struct {
     bool (*rollback)(SqlConnection *connection);
 
     // The rest may be NULL.
-    // Tries once to clear deleted data out of the files.
-    bool (*scrub)(SqlConnection *writer, FacedError *error);
+    // Tries once to move the log into the database and to empty it.
+    bool (*empty_log)(SqlConnection *writer, FacedError *error);
     bool (*backup)(SqlConnection *connection, const char *path, FacedError *error);
     // Takes, if it is free, a lock among all daemons that lasts as long as the connection.
     bool (*try_lock)(SqlConnection *connection, int64_t key, bool *taken, FacedError *error);

@@ -2,6 +2,7 @@
 // race between the two that SQLite had in WAL mode up to 3.51.2.
 #include "core/base/common.h"
 #include "server/store/driver.h"
+#include "server/store/sqlite_files.h"
 #include "server/store/sqlite_wipe.h"
 
 #include <errno.h>
@@ -14,10 +15,9 @@ enum {
     APPLICATION_ID = 0x66616365, // "face", as the first migration sets it
     MAX_STATEMENTS = 128,
     MAX_COLUMNS = 64,
-    // A larger file would take seconds to check. Its pages are checked as they are read.
-    MAX_CHECKED_BYTES = 256 << 20,
+    CHECKPOINT_BYTES = 32 << 20,
     BUSY_MILLISECONDS = 5000,
-    SCRUB_WAIT_MILLISECONDS = 100,
+    CHECKPOINT_WAIT_MILLISECONDS = 100,
 };
 
 struct SqlConnection {
@@ -47,8 +47,7 @@ static bool check(SqlConnection *connection, int result, FacedError *error) {
     case SQLITE_NOTADB:
         return damaged(error, detail);
     case SQLITE_FULL:
-        return faced_fail(error, FACED_NO_SPACE, "disk_full",
-                          "The server's disk is full. Make room in its data folder and try again.");
+        return sqlite_disk_full(error);
     case SQLITE_BUSY:
         return faced_fail(error, FACED_UNAVAILABLE, "database_busy",
                           "The database is busy, perhaps with a backup. Try again later.");
@@ -81,39 +80,6 @@ static void disconnect(SqlConnection *connection) {
         sqlite3_finalize(connection->prepared[i].statement);
     sqlite3_close(connection->handle);
     free(connection);
-}
-
-static bool configure(SqlConnection *connection, bool writer, FacedError *error) {
-    sqlite3_busy_timeout(connection->handle, BUSY_MILLISECONDS);
-    // A database that turns out to be damaged or too new must be left as it was found.
-    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    // Temporary files would leave faces outside the data folder.
-    if (!script(connection, "PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON", error))
-        return false;
-    if (!writer)
-        return script(connection, "PRAGMA cache_size = -512", error);
-    // FULL, because a commit lost with the power could bring back a deleted person.
-    return script(connection,
-                  "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                  "PRAGMA secure_delete = ON; PRAGMA cache_size = -2048;"
-                  "PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864",
-                  error);
-}
-
-static SqlConnection *connect(const char *path, SqlRole role, FacedError *error) {
-    bool writer = role == SQL_WRITER;
-    SqlConnection *connection = calloc(1, sizeof *connection);
-    if (!connection) {
-        faced_out_of_memory(error);
-        return NULL;
-    }
-    int mode = writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    int result =
-        sqlite3_open_v2(path, &connection->handle, mode | SQLITE_OPEN_NOMUTEX, sqlite_wiping_vfs());
-    if (check(connection, result, error) && configure(connection, writer, error))
-        return connection;
-    disconnect(connection);
-    return NULL;
 }
 
 static bool prepare(SqlConnection *connection, const char *sql, FacedError *error) {
@@ -219,6 +185,47 @@ static bool first_row(SqlConnection *connection, const char *sql, FacedError *er
     return query(connection, sql, NULL, 0, error) && step(connection, error) == SQL_ROW;
 }
 
+static bool configure(SqlConnection *connection, bool writer, FacedError *error) {
+    sqlite3_busy_timeout(connection->handle, BUSY_MILLISECONDS);
+    // A database that turns out to be damaged or too new must be left as it was found.
+    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    // Temporary files would leave faces outside the data folder.
+    if (!script(connection, "PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON", error))
+        return false;
+    if (!writer)
+        return script(connection, "PRAGMA cache_size = -512", error);
+    // FULL, because a commit lost with the power could bring back a deleted person.
+    if (!script(connection,
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                "PRAGMA secure_delete = ON; PRAGMA cache_size = -2048;"
+                "PRAGMA journal_size_limit = 67108864",
+                error) ||
+        !first_row(connection, "PRAGMA page_size", error))
+        return false;
+    sqlite3_wal_autocheckpoint(connection->handle,
+                               CHECKPOINT_BYTES / (int)column(connection, 0).integer);
+    return true;
+}
+
+static SqlConnection *open_as(const char *path, int mode, FacedError *error) {
+    SqlConnection *connection = calloc(1, sizeof *connection);
+    if (!connection) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    int result =
+        sqlite3_open_v2(path, &connection->handle, mode | SQLITE_OPEN_NOMUTEX, sqlite_wiping_vfs());
+    if (check(connection, result, error) && configure(connection, mode & SQLITE_OPEN_CREATE, error))
+        return connection;
+    disconnect(connection);
+    return NULL;
+}
+
+static SqlConnection *connect(const char *path, SqlRole role, FacedError *error) {
+    int writing = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+    return open_as(path, role == SQL_WRITER ? writing : SQLITE_OPEN_READONLY, error);
+}
+
 static bool version(SqlConnection *connection, int *number, FacedError *error) {
     if (!first_row(connection, "PRAGMA user_version", error))
         return false;
@@ -251,17 +258,19 @@ static bool inspect(const char *path, FacedError *error) {
     if (stat(path, &file) != 0)
         return errno == ENOENT || faced_fail(error, FACED_UNAVAILABLE, "storage_failed",
                                              "Cannot read %s: %s.", path, strerror(errno));
-    SqlConnection *connection = connect(path, SQL_READER, error);
+    // A read-only connection could not undo the half-done write that a rollback journal records.
+    SqlConnection *connection = open_as(path, SQLITE_OPEN_READWRITE, error);
+    // The pages of a large file are checked as they are read.
     bool ok = connection && is_ours(connection, error) &&
-              (file.st_size > MAX_CHECKED_BYTES || is_sound(connection, error));
+              (file.st_size > SQLITE_QUICKLY_READ || is_sound(connection, error));
     disconnect(connection);
     return ok;
 }
 
-static bool scrub(SqlConnection *writer, FacedError *error) {
+static bool empty_log(SqlConnection *writer, FacedError *error) {
     end_statement(writer);
     // Readers can hold the checkpoint up, and other writes should not wait long behind it.
-    sqlite3_busy_timeout(writer->handle, SCRUB_WAIT_MILLISECONDS);
+    sqlite3_busy_timeout(writer->handle, CHECKPOINT_WAIT_MILLISECONDS);
     int result =
         sqlite3_wal_checkpoint_v2(writer->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     bool ok = check(writer, result, error);
@@ -292,6 +301,6 @@ const SqlDriver sqlite_driver = {
     .column = column,
     .commit = commit,
     .rollback = rollback,
-    .scrub = scrub,
+    .empty_log = empty_log,
     .backup = backup,
 };

@@ -1,6 +1,7 @@
 #include "core/base/progress.h"
 #include "server/base/clock.h"
 #include "server/store/db.h"
+#include "server/store/sqlite_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@ enum { READERS = 8, SCRUB_PAUSE_MICROSECONDS = 20000, LOCK_PAUSE_MICROSECONDS = 
 
 struct Store {
     const SqlDriver *driver;
+    SqliteFiles *files; // NULL on PostgreSQL
     char address[PATH_MAX], backup_path[PATH_MAX];
     pthread_mutex_t write_lock, backup_lock, readers_lock;
     pthread_cond_t reader_freed;
@@ -46,8 +48,12 @@ static bool open_database(Store *store, FacedError *error) {
     store->watcher = store->listener = unconnected(store, SQL_WATCHER);
     for (size_t i = 0; i < READERS; i++)
         store->readers[i] = unconnected(store, SQL_READER);
+    if (store->driver == &sqlite_driver &&
+        !(store->files = sqlite_files_new(store->address, error)))
+        return false;
     return store->driver->inspect(store->address, error) && db_begin(&store->writer, NULL, error) &&
-           db_migrate(store->driver, store->writer.connection, error);
+           db_migrate(store->driver, store->writer.connection, error) &&
+           (!store->files || sqlite_files_hold(store->files, error));
 }
 
 Store *store_open(const char *folder, const char *url, FacedError *error) {
@@ -76,11 +82,34 @@ void store_close(Store *store) {
     db_disconnect(&store->listener);
     db_disconnect(&store->watcher);
     db_disconnect(&store->writer);
+    sqlite_files_free(store->files);
     free(store);
 }
 
 bool store_is_shared(const Store *store) {
     return store->driver->shared;
+}
+
+static bool in_place(Store *store, FacedError *error) {
+    return !store->files || sqlite_files_in_place(store->files, error);
+}
+
+// For when a failure would change nothing. The caller holds the write lock.
+static void try_to_empty_log(Store *store) {
+    FacedError ignored;
+    sqlite_files_empty_log(store->files, &store->writer, &ignored);
+}
+
+bool store_check(Store *store, FacedError *error) {
+    if (in_place(store, error))
+        return true;
+    // A log that was removed would be lost in a crash, and one that stays would damage the database
+    // that now lies beside it.
+    if (pthread_mutex_trylock(&store->write_lock) == 0) {
+        try_to_empty_log(store);
+        pthread_mutex_unlock(&store->write_lock);
+    }
+    return false;
 }
 
 static Db *take_reader(Store *store) {
@@ -96,9 +125,16 @@ static Db *take_reader(Store *store) {
     return db;
 }
 
+static void make_room(Store *store) {
+    if (store->files && sqlite_files_crowded(store->files))
+        try_to_empty_log(store);
+}
+
 static void release(Store *store, Db *db) {
     db_finish(db);
     if (db == &store->writer) {
+        // Also after a write that failed, which may have filled the disk.
+        make_room(store);
         pthread_mutex_unlock(&store->write_lock);
         return;
     }
@@ -116,11 +152,16 @@ static Db *begin(Store *store, Db *db, const char *sql, FacedError *error) {
 }
 
 Db *store_read(Store *store, FacedError *error) {
+    if (!store_check(store, error))
+        return NULL;
     return begin(store, take_reader(store), store->driver->begin_read, error);
 }
 
 Db *store_write(Store *store, FacedError *error) {
+    if (!store_check(store, error))
+        return NULL;
     pthread_mutex_lock(&store->write_lock);
+    make_room(store);
     Db *db = begin(store, &store->writer, store->driver->begin_write, error);
     if (!db)
         return NULL;
@@ -136,13 +177,20 @@ Db *store_write(Store *store, FacedError *error) {
     return db;
 }
 
+static void commit(Store *store, Db *db) {
+    db_run(db, "UPDATE state SET next_id = ?1", sql_integer(db->next_id));
+    if (store->files)
+        sqlite_files_reserve(store->files, db);
+    // Only the second check shows that the write went into the files that the next start reads.
+    db_check(db, db_ok(db) && in_place(store, db->error) &&
+                     db->driver->commit(db->connection, db->error) && in_place(store, db->error));
+}
+
 bool store_end(Db *db) {
     if (!db)
         return false;
-    if (db == &db->store->writer) {
-        db_run(db, "UPDATE state SET next_id = ?1", sql_integer(db->next_id));
-        db_check(db, db_ok(db) && db->driver->commit(db->connection, db->error));
-    }
+    if (db == &db->store->writer)
+        commit(db->store, db);
     bool ok = db_ok(db);
     release(db->store, db);
     return ok;
@@ -166,13 +214,13 @@ int store_listen(Store *store) {
 }
 
 bool store_scrub(Store *store, double deadline, FacedError *error) {
-    if (!store->driver->scrub)
+    if (!store->files)
         return true;
     for (;;) {
         pthread_mutex_lock(&store->write_lock);
-        bool ok = db_begin(&store->writer, NULL, error) &&
-                  store->driver->scrub(store->writer.connection, error);
-        release(store, &store->writer);
+        bool ok = sqlite_files_empty_log(store->files, &store->writer, error) &&
+                  in_place(store, error) && sqlite_files_wipe(store->files, error);
+        pthread_mutex_unlock(&store->write_lock);
         if (ok || strcmp(error->code, "database_busy") != 0 || clock_seconds() >= deadline)
             return ok;
         usleep(SCRUB_PAUSE_MICROSECONDS);
@@ -198,7 +246,7 @@ bool store_backup(Store *store, int *file, FacedError *error) {
     if (pthread_mutex_trylock(&store->backup_lock) != 0)
         return faced_fail(error, FACED_UNAVAILABLE, "database_busy",
                           "Another backup is being made. Try again when it is done.");
-    bool ok = copy_to_nameless_file(store, file, error);
+    bool ok = store_check(store, error) && copy_to_nameless_file(store, file, error);
     pthread_mutex_unlock(&store->backup_lock);
     return ok;
 }

@@ -19,10 +19,13 @@ Store *store_open(const char *folder, const char *url, FacedError *error);
 void store_close(Store *store);
 // True if other daemons may write to it.
 bool store_is_shared(const Store *store);
+// Fails, as every transaction then does, if the files on the disk are no longer those it opened.
+bool store_check(Store *store, FacedError *error);
 
 // A snapshot. It never waits for a write.
 Db *store_read(Store *store, FacedError *error);
-// Writes run one at a time, across all daemons, and each takes the next sequence number.
+// Writes run one at a time, across all daemons, and each takes the next sequence number. On a
+// full disk, one that deletes rows still has room to change a few megabytes.
 Db *store_write(Store *store, FacedError *error);
 // Commits durably, or rolls back after a failure. Accepts NULL, for which it is false.
 bool store_end(Db *db);
