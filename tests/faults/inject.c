@@ -1,8 +1,10 @@
-// Linked into a test build of the daemon, this makes an allocation or a disk access fail when
-// the test says so. They talk through the file that $FAULTS_FILE names, which holds a Plan.
+// Linked into a test build of the daemon, this makes an allocation or a disk access fail, or
+// kills the daemon, when the test says so. They talk through the file that $FAULTS_FILE names,
+// which holds a Plan.
 #include <cjson/cJSON.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -11,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-typedef enum { NO_FAULT, NO_MEMORY, IO_ERROR, DISK_FULL } Fault;
+typedef enum { NO_FAULT, NO_MEMORY, IO_ERROR, DISK_FULL, KILLED } Fault;
 
 typedef struct {
     atomic_int fault;
@@ -57,6 +59,8 @@ static void *sqlite_reallocate(void *memory, int size) {
 
 // These take the place of the C library's for SQLite too.
 ssize_t pwrite64(int file, const void *data, size_t size, off64_t offset) {
+    if (strikes(KILLED, 0))
+        raise(SIGKILL);
     bool fails = strikes(IO_ERROR, EIO) || strikes(DISK_FULL, ENOSPC);
     return fails ? -1 : syscall(SYS_pwrite64, file, data, size, offset);
 }
@@ -66,6 +70,8 @@ ssize_t pread64(int file, void *data, size_t size, off64_t offset) {
 }
 
 int fdatasync(int file) {
+    if (strikes(KILLED, 0))
+        raise(SIGKILL);
     return strikes(IO_ERROR, EIO) ? -1 : (int)syscall(SYS_fdatasync, file);
 }
 

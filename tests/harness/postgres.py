@@ -85,6 +85,13 @@ class Postgres:
         commands = [f"--command={statement}" for statement in statements]
         return self.run("psql", "-XqAt", "--set=ON_ERROR_STOP=1", *commands, url)
 
+    def restore(self, url, dump):
+        """Runs the text of a dump."""
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.folder) as file:
+            print(dump, file=file, flush=True)
+            os.chmod(file.name, 0o644)
+            self.run("psql", "-Xq", "--set=ON_ERROR_STOP=1", f"--file={file.name}", url)
+
     @contextlib.contextmanager
     def holding(self, url, key):
         """Holds an advisory lock, as a replica that trains the collection with that id does."""

@@ -1,0 +1,136 @@
+"""What earlier releases stored opens whole, however the first start on it ends."""
+
+import contextlib
+import gzip
+import itertools
+import json
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from harness.client import eventually, face_fields
+from harness.daemon import BINARY, ON_POSTGRES, ROOT, Daemon, StartFailed
+from harness.data import need
+from harness.photos import face_at, need_photos
+from harness.postgres import shared_postgres
+
+FORMATS = sorted((ROOT / "tests/stored").glob("format-*"))
+assert FORMATS
+every_format = pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
+KILLED = 4  # a fault of tests/faults/inject.c
+WAITING_FOR_A_LOCK = """SELECT pid FROM pg_stat_activity
+    WHERE datname = current_database() AND wait_event = 'advisory'"""
+
+
+def restore(stored, folder):
+    """Gives the daemon of `folder` that data, and returns what is expected of it."""
+    (folder / "data").mkdir(parents=True)
+    if ON_POSTGRES:
+        (path,) = stored.glob("postgres.sql*")
+        dump = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        shared_postgres().restore(shared_postgres().database(folder / "data"), dump.decode())
+    elif (stored / "faced.db").exists():
+        shutil.copyfile(stored / "faced.db", folder / "data/faced.db")
+    else:
+        with contextlib.closing(sqlite3.connect(folder / "data/faced.db")) as database:
+            database.executescript((stored / "sqlite.sql").read_text())
+    return json.loads((stored / "expected.json").read_text())
+
+
+def assert_people(client, expected):
+    for name, people in expected["people"].items():
+        found = client.pages(f"/v1/collections/{name}/identities", "identities")
+        # A later release may say more of a person.
+        assert [{field: person[field] for field in people[0]} for person in found] == people
+
+
+def assert_key(client, key, collection, fields):
+    """It may identify in that collection, and no more."""
+    confined = client.with_key(key).collection(collection)
+    confined.request("POST", "/identify", fields).expect(200)
+    confined.request("GET", "/identities").expect(403)
+
+
+def assert_whole(client, expected):
+    assert_people(client, expected)
+    for question in expected["identify"]:
+        fields = {name: question[name] for name in ("image", "matrix") if name in question}
+        reply = client.collection(question["collection"]).request("POST", "/identify", fields)
+        (verdict,) = reply.expect(200)["faces"]
+        assert verdict["identity"] == question["identity"]
+        if question["nearest"]:
+            assert verdict["candidates"][0]["identity"] == question["nearest"]
+    assert_key(client, expected["key"], "vectors", face_fields([0] * 6))
+    client.with_key(expected["key"]).collection("fixed").request("POST", "/identify").expect(403)
+    client.with_key(expected["revoked_key"]).request("GET", "/v1/collections").expect(401)
+
+
+@every_format
+def test_stored_data_opens_whole_and_can_be_changed(start, tmp_path, stored):
+    expected = restore(stored, tmp_path)
+    daemon = start(folder=tmp_path)
+    assert_whole(daemon.client, expected)
+    daemon.kill()
+    assert_whole(daemon.start().client, expected)
+
+    vectors, trained = (daemon.client.collection(name) for name in ("vectors", "trained"))
+    vectors.enrol("late", [0, 0, 0, 0, 0, 1])
+    assert vectors.identify([0, 0, 0, 0, 0, 1])["identity"] == "late"
+    trained.person("DELETE", "person-01").expect(204)
+    trained.train(method="pca", dims=3)
+    assert trained.model()["trained_identities"] == 3
+
+
+@pytest.mark.sqlite
+@every_format
+def test_a_first_start_may_be_killed_at_any_write(start, tmp_path, stored):
+    expected = restore(stored, tmp_path / "original")
+    # As a backup is, so that the start has something to write even without a migration.
+    with contextlib.closing(sqlite3.connect(tmp_path / "original/data/faced.db")) as database:
+        database.execute("PRAGMA journal_mode = DELETE")
+    plan = np.memmap(tmp_path / "plan", np.int32, "w+", shape=4)
+    faulty = {"binary": BINARY.with_name("faced-faulty"), "env": {"FAULTS_FILE": plan.filename}}
+    # Each of the first few, then ever fewer.
+    for writes in itertools.accumulate(itertools.count(), lambda n, _: n + 1 + n // 8):
+        folder = shutil.copytree(tmp_path / "original", tmp_path / str(writes))
+        plan[:] = KILLED, writes, 0, 0
+        with contextlib.suppress(StartFailed):
+            Daemon(folder, **faulty).start().kill()
+        daemon = start(folder=folder)
+        assert_whole(daemon.client, expected)
+        daemon.stop()
+        if not plan[3]:
+            break
+    assert writes > 0
+
+
+@pytest.mark.skipif(not ON_POSTGRES, reason="`make test-postgres` runs it")
+@every_format
+def test_a_first_start_may_be_killed_in_its_transaction(start, tmp_path, stored):
+    expected = restore(stored, tmp_path)
+    server = shared_postgres()
+    url = server.database(tmp_path / "data")
+    first = Daemon(tmp_path)
+    # Migrating takes this lock.
+    with ThreadPoolExecutor(1) as pool, server.holding(url, 0):
+        starting = pool.submit(first.start)
+        eventually(lambda: server.sql(url, WAITING_FOR_A_LOCK))
+        first.process.kill()
+        assert isinstance(starting.exception(), StartFailed)
+    assert_whole(start(folder=tmp_path).client, expected)
+
+
+def test_real_faces_that_the_first_release_stored_get_the_same_answers(start, client, tmp_path):
+    expected = restore(need("data/format-1"), tmp_path)
+    need_photos(client)
+    client = start(folder=tmp_path).client
+    assert_people(client, expected)
+    for question in expected["identify"]:
+        face = question.get("matrix") or need(f"data/{question['image']}").read_bytes()
+        faces = client.collection(question["collection"]).identify_all(face)
+        verdict = face_at(faces) if len(faces) > 1 else faces[0]
+        assert verdict["identity"] == question["identity"], question
+    photo = need(f"data/{expected['identify'][0]['image']}").read_bytes()
+    assert_key(client, expected["key"], "door", face_fields(photo))
