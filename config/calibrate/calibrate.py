@@ -112,7 +112,14 @@ def fit_statistics(corpus: Corpus, centre: Floats, strangers: Floats) -> bytes:
     cosines = 1 - np.square(strangers) / 2
     numbers = SHARPNESS, cosines.mean(), cosines.std(), *weights[:2], corpus.lengths.mean()
     header = struct.pack("<8s3I6f", b"faced-s1", dimensions, kinds, rank, *numbers)
-    arrays = centre, weights[2:], mixture.log_weights, mixture.rest, mixture.variances, mixture.means
+    arrays = (
+        centre,
+        weights[2:],
+        mixture.log_weights,
+        mixture.rest,
+        mixture.variances,
+        mixture.means,
+    )
     floats = b"".join(array.astype("<f4").tobytes() for array in arrays)
     return header + floats + np.round(mixture.axes * 32767).astype("<i2").tobytes()
 

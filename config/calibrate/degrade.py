@@ -175,7 +175,9 @@ def hat(picture: Picture, face: Face, random: Generator) -> Picture:
 
 def obstacle(picture: Picture, face: Face, random: Generator) -> Picture:
     """A hand, a phone or a parcel."""
-    x, y, across, down, power = random.uniform((-0.9, -0.2, 0.25, 0.25, 0.2), (0.9, 1.4, 0.7, 0.8, 1))
+    x, y, across, down, power = random.uniform(
+        (-0.9, -0.2, 0.25, 0.25, 0.2), (0.9, 1.4, 0.7, 0.8, 1)
+    )
     skin = tuple((np.array([225, 175, 150]) * random.uniform(0.4, 1.05)).astype(int))
     shade = skin if random.random() < 0.4 else cloth(random)
     return painted(picture, [face.oval(x, y, across, down, power)], shade)

@@ -6,13 +6,13 @@ import numpy as np
 from degrade import Floats
 from numpy.typing import NDArray
 
-MAX_KINDS, MAX_RANK, ROUNDS = 32, 64, 10
+MAX_KINDS, MAX_RANK, ROUNDS = 32, 64, 30
 # Likelihoods are raised to this power. In so many dimensions a face would else have just one kind.
 SHARPNESS = 0.3
-# Each covariance is drawn toward the pooled one, as if it had this many more faces of that shape.
-SHRINKAGE = 100
+# Each covariance is drawn toward the pooled one, as if it had this many more people of that shape.
+SHRINKAGE = 150
 # No kind rests on fewer people, so none is anyone's template.
-MIN_PEOPLE = 30
+MIN_PEOPLE = 50
 
 
 @dataclass
@@ -37,7 +37,9 @@ class Mixture:
 
 def k_means(faces: Floats, kinds: int) -> Floats:
     """Shares of 0 and 1."""
-    shares = np.eye(kinds, dtype=np.float32)[np.random.default_rng(0).integers(kinds, size=len(faces))]
+    shares = np.eye(kinds, dtype=np.float32)[
+        np.random.default_rng(0).integers(kinds, size=len(faces))
+    ]
     for _ in range(20):
         means = shares.T @ faces / np.maximum(shares.sum(axis=0), 1)[:, None]
         nearest = (faces @ means.T - np.square(means).sum(axis=1) / 2).argmax(axis=1)
@@ -45,18 +47,21 @@ def k_means(faces: Floats, kinds: int) -> Floats:
     return shares
 
 
-def people_in(shares: Floats, people: NDArray[np.int64]) -> Floats:
-    """The effective number for each kind: fewer where a few people weigh most."""
+def one_vote_each(shares: Floats, people: NDArray[np.int64]) -> Floats:
+    """Scales the shares so that no one counts for more than one face in a kind.
+
+    A kind would otherwise learn the look of those with many photos, and take it for common.
+    """
     totals = np.zeros((people.max() + 1, shares.shape[1]), np.float32)
     np.add.at(totals, people, shares)
-    return np.square(totals.sum(axis=0)) / np.maximum(np.square(totals).sum(axis=0), 1e-9)
+    return shares / np.maximum(totals, 1)[people]
 
 
 def estimate(faces: Floats, shares: Floats) -> Mixture:
     counts, dimensions = shares.sum(axis=0), faces.shape[1]
     means = shares.T @ faces / counts[:, None]
     members = (
-        (faces[share > 0.02] - mean) * np.sqrt(share[share > 0.02, None])
+        (faces[share > 0.002] - mean) * np.sqrt(share[share > 0.002, None])
         for share, mean in zip(shares.T, means, strict=True)
     )
     scatters = np.array([centred.T @ centred for centred in members])
@@ -68,13 +73,14 @@ def estimate(faces: Floats, shares: Floats) -> Mixture:
     others = dimensions - min(MAX_RANK, dimensions // 2)
     variances, rest = values[:, others:], values[:, :others].mean(axis=1)
     volumes = np.log(variances).sum(axis=1) + others * np.log(rest)
-    log_weights = np.log(counts / len(faces)) - SHARPNESS * volumes / 2
+    log_weights = np.log(counts / counts.sum()) - SHARPNESS * volumes / 2
     return Mixture(log_weights, means, vectors[:, :, others:].transpose(0, 2, 1), variances, rest)
 
 
 def fit_mixture(faces: Floats, people: NDArray[np.int64]) -> Mixture:
     shares = k_means(faces, min(MAX_KINDS, len(np.unique(people)) // MIN_PEOPLE))
     for _ in range(ROUNDS):
-        mixture = estimate(faces, shares[:, people_in(shares, people) >= MIN_PEOPLE])
+        votes = one_vote_each(shares, people)
+        mixture = estimate(faces, votes[:, votes.sum(axis=0) >= MIN_PEOPLE])
         shares = mixture.shares(faces)
     return mixture

@@ -151,6 +151,16 @@ bool faced_thresholds(const FacedEvidence *evidence, const FacedIndex *gallery,
     return true;
 }
 
+double faced_evidence(double distance, double threshold) {
+    // Finite at no distance too, so that two such matches compare as equal.
+    return threshold > 0 ? SCORE_POWER * log(threshold / fmax(distance, 1e-6 * threshold))
+                         : -INFINITY;
+}
+
+double faced_match_score(double evidence) {
+    return 1 / (1 + exp(-evidence));
+}
+
 double faced_score(double distance, double threshold) {
-    return threshold > 0 ? 1 / (1 + pow(distance / threshold, SCORE_POWER)) : 0;
+    return faced_match_score(faced_evidence(distance, threshold));
 }

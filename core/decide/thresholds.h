@@ -26,4 +26,7 @@ typedef struct {
 // Reads a bounded sample of the gallery.
 bool faced_thresholds(const FacedEvidence *evidence, const FacedIndex *gallery,
                       double false_match_rate, FacedThresholds *thresholds, FacedError *error);
+// Evidence is the log-odds of a score, so it is above 0 for a match.
+double faced_evidence(double distance, double threshold);
+double faced_match_score(double evidence);
 double faced_score(double distance, double threshold);

@@ -36,14 +36,6 @@ static const double EVIDENCE_PER_DEVIATION = 1.6;
 static const double CLEAR_LEAD = 3.2;
 enum { RANKED = 8, LEAST_RANKED = 3 };
 
-static double faced_evidence(double distance, double threshold) {
-    return threshold > 0 ? 16 * log(threshold / fmax(distance, 1e-6 * threshold)) : -INFINITY;
-}
-
-double faced_match_score(double evidence) {
-    return 1 / (1 + exp(-evidence));
-}
-
 // What a standard normal variable exceeds at this rate. Newton's method converges from above.
 static double upper_quantile(double rate) {
     double z = sqrt(-2 * log(rate));

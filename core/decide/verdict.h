@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     FacedNeighbour nearest; // the person, by their nearest face
-    double evidence;        // the log-odds of the score: above 0 for a match
+    double evidence;        // as in thresholds.h
 } FacedMatch;
 
 typedef enum {
@@ -50,9 +50,6 @@ typedef struct {
 // The rule of a network's own output, for a gallery of this many people.
 FacedRule faced_statistical_rule(const FacedStatistics *statistics, size_t dimensions,
                                  size_t people, double false_match_rate);
-
-// From 0 to 1, and above 0.5 for a match.
-double faced_match_score(double evidence);
 
 // Lists at most `wanted` people. No evidence is above the one before it, nor above 0 unless the
 // face is named.

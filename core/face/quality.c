@@ -25,16 +25,10 @@ static const struct {
     [FACED_FLAW_COVERED] = {.advice = "covered or unclear. Take off any mask, sunglasses or hat, "
                                       "and keep hair and hands away from it"},
 };
-// Of a measure that is just suspect.
-static const float suspect_log_odds = 2;
-
-static float probability(float log_odds) {
-    return 1 / (1 + expf(-log_odds));
-}
 
 FacedQuality faced_quality_of(float recognisability, float length) {
-    return (FacedQuality){true, probability(recognisability), FACED_FLAW_COVERED, recognisability,
-                          length};
+    return (FacedQuality){true, 1 / (1 + expf(-recognisability)), FACED_FLAW_COVERED,
+                          recognisability, length};
 }
 
 static float curvature(const uint8_t *grey, int step) {
@@ -105,16 +99,16 @@ bool faced_quality_inspect(const FacedImage *image, const FacedPoint *landmarks,
     measure_exposure(grey.pixels, measures);
     faced_image_free(&grey);
 
-    float worst = suspect_log_odds;
+    float least = 1;
     for (FacedFlaw flaw = 0; flaw < FACED_FLAW_COVERED; flaw++) {
-        const float log_odds = suspect_log_odds * (measures[flaw] - flaws[flaw].limit) /
-                               (flaws[flaw].suspect - flaws[flaw].limit);
-        quality->value = fminf(quality->value, probability(log_odds));
-        if (log_odds < worst) {
-            worst = log_odds;
+        const float fitness = 0.5f + 0.5f * (measures[flaw] - flaws[flaw].limit) /
+                                         (flaws[flaw].suspect - flaws[flaw].limit);
+        if (fitness < least) {
+            least = fitness;
             quality->flaw = flaw;
         }
     }
+    quality->value = fminf(quality->value, fmaxf(least, 0));
     return true;
 }
 

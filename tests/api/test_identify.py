@@ -7,7 +7,10 @@ from harness.drawing import face
 def test_an_empty_gallery_gives_a_normal_reply(create):
     reply = create().request("POST", "/identify", face_fields(face(0))).expect(200)
     box = {"x": 0, "y": 0, "width": 92, "height": 112}
-    assert reply == {"model": 0, "faces": [{"box": box, "identity": None, "candidates": []}]}
+    assert reply == {
+        "model": 0,
+        "faces": [{"box": box, "identity": None, "reason": "stranger", "candidates": []}],
+    }
 
 
 def test_the_first_face_is_identifiable_before_any_training(create):

@@ -47,6 +47,8 @@ def test_every_route_replies_as_specified(daemon):
     crops.verify("person-01", face(1, 4))
     crops.request("GET", f"/faces/{face_id}").expect(200)
     crops.request("GET", f"/faces/{face_id}/image").expect(200)
+    crops.request("PATCH", f"/faces/{face_id}", {"identity": "person-01"}).expect(200)
+    crops.request("GET", "/conflicts").expect(200)
     crops.request("DELETE", f"/faces/{face_id}").expect(204)
     crops.request("GET", f"/faces/{face_id}").expect(404)
     crops.person("PUT", "new", {"metadata": {"floor": 3}}).expect(201)
