@@ -53,6 +53,10 @@ def split_people(faces: Path) -> tuple[list[list[Path]], list[list[Path]]]:
     return people[::3], [photos for position, photos in enumerate(people) if position % 3]
 
 
+def fitted_part(loose: list[Path]) -> list[Path]:
+    return [path for position, path in enumerate(loose) if position % 4 < 3]
+
+
 def degraded_corpus(describer: Describer, people: Sequence[Sequence[Path]], total: int) -> Corpus:
     return describer.corpus(people, min(math.ceil(total / len(people)), MOST_EACH))
 
@@ -140,7 +144,7 @@ def main(program: str, models: str, manifest: str, faces: str, more: str = "") -
     fitted, others = split_people(Path(faces))
     if len(fitted) < MIN_PEOPLE:
         sys.exit(f"{faces} needs folders of {3 * MIN_PEOPLE} people, and better of 2,000 or more.")
-    loose = [[path] for n, path in enumerate(photos_in(Path(more))) if n % 4 < 3] if more else []
+    loose = [[path] for path in fitted_part(photos_in(Path(more)))] if more else []
     if more and not loose:
         sys.exit(f"{more} holds no photos.")
     corpus = degraded_corpus(describer, fitted, DEGRADED)

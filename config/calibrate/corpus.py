@@ -17,6 +17,7 @@ from PIL import Image, ImageOps
 
 # The columns of a record from describe.c.
 LENGTH, LANDMARKS, OUTPUT = 0, slice(1, 11), slice(11, None)
+PART_PEOPLE = 100
 MAX_SIDE = 500  # larger photos cost more and tell no more
 
 
@@ -39,13 +40,17 @@ class Corpus:
         return Corpus(*arrays, [self.spoilers[row] for row in np.flatnonzero(kept)])
 
     def __add__(self, other: "Corpus") -> "Corpus":
-        return Corpus(
-            np.concatenate([self.outputs, other.outputs]),
-            np.concatenate([self.lengths, other.lengths]),
-            np.concatenate([self.people, other.people + self.people.max() + 1]),
-            np.concatenate([self.originals, other.originals]),
-            self.spoilers + other.spoilers,
-        )
+        return joined([self, other], [0, self.people.max() + 1])
+
+
+def joined(parts: Sequence[Corpus], first_people: Iterable[int]) -> Corpus:
+    return Corpus(
+        np.concatenate([part.outputs for part in parts]),
+        np.concatenate([part.lengths for part in parts]),
+        np.concatenate([part.people + n for part, n in zip(parts, first_people, strict=True)]),
+        np.concatenate([part.originals for part in parts]),
+        [names for part in parts for names in part.spoilers],
+    )
 
 
 def open_photo(path: Path) -> Image.Image:
@@ -108,10 +113,10 @@ class Describer:
 
     def corpus(self, people: Sequence[Sequence[Path]], degraded_each: int) -> Corpus:
         """Takes each person's photos. The result is the same on any number of cores."""
-        size = 100
+        starts = range(0, len(people), PART_PEOPLE)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            first, *others = pool.map(
-                lambda start: self.part(people[start : start + size], degraded_each, start),
-                range(0, len(people), size),
+            parts = pool.map(
+                lambda start: self.part(people[start : start + PART_PEOPLE], degraded_each, start),
+                starts,
             )
-        return sum(others, first)
+        return joined(list(parts), starts)

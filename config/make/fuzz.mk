@@ -16,5 +16,6 @@ fuzz fuzz-short:
 		xargs -P$(JOBS) -n1 tests/fuzz/run.sh $(FUZZER) $(FUZZ_SECONDS)
 
 $(FUZZER): $(call objects,$(wildcard tests/fuzz/*.c) tests/unit/support/image_files.c \
-		tests/unit/support/networks.c tests/unit/support/stacks.c) $(BUILD)/libserver.a $(BUILD)/libfaced.a
+		tests/unit/support/networks.c tests/unit/support/stacks.c \
+		tests/unit/support/two_kinds.c) $(BUILD)/libserver.a $(BUILD)/libfaced.a
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ -lcmocka $(SERVER_LINK)

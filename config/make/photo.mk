@@ -67,6 +67,11 @@ calibrate: $(BUILD)/describe ## fit MANIFEST's statistics to the people in FACES
 $(BUILD)/describe: $(call objects,config/calibrate/describe.c) $(BUILD)/libfaced.a
 	@$(LINK) -o $@ $^ $(CORE_LINK)
 
+.PHONY: photo-rates
+photo-rates: $(BUILD)/faced $(BUILD)/describe ## measure docs/strangers.md; ROWS is checks, groups or conditions by name
+	FACED_BINARY=$(abspath $<) PYTHONPATH=tests:config/calibrate $(PYTHON) \
+		tests/accuracy/photo_rates.py $(BUILD)/describe $(BUILD)/corpus.pickle $(ROWS)
+
 .PHONY: test-photos
 test-photos: $(BUILD)/faced ## run the long form of the photo tests, and print their figures
 	FACED_TEST_LONG=1 FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -s tests/api/test_photo*.py

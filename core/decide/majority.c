@@ -11,7 +11,7 @@ enum { MAX_VOTERS = 64 };
 
 // A bit for each voter that the face resembles.
 static uint64_t supporters(const double *evidence, size_t voters, size_t face) {
-    uint64_t bits = face < voters ? 1ULL << face : 0;
+    uint64_t bits = 0;
     for (size_t voter = 0; voter < voters; voter++)
         bits |= (uint64_t)(evidence[face * voters + voter] > 0) << voter;
     return bits;
@@ -19,7 +19,7 @@ static uint64_t supporters(const double *evidence, size_t voters, size_t face) {
 
 static void vote(const double *evidence, size_t count, size_t voters, bool *belongs) {
     uint64_t group = 0;
-    for (size_t face = 0; face < voters; face++) {
+    for (size_t face = 0; face < count; face++) {
         const uint64_t own = supporters(evidence, voters, face);
         if (__builtin_popcountll(own) > __builtin_popcountll(group))
             group = own;

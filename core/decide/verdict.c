@@ -236,10 +236,10 @@ static bool weigh_pairs(const FacedRule *rule, const float *features, size_t cou
     const size_t dimensions = rule->dimensions;
     if (!rule->statistics) {
         for (size_t i = 0; i < count * few; i++)
-            evidence[i] =
-                faced_evidence(faced_distance(features + i / few * dimensions,
-                                              features + i % few * dimensions, dimensions),
-                               rule->thresholds.pair);
+            evidence[i] = faced_evidence(
+                faced_distance(features + i / few * dimensions,
+                               features + i % few * count / few * dimensions, dimensions),
+                rule->thresholds.pair);
         return true;
     }
     Faces faces;
@@ -249,7 +249,8 @@ static bool weigh_pairs(const FacedRule *rule, const float *features, size_t cou
     ok = ok && profile_faces(&faces, error);
     const double needed = needed_score(rule->false_match_rate, 1, recognisable, 0);
     for (size_t i = 0; ok && i < count * few; i++)
-        evidence[i] = EVIDENCE_PER_DEVIATION * (standard_score(&faces, i / few, i % few) - needed);
+        evidence[i] = EVIDENCE_PER_DEVIATION *
+                      (standard_score(&faces, i / few, i % few * count / few) - needed);
     free_faces(&faces);
     return ok;
 }

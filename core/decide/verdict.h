@@ -64,7 +64,7 @@ bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedQ
 // The evidence that two faces are one person's.
 bool faced_compare(const FacedRule *rule, const FacedQuery *a, const FacedQuery *b,
                    double *evidence, FacedError *error);
-// The same, whatever their quality, of each of `count` faces against each of the first `few`, as
-// `count` rows.
+// The same, whatever their quality, of each of `count` faces against each of `few` that are spread
+// evenly among them, as `count` rows.
 bool faced_compare_all(const FacedRule *rule, const float *features, size_t count, size_t few,
                        double *evidence, FacedError *error);

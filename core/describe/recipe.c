@@ -76,3 +76,9 @@ FacedShape faced_recipe_shape(const FacedRecipe *recipe) {
         return recipe->size;
     }
 }
+
+FacedQuality faced_recipe_quality(const FacedRecipe *recipe, const float *matrix) {
+    return recipe->descriptor == FACED_DESCRIPTOR_NETWORK
+               ? faced_network_quality(recipe->network, matrix, 0)
+               : (FacedQuality){0};
+}

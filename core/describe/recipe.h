@@ -37,3 +37,5 @@ double faced_default_false_match_rate(FacedInput input);
 bool faced_recipe_check(const FacedRecipe *recipe, FacedError *error);
 // The shape of the matrix X that describes a face.
 FacedShape faced_recipe_shape(const FacedRecipe *recipe);
+// What X alone shows of a face's quality, which is nothing unless a network made it.
+FacedQuality faced_recipe_quality(const FacedRecipe *recipe, const float *matrix);

@@ -57,13 +57,17 @@ static void record_known(FacedNeighbour best, uint32_t person, FacedMisses *miss
     misses->taken_for = (uint32_t)best.person;
 }
 
+static bool is_probe(const FacedSplit *split, size_t face) {
+    return split->roles[face] != FACED_ENROLLED && split->roles[face] != FACED_UNUSED;
+}
+
 // One at a time, as requests arrive.
 static bool probe(const FacedTrial *trial, const FacedSplit *split, Bench *bench, FacedResult *sums,
                   FacedError *error) {
     const FacedStack *faces = split->faces;
     double start = faced_thread_seconds();
     for (size_t i = 0; i < faces->count; i++) {
-        if (split->roles[i] == FACED_ENROLLED || split->roles[i] == FACED_UNUSED)
+        if (!is_probe(split, i))
             continue;
         FacedNeighbour best;
         size_t found;
@@ -92,15 +96,37 @@ static int compare_distances(const void *a, const void *b) {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-static bool add_open_set(const FacedTrial *trial, size_t known, Bench *bench, FacedResult *sums,
-                         FacedError *error) {
-    FacedThresholds thresholds;
-    if (!faced_recognizer_thresholds(trial->recognizer, bench->index, trial->false_match_rate,
-                                     &thresholds, error))
+// As a collection would. Of a face's quality, only what its X shows is known here.
+static bool count_named(const FacedTrial *trial, const FacedSplit *split, Bench *bench,
+                        FacedResult *sums, FacedError *error) {
+    const FacedStack *faces = split->faces;
+    const FacedRecipe *recipe = &faced_recognizer_info(trial->recognizer)->recipe;
+    FacedRule rule;
+    if (!faced_recognizer_rule(trial->recognizer, bench->index, trial->false_match_rate, &rule,
+                               error))
         return false;
+    size_t known = 0, strangers = 0;
+    for (size_t i = 0; i < faces->count; i++) {
+        if (!is_probe(split, i))
+            continue;
+        const float *matrix = faces->matrices + i * faced_shape_size(faces->shape);
+        const FacedQuery query = {bench->features, faced_recipe_quality(recipe, matrix)};
+        FacedIdentification found;
+        if (!faced_recognizer_project(trial->recognizer, matrix, 1, bench->features, error) ||
+            !faced_identify(&rule, bench->index, &query, 1, &found, error))
+            return false;
+        if (found.verdict == FACED_NAMED && split->roles[i] == FACED_KNOWN_PROBE)
+            known += found.matches->nearest.person == faces->labels[i];
+        else
+            strangers += found.verdict == FACED_NAMED;
+    }
+    sums->known_named += (double)known / (double)split->known;
+    sums->strangers_named += (double)strangers / (double)split->strangers;
+    return true;
+}
+
+static void add_trade_off(size_t known, Bench *bench, FacedResult *sums) {
     size_t correct = bench->correct_count, strangers = bench->stranger_count;
-    sums->known_named += count_under(bench->correct, correct, thresholds.search) / known;
-    sums->strangers_named += count_under(bench->nearest, strangers, thresholds.search) / strangers;
     sums->strangers = sums->strangers ? FACED_MIN(sums->strangers, strangers) : strangers;
     qsort(bench->nearest, strangers, sizeof *bench->nearest, compare_distances);
     for (size_t point = 0; point < FACED_TRADE_OFF_POINTS; point++) {
@@ -108,7 +134,6 @@ static bool add_open_set(const FacedTrial *trial, size_t known, Bench *bench, Fa
         double threshold = admitted < strangers ? bench->nearest[admitted] : INFINITY;
         sums->trade_off[point] += count_under(bench->correct, correct, threshold) / known;
     }
-    return true;
 }
 
 bool faced_trial_run(const FacedTrial *trial, const FacedSplit *split, FacedResult *sums,
@@ -123,7 +148,9 @@ bool faced_trial_run(const FacedTrial *trial, const FacedSplit *split, FacedResu
                    .nearest = floats + BATCH * dimensions + split->known};
     bool ok = bench.index && enrol(trial, split, &bench, error) &&
               probe(trial, split, &bench, sums, error) &&
-              (!split->strangers || add_open_set(trial, split->known, &bench, sums, error));
+              (!split->strangers || count_named(trial, split, &bench, sums, error));
+    if (ok && split->strangers)
+        add_trade_off(split->known, &bench, sums);
     double accuracy = (double)bench.correct_count / split->known;
     sums->accuracy += accuracy;
     sums->deviation += accuracy * accuracy;

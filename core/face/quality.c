@@ -16,7 +16,7 @@ static const struct {
     float suspect, limit;
     const char *advice;
 } flaws[] = {
-    [FACED_FLAW_BLURRED] = {0.24f, 0.15f, "blurred. Hold still, come closer, or focus the camera"},
+    [FACED_FLAW_BLURRED] = {0.22f, 0.105f, "blurred. Hold still, come closer, or focus the camera"},
     [FACED_FLAW_DARK] = {70, 32, "too dark. Light it from the front"},
     [FACED_FLAW_OVEREXPOSED] = {0.25f, 0.85f,
                                 "too bright. Lower the exposure, or step out of the glare"},
@@ -42,9 +42,11 @@ static float curvature(const uint8_t *grey, int step) {
 // Fine detail over coarse, in the direction that has least, since motion smears only one.
 static float sharpness(const uint8_t *grey) {
     static const int steps[] = {1, SIDE - 1, SIDE, SIDE + 1};
+    const float rounding = 0.6f * AREA; // the fine detail that whole grey levels make of none
     float least = INFINITY;
     for (size_t i = 0; i < FACED_COUNT(steps); i++)
-        least = fminf(least, curvature(grey, steps[i]) / curvature(grey, COARSE_STEP * steps[i]));
+        least = fminf(least, (curvature(grey, steps[i]) - rounding) /
+                                 curvature(grey, COARSE_STEP * steps[i]));
     return least;
 }
 

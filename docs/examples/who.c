@@ -19,8 +19,8 @@ static void check(bool succeeded) {
     }
 }
 
-// The features of the largest face in a file.
-static void describe(const char *path, float *features) {
+// Writes the features of the largest face in a file, and gives its quality.
+static FacedQuality describe(const char *path, float *features) {
     FILE *file = fopen(path, "rb");
     check(file || faced_fail(&error, FACED_NOT_FOUND, "no_file", "Cannot open %s.", path));
     FacedBuffer bytes = {0};
@@ -35,13 +35,15 @@ static void describe(const char *path, float *features) {
     check((seen.count && seen.faces[0].matrix) ||
           faced_fail(&error, FACED_UNUSABLE, "no_face", "%s shows no face.", path));
     check(faced_recognizer_project(recognizer, seen.faces[0].matrix, 1, features, &error));
+    const FacedQuality quality = seen.faces[0].quality;
     faced_sightings_free(&seen);
     faced_buffer_free(&bytes);
+    return quality;
 }
 
 // Looks for the first of `paths` among the rest. A person is known by their place in that list.
 static void identify(int count, char **paths) {
-    size_t dimensions = faced_recognizer_info(recognizer)->dimensions, found;
+    size_t dimensions = faced_recognizer_info(recognizer)->dimensions;
     FacedIndex *gallery = faced_index_new(dimensions, NULL, &error);
     float *features = calloc(dimensions, sizeof *features);
     check(gallery && (features || faced_out_of_memory(&error)));
@@ -50,12 +52,12 @@ static void identify(int count, char **paths) {
         check(faced_index_add(gallery, (FacedFaceId){{1}}, person, features, &error));
     }
 
-    FacedThresholds thresholds;
-    FacedNeighbour nearest;
-    describe(paths[0], features);
-    check(faced_recognizer_thresholds(recognizer, gallery, 0.001, &thresholds, &error));
-    check(faced_index_search(gallery, features, 1, &nearest, &found, &error));
-    puts(found && nearest.distance < thresholds.search ? paths[nearest.person] : "unknown");
+    FacedRule rule;
+    FacedIdentification found;
+    const FacedQuery query = {features, describe(paths[0], features)};
+    check(faced_recognizer_rule(recognizer, gallery, 0.001, &rule, &error));
+    check(faced_identify(&rule, gallery, &query, 1, &found, &error));
+    puts(found.verdict == FACED_NAMED ? paths[found.matches[0].nearest.person] : "unknown");
     free(features);
     faced_index_free(gallery);
 }

@@ -63,8 +63,7 @@ bool probe_open_matrices(const Call *call, Gallery *gallery, const float *matric
     for (size_t i = 0; i < count; i++) {
         FacedSighting *face = &probe->sightings.faces[i];
         memcpy(face->matrix, matrices + i * size, size * sizeof(float));
-        if (gallery->recipe.descriptor == FACED_DESCRIPTOR_NETWORK)
-            face->quality = faced_network_quality(gallery->recipe.network, face->matrix, 0);
+        face->quality = faced_recipe_quality(&gallery->recipe, face->matrix);
     }
     return project_faces(probe, call->error);
 }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from harness.client import face_fields
 from harness.daemon import LONG
+from harness.data import need
 from harness.drawing import encode
 from harness.image_files import LOSSLESS, LOSSY, turned
 from harness.photos import (
@@ -178,9 +179,30 @@ def test_a_face_cut_by_the_border(door, alice, kept):
     assert_inside(verdict["box"], *photo.size)
 
 
-def test_an_upside_down_face_is_turned(door, portraits):
-    photos = [jpeg(pair[1].rotate(180)) for pair in portraits]
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_faces_are_found_any_way_up(door, portraits, group, degrees):
+    photos = [jpeg(pair[1].rotate(degrees)) for pair in portraits]
     assert [door.identify(photo)["identity"] for photo in photos[:3]] == ["alice", "bob", None]
+    faces = door.identify_all(jpeg(Image.open(io.BytesIO(group)).rotate(degrees, expand=True)))
+    assert [face["identity"] for face in faces] == ["alice", "bob", None, None, None]
+    assert (faces[0]["box"]["width"] > faces[0]["box"]["height"]) == (degrees != 180)
+
+
+def test_a_sideways_photo_is_enrolled_upright(client, create, portraits, alice):
+    collection = create(input="photo")
+    face = collection.enrol("alice", jpeg(portraits[0][0].rotate(90)))
+    assert collection.identify(jpeg(alice))["identity"] == "alice"
+    (seen,) = detect(client, collection.request("GET", f"/faces/{face}/image").body)
+    left_eye, right_eye = seen["landmarks"][:2]
+    assert right_eye[0] - left_eye[0] > 2 * abs(right_eye[1] - left_eye[1])
+
+
+def test_a_photo_that_a_camera_left_on_its_side(client, create):
+    need_photos(client)
+    collection, (enrolled,) = create(input="photo"), need("data/field/one").glob("*/*")
+    collection.enrol_all([("one", enrolled.read_bytes())], face="central")
+    faces = collection.identify_all(need("data/field/sideways.jpg").read_bytes())
+    assert face_at(faces)["identity"] == "one"
 
 
 def test_three_of_five_are_unknown(door, group):

@@ -75,7 +75,7 @@ def enrolled(daemon, name, files, **settings):
     reply = collection.request("PUT", "", {"auto_train": False, **settings})
     if reply.status != 201:
         raise Absent(reply.message)
-    collection.enrol_all(((name_of(i), file) for i, file in enumerate(files)), face=0)
+    collection.enrol_all(((name_of(i), file) for i, file in enumerate(files)), face=0, force=True)
     return partial(faced_names, collection)
 
 

@@ -85,7 +85,7 @@ def photos(_):
         for daemon in daemons:
             client = daemon.start().client
             named = [(name_of(label), file) for label, file in enumerate(files)]
-            client.create("photos", auto_train=False).enrol_all(named, face=0)
+            client.create("photos", auto_train=False).enrol_all(named, face=0, force=True)
             matrices = client.create("matrices", input="matrix", size=SIZE, auto_train=False)
             post_batch(matrices, batch_body(range(len(vectors)), vectors))
         for name, probes in ("photos", files), ("matrices", vectors):

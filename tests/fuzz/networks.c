@@ -1,7 +1,11 @@
-// A network's ONNX file, read and then run.
+// A network's ONNX file and its statistics, read and then run.
 #include "tests/unit/support/networks.h"
 #include "core/convnet/convnet.h"
+#include "core/face/statistics.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/support/two_kinds.h"
+
+#include <math.h>
 
 enum { SIDE = 6 };
 static const FacedScaling scaling = {.deviation = {100, 100, 100}};
@@ -32,4 +36,25 @@ static void run_network(FacedBytes input) {
     faced_convnet_free(net);
 }
 
+static void seed_statistics(void) {
+    FacedBuffer file = two_kinds_file();
+    add_seed(faced_buffer_bytes(&file));
+    faced_buffer_free(&file);
+}
+
+static void run_statistics(FacedBytes input) {
+    static const float face[2048] = {1};
+    FacedError error;
+    FacedStatistics *statistics = faced_statistics_read(input, &error);
+    if (!statistics) {
+        require_explained(&error);
+        return;
+    }
+    FacedProfile profile;
+    require(faced_profile(statistics, face, 1, &profile, &error));
+    require(isfinite(faced_standard_score(&profile, &profile, 1)));
+    faced_statistics_free(statistics);
+}
+
+const FuzzTarget statistics_target = {"statistics", seed_statistics, run_statistics};
 const FuzzTarget network_target = {"network", seed_networks, run_network};
