@@ -382,8 +382,11 @@ paths:
                   reason: {$ref: "#/components/schemas/Reason"}
                   quality: {$ref: "#/components/schemas/Quality"}
                   identity: {type: string}
-                  face: {type: string, format: uuid}
-                  distance: {type: number}
+                  face: {type: string, format: uuid, nullable: true}
+                  distance:
+                    type: number
+                    nullable: true
+                    description: Without a match, only an admin key gets this, `face` and a score
                   score: {$ref: "#/components/schemas/Score"}
                   box: {$ref: "#/components/schemas/Box"}
                   confidence: {type: number}
@@ -867,7 +870,9 @@ components:
         too_small: {type: boolean, description: Present if the face is too small to compare}
         candidates:
           type: array
-          description: Distinct people, best first, whether or not they pass the threshold
+          description: >
+            Distinct people, nearest first. An admin key gets them whether or not they match. Other
+            keys get only those who do, with rounded numbers.
           items:
             type: object
             required: [identity, face, distance, score]

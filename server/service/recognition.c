@@ -5,6 +5,7 @@
 #include "server/service/people.h"
 #include "server/store/people.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,10 +115,27 @@ bool probe_require_face(const Probe *probe, FacedError *error) {
                       probe->sightings.faces->box.height);
 }
 
+// Exact distances to a few chosen inputs give away an enrolled face, and even rough ones lead from
+// any input toward it. So other keys than an admin's get rough numbers, and only of matches.
+static double disclosed_score(const Call *call, double score) {
+    enum { STEPS = 20 };
+    if (call->key->role == ROLE_ADMIN)
+        return score;
+    return score > 0.5 ? fmax(round(score * STEPS), STEPS / 2.0 + 1) / STEPS : 0;
+}
+
+static double disclosed_distance(const Call *call, double distance, double threshold) {
+    if (call->key->role == ROLE_ADMIN)
+        return distance;
+    const double step = pow(10, floor(log10(fmax(threshold, distance) / 2)));
+    return step > 0 ? round(distance / step) * step : 0;
+}
+
 // Needs the gallery's lock.
-static void add_names(const Gallery *gallery, const FacedIdentification *found,
-                      Recognition *recognition) {
+static void disclose(const Call *call, const Gallery *gallery, const FacedIdentification *found,
+                     Recognition *recognition) {
     recognition->verdict = found->verdict;
+    recognition->compared = found->count;
     recognition->count = 0;
     for (size_t i = 0; i < found->count; i++) {
         const FacedNeighbour *nearest = &found->matches[i].nearest;
@@ -127,26 +145,30 @@ static void add_names(const Gallery *gallery, const FacedIdentification *found,
             recognition->verdict = i ? recognition->verdict : FACED_STRANGER;
             return;
         }
+        if (call->key->role != ROLE_ADMIN && found->matches[i].evidence <= 0)
+            return;
         Candidate *candidate = &recognition->candidates[recognition->count++];
         copy_text(candidate->identity, name);
         candidate->face = nearest->face;
-        candidate->distance = nearest->distance;
-        candidate->score = faced_match_score(found->matches[i].evidence);
+        candidate->distance =
+            disclosed_distance(call, nearest->distance, gallery->rule.thresholds.search);
+        candidate->score = disclosed_score(call, faced_match_score(found->matches[i].evidence));
     }
 }
 
-bool recognise(Gallery *gallery, FacedQuery query, size_t wanted, Recognition *recognition,
-               FacedError *error) {
+bool recognise(const Call *call, Gallery *gallery, FacedQuery query, size_t wanted,
+               Recognition *recognition) {
     recognition->verdict = FACED_TOO_SMALL;
+    recognition->compared = false;
     recognition->count = 0;
     if (!query.features)
         return true;
     double started = clock_seconds();
     FacedIdentification found;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_identify(&gallery->rule, gallery->index, &query, wanted, &found, error);
+    bool ok = faced_identify(&gallery->rule, gallery->index, &query, wanted, &found, call->error);
     if (ok)
-        add_names(gallery, &found, recognition);
+        disclose(call, gallery, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
     metrics_stage(METRIC_STAGE_SEARCH, started);
     if (ok)
@@ -164,19 +186,22 @@ bool verify_person(const Call *call, Gallery *gallery, FacedQuery query, const P
     pthread_rwlock_rdlock(&gallery->lock);
     bool ok = faced_verify(&gallery->rule, gallery->index, &query, person, &found, call->error);
     if (ok)
-        add_names(gallery, &found, recognition);
+        disclose(call, gallery, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
-    return ok && (recognition->count ||
+    return ok && (recognition->compared ||
                   faced_fail(call->error, FACED_CONFLICT, "no_enrolled_face",
                              "That person has no face to compare with. Enrol one first."));
 }
 
-bool compare_faces(Gallery *gallery, FacedQuery a, FacedQuery b, double *score, FacedError *error) {
+bool compare_faces(const Call *call, Gallery *gallery, FacedQuery a, bool enrolled, FacedQuery b,
+                   double *score) {
     double evidence = 0;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_compare(&gallery->rule, &a, &b, &evidence, error);
+    bool ok = faced_compare(&gallery->rule, &a, &b, &evidence, call->error);
     pthread_rwlock_unlock(&gallery->lock);
     *score = faced_match_score(evidence);
+    if (enrolled)
+        *score = disclosed_score(call, *score);
     return ok;
 }
 

@@ -21,9 +21,11 @@ typedef struct {
     char identity[PERSON_NAME_SIZE];
 } Candidate;
 
-// The nearest people, best first. The first is the one who is named, if anyone is.
+// The nearest people, best first. The first is the one who is named, if anyone is. Only an admin
+// key is given those who do not match, or exact numbers.
 typedef struct {
     FacedVerdict verdict;
+    bool compared; // with someone, though they may not be listed
     size_t count;
     Candidate candidates[FACED_MAX_MATCHES];
 } Recognition;
@@ -45,13 +47,14 @@ FacedQuery probe_query(const Probe *probe, size_t face);
 // Fails, saying why, unless the largest face can be compared.
 bool probe_require_face(const Probe *probe, FacedError *error);
 
-bool recognise(Gallery *gallery, FacedQuery query, size_t wanted, Recognition *recognition,
-               FacedError *error);
-// One to one, so that person is the only candidate.
+bool recognise(const Call *call, Gallery *gallery, FacedQuery query, size_t wanted,
+               Recognition *recognition);
+// One to one, so no one else is a candidate.
 bool verify_person(const Call *call, Gallery *gallery, FacedQuery query, const PersonName *name,
                    Recognition *recognition);
-// The one-to-one score of two faces.
-bool compare_faces(Gallery *gallery, FacedQuery a, FacedQuery b, double *score, FacedError *error);
+// The one-to-one score of two faces. If `a` is `enrolled`, it is as exact as a candidate's.
+bool compare_faces(const Call *call, Gallery *gallery, FacedQuery a, bool enrolled, FacedQuery b,
+                   double *score);
 
 // Boxes and landmarks, without any collection.
 bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,

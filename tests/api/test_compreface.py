@@ -99,6 +99,31 @@ def test_roles_apply(api):
     assert enroller.request("DELETE", "/recognition/subjects").status == 403
 
 
+@pytest.mark.parametrize("role", ["identify", "enroll"])
+def test_a_lesser_key_is_shown_no_one_for_a_stranger(api, role):
+    face_id = api.add("a", face(0))
+    api.add("b", face(1))
+    lesser = CompreFace(api.collection, role)
+
+    def result(path, file):
+        return lesser.upload(f"/recognition/{path}", file).expect(200)["result"][0]
+
+    # Viseron and Double Take read the first subject, and cut at a similarity of 0.5 or more.
+    unknown = [{"subject": "unknown", "similarity": 0}]
+    stranger = result("recognize?prediction_count=100&face_plugins=calculator", face(2))
+    assert stranger["subjects"] == unknown
+    (known,) = result("recognize?prediction_count=100", face(0, 1))["subjects"]
+    assert known["subject"] == "a" and known["similarity"] in [n / 20 for n in range(13, 21)]
+    assert result(f"faces/{face_id}/verify", face(2))["similarity"] == 0
+    fields = {"embeddings": [stranger["embedding"]]}
+    for path, key, hidden in [
+        ("recognize?prediction_count=100", "similarities", unknown),
+        (f"faces/{face_id}/verify", "similarity", 0),
+    ]:
+        reply = lesser.request("POST", f"/recognition/embeddings/{path}", fields)
+        assert reply.expect(200)["result"][0][key] == hidden
+
+
 def test_double_take(api):
     recognize = "/recognition/recognize?face_plugins=undefined&det_prob_threshold=0.8"
     assert api.upload(recognize, face(0), chunked=True).expect(200)["result"][0]["subjects"] == []

@@ -2,6 +2,7 @@ import re
 import stat
 import uuid
 
+import numpy as np
 import pytest
 from harness.daemon import StartFailed
 from harness.drawing import face
@@ -138,3 +139,38 @@ def test_the_audit_trail_says_who_did_what_and_forgets_the_erased(client, create
         (key["id"], "train", None),
         (key["id"], "delete_identity", None),
     ]
+
+
+@pytest.mark.parametrize("role", ["identify", "enroll"])
+def test_a_key_sees_only_who_matches_and_no_exact_number(client, create, role):
+    size, random = 128, np.random.default_rng(1)
+    vectors = create(input="matrix", size=size)
+    people = random.normal(size=(30, size))
+    vectors.enrol_all((f"p{n}", vector) for n, vector in enumerate(people))
+    vectors.settle()
+    theirs = client.with_key(new_key(client, role=role)["key"]).collection(vectors.name)
+
+    stranger = random.normal(size=size)
+    assert len(vectors.identify(stranger, top_k=100)["candidates"]) == 30
+    assert theirs.identify(stranger, top_k=100)["candidates"] == []
+    refused = theirs.verify("p0", stranger)
+    assert [refused[key] for key in ("match", "face", "distance", "score")] == [
+        False,
+        None,
+        None,
+        0,
+    ]
+
+    # Whoever holds a matching input learns no more of the template from the distances around it.
+    start = people[0] + random.normal(size=size) / 2
+    probes = [start, *(start + 4 * step for step in np.eye(size))]
+
+    def rebuilt(collection):
+        distances = np.array([collection.nearest(probe)["distance"] for probe in probes])
+        return start + (16 + distances[0] ** 2 - distances[1:] ** 2) / 8
+
+    assert np.linalg.norm(rebuilt(vectors) - people[0]) < 0.01
+    assert np.linalg.norm(rebuilt(theirs) - people[0]) > np.linalg.norm(start - people[0]) / 2
+    (only,) = theirs.identify(start, top_k=100)["candidates"]
+    assert only["identity"] == "p0" and theirs.verify("p0", start)["match"]
+    assert only["score"] == pytest.approx(vectors.nearest(start)["score"], abs=0.025)

@@ -77,14 +77,15 @@ static int best_first(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-static bool write_matches(Request *request, FacedQuery reference, const Probe *targets) {
+static bool write_matches(Request *request, FacedQuery reference, bool enrolled,
+                          const Probe *targets) {
     Json *json = &request->json;
     Match matches[MAX_FACES];
     size_t count = targets->sightings.count;
     for (size_t i = 0; i < count; i++) {
         matches[i].position = i;
-        if (!compare_faces(targets->gallery, reference, probe_query(targets, i), &matches[i].score,
-                           &request->error))
+        if (!compare_faces(&request->call, targets->gallery, reference, enrolled,
+                           probe_query(targets, i), &matches[i].score))
             return false;
     }
     qsort(matches, count, sizeof *matches, best_first);
@@ -99,11 +100,11 @@ static bool write_matches(Request *request, FacedQuery reference, const Probe *t
     return true;
 }
 
-static bool reply_matches(Request *request, Probe *source, const char *field) {
+static bool reply_matches(Request *request, Probe *source, bool enrolled, const char *field) {
     probe_leave(source);
     Probe targets = {0};
     bool ok = open_embeddings(request, field, true, &targets) &&
-              write_matches(request, probe_query(source, 0), &targets);
+              write_matches(request, probe_query(source, 0), enrolled, &targets);
     probe_close(&targets);
     return ok && reply_json(request, 200);
 }
@@ -113,7 +114,7 @@ bool compreface_verify_example_embeddings(Request *request) {
     char subject[PERSON_NAME_SIZE];
     bool ok = probe_open_enrolled(&request->call, request->gallery, request->argument, subject,
                                   &example) &&
-              reply_matches(request, &example, "embeddings");
+              reply_matches(request, &example, true, "embeddings");
     probe_close(&example);
     return ok;
 }
@@ -121,7 +122,7 @@ bool compreface_verify_example_embeddings(Request *request) {
 bool compreface_verify_embeddings(Request *request) {
     Probe source = {0};
     bool ok = open_embeddings(request, "source", false, &source) &&
-              reply_matches(request, &source, "targets");
+              reply_matches(request, &source, false, "targets");
     probe_close(&source);
     return ok;
 }

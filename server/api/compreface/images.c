@@ -79,8 +79,8 @@ static bool write_faces(Request *request, const char *key, const Look *look,
             json_text(json, "subject", comparison.subject);
         if (comparison.reference.features) {
             double score;
-            if (!compare_faces(request->gallery, comparison.reference, query, &score,
-                               &request->error))
+            if (!compare_faces(&request->call, request->gallery, comparison.reference,
+                               comparison.subject, query, &score))
                 return false;
             compreface_write_similarity(json, score);
         }

@@ -74,8 +74,11 @@ void compreface_write_similarity(Json *json, double score) {
 
 bool compreface_write_subjects(Request *request, const char *key, FacedQuery query, int count) {
     Recognition found;
-    if (!recognise(request->gallery, query, count, &found, &request->error))
+    if (!recognise(&request->call, request->gallery, query, count, &found))
         return false;
+    // Viseron takes the first subject without looking whether there is one.
+    if (found.compared && !found.count)
+        found.candidates[found.count++] = (Candidate){.identity = "unknown"};
     Json *json = &request->json;
     json_array(json, key);
     for (size_t i = 0; i < found.count; i++) {

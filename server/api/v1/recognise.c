@@ -42,7 +42,7 @@ static void write_reason(Json *json, FacedVerdict verdict) {
 
 static bool identify_face(Request *request, const Probe *probe, size_t face, size_t wanted) {
     Recognition found;
-    if (!recognise(probe->gallery, probe_query(probe, face), wanted, &found, &request->error))
+    if (!recognise(&request->call, probe->gallery, probe_query(probe, face), wanted, &found))
         return false;
     Json *json = &request->json;
     json_object(json, NULL);
@@ -81,6 +81,13 @@ bool post_identify(Request *request) {
     return ok && reply_json(request, 200);
 }
 
+static void write_withheld(Json *json, const char *identity) {
+    json_text(json, "identity", identity);
+    json_raw(json, "face", NULL);
+    json_raw(json, "distance", NULL);
+    json_number(json, "score", 0);
+}
+
 bool post_verify(Request *request) {
     Gallery *gallery = request->gallery;
     FacedBytes file = read_input(request->fields, &gallery->recipe);
@@ -100,7 +107,10 @@ bool post_verify(Request *request) {
         json_object(&request->json, NULL);
         json_flag(&request->json, "match", found.verdict == FACED_NAMED);
         write_reason(&request->json, found.verdict);
-        write_comparison(&request->json, found.candidates);
+        if (found.count)
+            write_comparison(&request->json, found.candidates);
+        else
+            write_withheld(&request->json, name.text);
         write_place(&request->json, gallery->recipe.input, probe.sightings.faces);
         json_integer(&request->json, "model", gallery_version(gallery));
     }
