@@ -28,9 +28,12 @@ static bool enrol_photos(Remote *remote, const Photos *photos) {
     Enrolling enrolling = {.remote = remote, .face = remote_flag(remote, "face")};
     FacedBuffer file = {0};
     bool ok = true;
-    for (size_t i = 0, count = photos_count(photos); ok && i < count; i++) {
-        if (enrolling.count == 0)
-            terminal_progress("Enrolling", (double)i / (double)count);
+    for (size_t i = 0, count = photos_count(photos), shown = SIZE_MAX; ok && i < count; i++) {
+        // Those in the batch are still to be sent.
+        const size_t done = i - enrolling.count;
+        if (done != shown)
+            terminal_progress("Enrolling", (double)done / (double)count);
+        shown = done;
         ok = add_photo(&enrolling, photos_at(photos, i), &file);
     }
     faced_buffer_free(&file);
@@ -86,6 +89,7 @@ static const RemoteCommand command = {
             {"identity", "NAME", "all the images show this person; FOLDER may then be one file",
              NULL},
             {"face", "WHICH", "in a photo of several, take the largest or the central face", NULL},
+            FORCE_FLAG,
         },
     .work = enroll,
 };

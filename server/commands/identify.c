@@ -2,6 +2,7 @@
 #include "server/commands/remote.h"
 
 #include <limits.h>
+#include <string.h>
 
 enum { COLUMNS = 5 };
 
@@ -49,13 +50,22 @@ static void add_blanks(Table *table, int count, const char *text) {
         table_cell(table, "%s", text);
 }
 
+// In brackets, the reason why no one is named.
+static void add_identity(Table *table, const cJSON *face) {
+    const char *name = member_text(face, "identity"), *reason = member_text(face, "reason");
+    char words[32];
+    snprintf(words, sizeof words, "%s", strcmp(reason, "stranger") == 0 ? "unknown" : reason);
+    for (char *gap = words; (gap = strchr(gap, '_'));)
+        *gap = ' ';
+    table_cell(table, *name ? "%s" : "(%s)", *name ? name : words);
+}
+
 // Each candidate after the first gets a row of its own.
 static void add_face(Table *table, const char *file, const cJSON *face) {
     const cJSON *box = member(face, "box"),
                 *candidate = cJSON_GetArrayItem(member(face, "candidates"), 0);
-    const char *name = member_text(face, "identity");
     table_cell(table, "%s", file);
-    table_cell(table, "%s", *name ? name : member(face, "too_small") ? "(too small)" : "(unknown)");
+    add_identity(table, face);
     table_cell(table, "%.0fx%.0f+%.0f+%.0f", member_number(box, "width"),
                member_number(box, "height"), member_number(box, "x"), member_number(box, "y"));
     add_candidate(table, candidate);
@@ -116,7 +126,8 @@ static const RemoteCommand command = {
     .usage = "identify COLLECTION FILE|FOLDER...",
     .description = "Says who is in each image, with a row for each face. A face is named when the "
                    "score of the\n"
-                   "nearest person is 0.5 or more. BOX is WIDTHxHEIGHT+X+Y.",
+                   "nearest person is 0.5 or more. Otherwise the reason is in brackets. BOX is "
+                   "WIDTHxHEIGHT+X+Y.",
     .example = "faced identify staff visitor.jpg party/",
     .min_arguments = 2,
     .max_arguments = INT_MAX,

@@ -3,14 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Few enough that a page is a small step of the progress bar.
-static const char PAGE_SIZE[] = "100";
+// CompreFace lists in no fixed order, so its pages can overlap and leave gaps. Asking for one
+// subject at a time, in pages this large, nearly always takes a single page.
+static const char PAGE_SIZE[] = "2000";
 
 typedef struct {
     Enrolling enrolling;
     Client *source;
     FacedError *error;
-    size_t seen;
+    double seen, total; // of the examples
 } Import;
 
 // Subjects without examples are people too.
@@ -56,25 +57,66 @@ static bool copy_example(Import *import, const cJSON *example) {
     return ok;
 }
 
-static bool copy_examples(Import *import) {
-    bool ok = true, more = true;
+// `met` is an object with a member for the id of each example so far.
+static bool copy_page(Import *import, const cJSON *examples, cJSON *met) {
+    const cJSON *example;
+    cJSON_ArrayForEach(example, examples) {
+        const char *id = member_text(example, "image_id");
+        if (member(met, id))
+            continue;
+        if (!cJSON_AddNullToObject(met, id))
+            return faced_out_of_memory(import->error);
+        terminal_progress("Importing", import->seen / FACED_MAX(import->total, import->seen + 1));
+        import->seen++;
+        if (!copy_example(import, example))
+            return false;
+    }
+    return true;
+}
+
+static bool list_examples(Import *import, const HttpParameter *query, cJSON **reply) {
+    ClientRequest request = {"GET", .path = {"recognition", "faces"}, .query = query};
+    return client_call(import->source, &request, reply, import->error);
+}
+
+static bool copy_examples_of(Import *import, const char *subject) {
+    cJSON *met = cJSON_CreateObject();
+    bool ok = met || faced_out_of_memory(import->error), more = true;
     for (int page = 0; ok && more; page++) {
         char number[16];
         snprintf(number, sizeof number, "%d", page);
-        const HttpParameter query[] = {{"page", number}, {"size", PAGE_SIZE}, {0}};
-        ClientRequest request = {"GET", .path = {"recognition", "faces"}, .query = query};
+        const HttpParameter query[] = {
+            {"subject", subject}, {"page", number}, {"size", PAGE_SIZE}, {0}};
         cJSON *reply = NULL;
-        ok = client_call(import->source, &request, &reply, import->error);
-        const cJSON *examples = member(reply, "faces");
-        for (int i = 0; ok && i < cJSON_GetArraySize(examples); i++) {
-            double total = FACED_MAX(member_number(reply, "total_elements"), import->seen + 1);
-            terminal_progress("Importing", (double)import->seen++ / total);
-            ok = copy_example(import, cJSON_GetArrayItem(examples, i));
-        }
-        more = cJSON_GetArraySize(examples) > 0 && page + 1 < member_number(reply, "total_pages");
+        ok = list_examples(import, query, &reply) && copy_page(import, member(reply, "faces"), met);
+        more = cJSON_GetArraySize(member(reply, "faces")) > 0 &&
+               page + 1 < member_number(reply, "total_pages");
         cJSON_Delete(reply);
     }
+    cJSON_Delete(met);
     return ok;
+}
+
+static bool copy_examples(Import *import, const cJSON *subjects) {
+    cJSON *reply = NULL;
+    if (!list_examples(import, (HttpParameter[]){{"size", "1"}, {0}}, &reply))
+        return false;
+    import->total = member_number(reply, "total_elements");
+    cJSON_Delete(reply);
+    const cJSON *subject;
+    cJSON_ArrayForEach(subject, subjects) {
+        if (cJSON_IsString(subject) && !copy_examples_of(import, subject->valuestring))
+            return false;
+    }
+    return true;
+}
+
+static bool check_complete(const Import *import) {
+    return import->seen >= import->total ||
+           faced_fail(import->error, FACED_CONFLICT, "incomplete",
+                      "CompreFace has %.0f photos, but listed only %.0f of them. Run this again "
+                      "while nothing else changes them.",
+                      import->total, import->seen);
 }
 
 static bool copy_service(Import *import) {
@@ -86,9 +128,10 @@ static bool copy_service(Import *import) {
                faced_fail(import->error, FACED_INTERNAL, "bad_reply",
                           "That URL does not answer as CompreFace does.")) &&
               enrolling_prepare(import->enrolling.remote) &&
-              copy_subjects(import, member(reply, "subjects")) && copy_examples(import);
+              copy_subjects(import, member(reply, "subjects")) &&
+              copy_examples(import, member(reply, "subjects"));
     cJSON_Delete(reply);
-    return enrolling_finish(&import->enrolling, ok, "");
+    return enrolling_finish(&import->enrolling, ok, "") && check_complete(import);
 }
 
 static bool run(Remote *remote) {
@@ -112,6 +155,7 @@ static const RemoteCommand command = {
     .example = "COMPREFACE_KEY=... faced import home http://compreface:8000",
     .min_arguments = 2,
     .max_arguments = 2,
+    .flags = {FORCE_FLAG},
     .work = run,
 };
 

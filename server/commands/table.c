@@ -7,6 +7,7 @@ const Command commands[] = {
     {"train", "train a collection's model", command_train},
     {"collections", "list, create and delete collections", command_collections},
     {"people", "list and delete people", command_people},
+    {"conflicts", "list faces that are poor or under the wrong name", command_conflicts},
     {"keys", "list, create and revoke keys", command_keys},
     {"backup", "save a copy of the database", command_backup},
     {"copy", "copy a data folder into PostgreSQL", command_copy},

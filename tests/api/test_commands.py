@@ -8,16 +8,18 @@ import pty
 import shutil
 import subprocess
 import threading
+from collections import Counter
 
 import pytest
 from harness import photos as real
 from harness.daemon import BINARY, clean_environment
 from harness.drawing import draw, encode, face, person_name
 from PIL import Image
+from PIL.ImageFilter import GaussianBlur
 
 USAGE, SOME_REFUSED, UNREACHABLE, KEY_REFUSED, NOT_FOUND = range(2, 7)
 ACTIONS = [
-    *["enroll", "identify", "train", "backup", "collections", "people", "keys"],
+    *["enroll", "identify", "train", "backup", "collections", "people", "keys", "conflicts"],
     *["collections list", "collections create", "collections delete"],
     *["people list", "people delete", "keys list", "keys create", "keys revoke"],
 ]
@@ -97,11 +99,22 @@ def mock():
             self.end_headers()
             self.wfile.write(body)
 
+        def do_POST(self):
+            """Takes a batch of up to `.most` faces, and notes whose they are."""
+            faces = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["faces"]
+            if len(faces) > server.most:
+                server.replies.append((413, {}, b""))
+            else:
+                server.batches.append(Counter(each["identity"] for each in faces))
+                results = [{"id": "", "created": True}] * len(faces)
+                server.replies.append((200, {}, json.dumps({"results": results}).encode()))
+            self.do_GET()
+
         def log_message(self, *_):
             pass
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.replies, server.keys = [], []
+        server.replies, server.keys, server.batches = [], [], []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -217,6 +230,45 @@ def test_batches_shrink_to_fit_the_daemons_limit(start, photos, tmp_path):
     faced("enroll", "staff", photos, "--input", "crop", status=SOME_REFUSED)
     assert "Enrolled 12 faces" in faced.out
     assert "large.bmp" in faced.err
+
+
+@pytest.mark.parametrize(
+    ("size", "most", "batches"),
+    [
+        (1, 1000, [{"a": 150}, {"b": 1000}, {"b": 1, "c": 2}]),
+        (3 << 19, 1000, [{"a": 1}, {"b": 4}, {"c": 2}]),
+        (1, 6, [{"a": 2}, {"b": 5}, {"c": 2}]),
+    ],
+)
+def test_a_person_is_cut_in_two_only_if_they_fit_no_batch(mock, tmp_path, size, most, batches):
+    for name, count in sum(map(Counter, batches), Counter()).items():
+        for shot in range(count):
+            write(tmp_path / "album" / name / f"{shot}.jpg", bytes(size))
+    mock.most = most
+    mock.replies.append((200, {}, b'{"input": "photo"}'))
+    Shell(tmp_path, FACED_URL=mock.url, FACED_KEY="for-the-mock")("enroll", "staff", "album")
+    assert mock.batches == batches
+
+
+def test_a_wrong_photo_is_outvoted_then_forced_then_a_conflict(faced, client, create, tmp_path):
+    real.need_photos(client)
+    staff = create(input="photo")
+    own, other = (real.people()[name] for name in real.regulars()[:2])
+    for shot, path in enumerate([other[0], *own[:3]]):
+        write(tmp_path / f"album/alice/{shot}.jpg", path.read_bytes())
+    enrol = ["enroll", staff.name, "album", "--face", "central"]
+    assert "Enrolled 3 faces" in faced(*enrol, status=SOME_REFUSED)
+    assert faced.err.startswith("album/alice/0.jpg: ") and "--force" in faced.err
+    assert faced.json("conflicts", staff.name) == []
+    assert "Enrolled 1 face " in faced(*enrol, "--force")
+    _, row = faced("conflicts", staff.name).splitlines()
+    assert row.split() == ["face_mismatch", "alice", staff.faces()[-1]["id"], "-", "-"]
+
+    staff.enrol_all((("twin", path.read_bytes()) for path in own[:3]), face="central", force=True)
+    staff.request("DELETE", f"/faces/{row.split()[2]}").expect(204)
+    assert "(ambiguous)" in faced("identify", staff.name, own[0])
+    write(tmp_path / "blur.jpg", real.jpeg(Image.open(other[0]).filter(GaussianBlur(5))))
+    assert "(low quality)" in faced("identify", staff.name, "blur.jpg")
 
 
 def test_more_people_than_a_batch_or_a_page_holds(faced, create, tmp_path):

@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import random
 import subprocess
 import threading
 import uuid
@@ -45,14 +46,20 @@ class CompreFace(http.server.BaseHTTPRequestHandler):
         elif path == ["subjects"]:
             self.reply(200, {"subjects": SUBJECTS})
         elif path == ["faces"]:
-            self.reply(200, self.page(**{k: int(v) for k, (v,) in parse_qs(url.query).items()}))
+            self.reply(200, self.page(**{k: v for k, (v,) in parse_qs(url.query).items()}))
         elif (file := EXAMPLES[path[1]][1]) is not None:
             self.reply(200, file)
         else:
             self.reply(400, {"message": "Something went wrong, please try again", "code": 0})
 
-    def page(self, page=0, size=20):
-        faces = [{"image_id": id, "subject": subject} for id, (subject, _) in EXAMPLES.items()]
+    def page(self, page=0, size=20, subject=None):
+        page, size = int(page), min(int(size), self.server.largest_page)
+        faces = [
+            {"image_id": id, "subject": name}
+            for id, (name, _) in EXAMPLES.items()
+            if subject in (None, name)
+        ]
+        self.server.reorder(faces, page)
         return {
             "faces": faces[page * size : (page + 1) * size],
             "page_number": page,
@@ -66,24 +73,29 @@ class CompreFace(http.server.BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def run_import(daemon, tmp_path):
-    server = http.server.HTTPServer(("127.0.0.1", 0), CompreFace)
-    server.authorizations = []
-    threading.Thread(target=server.serve_forever, args=[0.01]).start()
+def server():
+    """Lists in another order for each page, as a query without ORDER BY may."""
+    with http.server.HTTPServer(("127.0.0.1", 0), CompreFace) as server:
+        server.authorizations, server.largest_page = [], 2000
+        server.reorder = lambda faces, page: random.Random(page).shuffle(faces)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+    assert not any(server.authorizations), "our own key went to the other server"
 
-    def run(collection, key=KEY):
+
+@pytest.fixture
+def run_import(daemon, server, tmp_path):
+    def run(collection, key=KEY, flags=()):
         settings = {"FACED_URL": daemon.url, "FACED_KEY": daemon.key, "FACED_DATA": str(tmp_path)}
         return subprocess.run(
-            [BINARY, "import", collection, f"http://127.0.0.1:{server.server_port}/"],
+            [BINARY, "import", collection, f"http://127.0.0.1:{server.server_port}/", *flags],
             env=clean_environment() | settings | {"COMPREFACE_KEY": key},
             capture_output=True,
             text=True,
         )
 
-    yield run
-    server.shutdown()
-    server.server_close()
-    assert not any(server.authorizations), "our own key went to the other server"
+    return run
 
 
 def test_subjects_and_photos_are_copied_and_refusals_listed(run_import, create):
@@ -97,6 +109,20 @@ def test_subjects_and_photos_are_copied_and_refusals_listed(run_import, create):
     assert set(crops.names()) == set(SUBJECTS) - {".."}
     assert crops.nearest(face(5, 1))["identity"] == "José a+b"
     assert "Enrolled 0 faces" in run_import(crops.name).stdout
+
+
+def test_a_subject_of_several_pages_is_copied_whole(run_import, server, create):
+    server.largest_page, server.reorder = 30, lambda *_: None
+    result = run_import(create().name, flags=["--force"])
+    assert result.returncode == 3 and "114 already there" in result.stdout
+
+
+def test_examples_that_fall_between_pages_are_reported(run_import, server, create):
+    """Each of three subjects has 40, and its second page repeats ten of the first."""
+    server.largest_page, server.reorder = 30, lambda faces, page: page and faces.reverse()
+    result = run_import(create().name)
+    assert result.returncode == 1 and "Enrolled 7 faces" in result.stdout
+    assert "has 124 photos, but listed only 94" in result.stderr
 
 
 @pytest.mark.parametrize("key", ["", str(uuid.UUID(int=8))])
