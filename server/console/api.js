@@ -26,7 +26,8 @@ async function refusal(response) {
   // A proxy's own error page is not JSON.
   const { error } = await response.json().catch(() => ({}));
   const message = error?.message ?? `The server answered with the status ${response.status}.`;
-  return failure(error?.code, message, response.status >= 500);
+  const code = error?.code ?? (response.status === 413 ? "body_too_large" : undefined);
+  return failure(code, message, response.status >= 500);
 }
 
 const given = (fields) => Object.entries(fields).filter(([, value]) => value != null);

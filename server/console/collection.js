@@ -1,6 +1,7 @@
 // One collection: its heading, and the tabs that the key may use.
 import { api } from "./api.js";
 import { INPUTS } from "./collections.js";
+import { conflictsTab } from "./conflicts.js";
 import { h } from "./dom.js";
 import { enrolTab } from "./enrol.js";
 import { headcount } from "./format.js";
@@ -13,13 +14,15 @@ import { HOME, placeIn } from "./router.js";
 import { settingsTab } from "./settings.js";
 import { heading, linkButton, navLink } from "./widgets.js";
 
+const IMAGES = ["photo", "crop"];
 const TABS = [
   { id: "people", title: "People", show: peopleTab, roles: ["admin"] },
-  { id: "enrol", title: "Enrol", show: enrolTab, roles: ["admin", "enroll"], needsImages: true },
+  { id: "enrol", title: "Enrol", show: enrolTab, roles: ["admin", "enroll"], inputs: IMAGES },
   {
     id: "identify", title: "Identify", show: identifyTab, roles: ["admin", "enroll", "identify"],
-    needsImages: true,
+    inputs: IMAGES,
   },
+  { id: "conflicts", title: "Conflicts", show: conflictsTab, roles: ["admin"], inputs: ["photo"] },
   { id: "model", title: "Model", show: modelTab, roles: ["admin"] },
   { id: "settings", title: "Settings", show: settingsTab, roles: ["admin"] },
 ];
@@ -31,7 +34,7 @@ export async function collectionScreen({ key, collection: name, tab: wanted, ...
   const resource = api.at("collections", name);
   const collection = { ...(admin ? await resource.get() : await probe(name)), resource };
   const tabs = TABS.filter((tab) =>
-    tab.roles.includes(key.role) && !(tab.needsImages && collection.input === "matrix"));
+    tab.roles.includes(key.role) && (tab.inputs?.includes(collection.input) ?? true));
   const current = tabs.find((tab) => tab.id === wanted) ?? tabs[0];
 
   const counts = h("span", admin && ` · ${headcount(collection)}`);

@@ -2,7 +2,7 @@
 import { h } from "./dom.js";
 import { button } from "./widgets.js";
 
-const IMAGE_TYPES = "image/*,.heic,.heif,.pgm,.ppm";
+const IMAGE_TYPES = "image/*,.heic,.heif,.hif,.avif,.pgm,.ppm";
 const STRAY = /^(\.|thumbs\.db$|desktop\.ini$|__macosx$)/i;
 
 function fromInput(files) {

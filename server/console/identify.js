@@ -10,7 +10,7 @@ import { card, emblem, notice, problem } from "./widgets.js";
 const CANDIDATES = 3;
 const FRAME_MILLISECONDS = 200;
 const RETRY_MILLISECONDS = 2000;
-const HINT = "Each face will show here with the people nearest to it.";
+const HINT = "Each face will show here, with a name or the reason for none.";
 
 const unshowable = (file) => h("div.invitation", emblem("photo"), h("h2.name", file.name),
   h("p.muted", "This browser cannot show this file."));

@@ -44,15 +44,18 @@ const overview = (model) => card(["Model", badge(`Version ${model.model}`)],
   model.erasure_pending &&
     notice("This model may have learned from a face since deleted. It is due to be replaced."));
 
-function calibration({ status, reason, false_match_rate, threshold, verify_threshold }) {
+function calibration(model) {
+  const { status, reason, false_match_rate, threshold, verify_threshold } = model.calibration;
+  // A network's statistics give each pair of faces a threshold of its own.
+  const term = model.network && status === "prior" ? "Typical threshold" : "Threshold";
   return card(["Calibration", badge(...CALIBRATIONS[status])],
     h("p.muted", reason ?? (status === "setting"
       ? "The threshold is the one in the settings."
       : "The threshold was measured on this collection's own people.")),
     status !== "none" && facts({
       "Strangers named": status !== "setting" && `Aims at ${odds(false_match_rate)}`,
-      "Threshold to identify": distance(threshold),
-      "Threshold to verify": distance(verify_threshold),
+      [`${term} to identify`]: distance(threshold),
+      [`${term} to verify`]: distance(verify_threshold),
     }));
 }
 
@@ -88,7 +91,7 @@ export async function modelTab({ collection, signal }) {
       say(state, `Version ${model.model} is serving.`);
     complain(training.error);
     if (JSON.stringify(model) !== JSON.stringify(shown))
-      fill(cards, overview(model), calibration(model.calibration), bases(collection, model));
+      fill(cards, overview(model), calibration(model), bases(collection, model));
     shown = model;
   }
 

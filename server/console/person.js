@@ -1,6 +1,7 @@
 // One person: their faces, and renaming and erasing.
 import { ask, askToErase } from "./dialog.js";
 import { h } from "./dom.js";
+import { eraseFace, moveFace } from "./face.js";
 import { count, day, moment } from "./format.js";
 import { field, personInput } from "./forms.js";
 import { icon } from "./icons.js";
@@ -43,22 +44,17 @@ async function erase(collection, person, resource) {
   go(placeIn(collection.name, "people"));
 }
 
-async function eraseFace(collection, face) {
-  const erased = await askToErase({
-    title: "Delete this face?",
-    text: "It will be erased for good. The person stays.",
-    fields: storedCrop(collection, face.id),
-    submit: collection.resource.at("faces", face.id).delete,
-  });
-  if (erased) reload();
+function tile(collection, face) {
+  const tool = (label, name, act) =>
+    button(null, async () => (await act(collection, face)) && reload(),
+      { kind: "quiet.square", icon: name, title: label, "aria-label": label });
+  return h("li.portrait",
+    storedCrop(collection, face.id, `A face of ${face.identity}`),
+    h("div.caption",
+      h("small", { title: moment(face.created_at) }, day(face.created_at)),
+      h("div", tool("Move this face", "move", moveFace),
+        tool("Delete this face", "trash", eraseFace))));
 }
-
-const tile = (collection, face) => h("li.portrait",
-  storedCrop(collection, face.id, `A face of ${face.identity}`),
-  h("div.caption",
-    h("small", { title: moment(face.created_at) }, day(face.created_at)),
-    button(null, () => eraseFace(collection, face),
-      { kind: "quiet.square", icon: "trash", "aria-label": "Delete this face" })));
 
 export async function personPage({ collection, name }) {
   const resource = collection.resource.at("identities", name);

@@ -1,4 +1,4 @@
-// Sends pictures to be enrolled, one after another, and shows what became of each.
+// Sends pictures to be enrolled, a person at a time, and shows what became of each.
 import { readPhoto, thumbnail } from "./canvas.js";
 import { h, say } from "./dom.js";
 import { count, number } from "./format.js";
@@ -10,6 +10,31 @@ import { badge, button, card, toast } from "./widgets.js";
 const SUCCESSES_SHOWN = 20;
 // After one of these, the rest would fail alike.
 const FATAL = ["unreachable", "missing_key", "invalid_key", "collection_not_found"];
+const FORCEABLE = ["low_quality", "face_of_other_person", "face_mismatch"];
+// As base64, this fits the server's default limit on bodies.
+const BATCH_BYTES = 46 << 20;
+const BATCH_FILES = 200;
+
+// One person's files go together, because their majority says who a new person is.
+function batchLength(jobs) {
+  let bytes = 0;
+  const end = jobs.findIndex(({ identity, image }, i) =>
+    i === BATCH_FILES || identity !== jobs[0].identity || (bytes += image.size) > BATCH_BYTES);
+  return end < 0 ? jobs.length : Math.max(end, 1);
+}
+
+const asText = (file) => new Promise((resolve, reject) => Object.assign(new FileReader(), {
+  onload: ({ target }) => resolve(target.result),
+  onerror: ({ target }) => reject(target.error),
+}).readAsDataURL(file));
+
+// Gives a result for each job. A file alone is spared base64.
+async function post(resource, jobs) {
+  if (jobs.length === 1) return [await resource.post(jobs[0])];
+  const faces = await Promise.all(jobs.map(async (job) =>
+    ({ ...job, image: await asText(job.image) })));
+  return (await resource.at("batch").post({ faces })).results;
+}
 
 function localThumbnail(image) {
   const placeholder = thumbnail(null);
@@ -55,6 +80,8 @@ export function uploads({ collection, admin, signal, recount }) {
       h("p", group ? "The photo shows more than one face." : error.message,
         jobs.length > 1 && ` ${count(jobs.length - 1, "more was", "more were")} not sent.`),
       group && button("Pick the face", pick),
+      admin && FORCEABLE.includes(error.code) &&
+        button("Enrol anyway", () => retry([{ ...job, force: true }])),
       error.transient && button("Try again", () => retry(jobs)));
     tally.refused += jobs.length;
     refusals.prepend(item);
@@ -67,16 +94,24 @@ export function uploads({ collection, admin, signal, recount }) {
     progress.hidden = !waiting.length;
   }
 
+  async function sendFirst(length) {
+    try {
+      for (const result of await post(collection.resource.at("faces"), waiting.slice(0, length)))
+        if (result.error) refuse([waiting.shift()], result.error);
+        else succeed(waiting.shift(), result);
+    } catch (error) {
+      // A file that is too large or cannot be read must not take the others with it.
+      if (length > 1 && (error.code === "body_too_large" || error instanceof DOMException))
+        return sendFirst(Math.ceil(length / 2));
+      refuse(waiting.splice(0, FATAL.includes(error.code) ? Infinity : length), error);
+    }
+  }
+
   async function drain() {
     const sending = new AbortController();
     addEventListener("beforeunload", (event) => event.preventDefault(), { signal: sending.signal });
     while (waiting.length) {
-      try {
-        const reply = await collection.resource.at("faces").post(waiting[0]);
-        succeed(waiting.shift(), reply);
-      } catch (error) {
-        refuse(waiting.splice(0, FATAL.includes(error.code) ? Infinity : 1), error);
-      }
+      await sendFirst(batchLength(waiting));
       report();
     }
     sending.abort();
@@ -86,7 +121,7 @@ export function uploads({ collection, admin, signal, recount }) {
 
   function add(jobs) {
     const idle = !waiting.length;
-    for (const job of jobs) waiting.push(job);
+    for (const job of jobs.sort((a, b) => a.identity.localeCompare(b.identity))) waiting.push(job);
     progress.max = (idle ? 0 : progress.max) + jobs.length;
     report();
     if (idle) drain();

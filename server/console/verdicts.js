@@ -7,7 +7,16 @@ import { placeIn } from "./router.js";
 import { place } from "./stage.js";
 import { badge } from "./widgets.js";
 
-const titleOf = (face) => face.identity ?? (face.too_small ? "Too small" : "Unknown");
+// Why a face is not named: a title and a sentence.
+const REASONS = {
+  stranger: ["Unknown", "No one who is enrolled is alike enough."],
+  too_small: ["Too small", "This face has too few pixels to compare. Come closer."],
+  low_quality: ["Unclear", "This face is too blurred, dark, covered or turned away to be sure of."],
+  ambiguous: ["Ambiguous", "This face matches more than one person about equally."],
+};
+
+const reasonOf = (face) => REASONS[face.reason] ?? ["Not named"];
+const titleOf = (face) => face.identity ?? reasonOf(face)[0];
 
 export const faceBoxes = (faces, size) => faces.map((face) => place(
   h(`div.box.${face.identity ? "known" : ""}`, h("span.tag", h("span.name", titleOf(face)),
@@ -26,7 +35,8 @@ const candidate = ({ identity, face, score, distance }, collection) => h("li.can
     ? h("a.name", { href: placeIn(collection.name, "people", { name: identity }) }, identity)
     : h("span.name", identity),
   measure(h(`span.meter.${score >= 0.5 ? "good" : ""}`), { value: score }),
-  h("span.score", { title: `Distance ${format.distance(distance)}` }, format.score(score)));
+  h("span.score", { title: distance != null && `Distance ${format.distance(distance)}` },
+    format.score(score)));
 
 // A detector's box cuts off the hair and the ears.
 function withMargin({ x, y, width, height }, photo) {
@@ -38,12 +48,13 @@ function withMargin({ x, y, width, height }, photo) {
 
 const verdict = (face, photo, collection) => h("li.verdict",
   h("div", thumbnail(photo, photo && withMargin(face.box, photo)), h("strong.name", titleOf(face)),
-    face.identity ? badge("Match", "good") : !face.too_small && badge("No match", "warn")),
-  face.too_small && h("small", "This face has too few pixels to compare."),
+    face.identity ? badge("Match", "good") : badge("Not named", "warn")),
+  !face.identity && h("small", reasonOf(face)[1]),
   h("ol", face.candidates.map((each) => candidate(each, collection))));
 
 // With a `collection` to read, the candidates have their crops and links.
 export const verdicts = (faces, photo, collection) => faces.length > 0 && [
   h("ul.verdicts", faces.map((face) => verdict(face, photo, collection))),
-  h("small", "A score of 0.50 is the threshold. Below it, a face stays unknown."),
+  faces.some((face) => face.candidates.length) &&
+    h("small", "A score of 0.50 is the threshold. Below it, a face is not named."),
 ];

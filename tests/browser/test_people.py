@@ -66,6 +66,17 @@ def test_awkward_names_stay_text_everywhere(page, client, save):
     assert len(staff.faces(identity="<i>100% a/b</i>")) == 2
 
 
+def test_moving_a_face(page, client, staff):
+    moved = staff.faces(identity="person-01")[0]["id"]
+    page.open(client, "collections/staff/people?name=person-01")
+    assert "Conflicts" not in page.texts(".tabs a")
+    page.click("Move this face")
+    page.type("Move to", "<b>new</b>" + Keys.ENTER)
+    page.sees("13 people · 36 faces")
+    page.sees("2 faces · since")
+    assert [each["id"] for each in staff.faces(identity="<b>new</b>")] == [moved]
+
+
 def test_merging_and_deleting(page, client, staff):
     staff.person("PATCH", "person-02", {"metadata": {"desk": "<4>"}}).expect(200)
     page.open(client, "collections/staff/people?name=person-01")
