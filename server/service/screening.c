@@ -59,7 +59,7 @@ static void refuse_as_other(const Call *call, const Applicant *applicant, const 
 static void refuse_as_unlike(const Applicant *applicant, const char *what) {
     faced_error_set(&applicant->enrolment->error, FACED_CONFLICT, "face_mismatch",
                     "This face does not resemble %s. Check the name and the photo. If both are "
-                    "right, an admin can force it.",
+                    "right, use force, which needs an admin key.",
                     what);
 }
 
