@@ -21,7 +21,7 @@ const char *const faced_verdict_reasons[] = {NULL, "stranger", "too_small", "low
                                              "ambiguous"};
 
 // Margins are in standard deviations. docs/strangers.md gives the rates that they lead to.
-static const double BLIND_MARGIN = 1.1, SEEN_MARGIN = 0.35, MARGIN_PER_EXCESS = 1.2;
+static const double BLIND_MARGIN = 1.3, SEEN_MARGIN = 0.42, MARGIN_PER_EXCESS = 1.2;
 // The blind margin grows by this for each unit that the recognisability lacks of a good face's.
 static const double MARGIN_PER_DOUBT = 0.3, GOOD_RECOGNISABILITY = 3.25;
 // A gallery of this many people has half of each margin.

@@ -8,7 +8,7 @@
 #include <string.h>
 
 // With the rule's own margin, the second passes about 1 wrong face in 100.
-static const double RIVAL_RATE = 0.003, LIKENESS_RATE = 0.06;
+static const double RIVAL_RATE = 0.004, LIKENESS_RATE = 0.09;
 
 bool screening_rules(const Gallery *gallery, ScreeningRules *rules, FacedError *error) {
     if (!faced_recognizer_rule(gallery->recognizer, gallery->index, RIVAL_RATE, &rules->rival,

@@ -75,7 +75,7 @@ class Fitting:
                 Path(folder, name).symlink_to(MODELS / name)
             statistics = calibrate.fit_statistics(corpus, self.centre, self.strangers)
             Path(folder, "sface.statistics").write_bytes(statistics)
-            with Daemon(folder, "--models", folder) as daemon:
+            with Daemon(folder, "--models", folder, "--log-level", "warning") as daemon:
                 yield daemon.client
 
 
