@@ -3,6 +3,9 @@
 
 #define READABLE_FORMATS "JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP, TIFF or PGM/PPM"
 
+// Two copies with alpha: one is made from the other in a decoder, or to turn or convert it.
+enum { USUAL_PIXEL_MEMORY = 8 };
+
 static bool read_file(FacedReading *reading) {
     if (reading->file.size == 0)
         return faced_fail(reading->error, FACED_UNUSABLE, "bad_image",
@@ -17,7 +20,12 @@ static bool read_file(FacedReading *reading) {
         return faced_fail(reading->error, FACED_UNSUPPORTED, "unsupported_format",
                           "%s is not supported. Send " READABLE_FORMATS ".", format->name);
     reading->info.format = format->name;
-    return format->read(reading);
+    reading->pixel_memory = USUAL_PIXEL_MEMORY;
+    if (!format->read(reading))
+        return false;
+    FacedImageInfo *info = &reading->info;
+    info->memory = (size_t)info->width * (size_t)info->height * (size_t)reading->pixel_memory;
+    return true;
 }
 
 // Sensors have an even number of bits, and at least 8.

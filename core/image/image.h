@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     const char *format; // static, such as "JPEG"
     int width, height;  // once upright
+    size_t memory;      // about the most bytes that decoding it at full size holds at once
 } FacedImageInfo;
 
 typedef struct {

@@ -73,9 +73,12 @@ static bool admit(void *service, HttpRequest *http, HttpResponse *response) {
     request->http = http;
     request->response = response;
     request->dialect = dialect_of(http);
-    request->call = (Call){service, &request->key, .error = &request->error};
-    if (find_route(request) && authorise(request))
+    request->call = (Call){service, &request->key, .error = &request->error, .share = http->memory};
+    if (find_route(request) && authorise(request)) {
+        // The admin key of the settings has the position 0, and the owner 0 is whoever has no key.
+        http->memory->owner = request->route->scope == SCOPE_PUBLIC ? 0 : request->key.position + 1;
         return true;
+    }
     request->dialect->reply_error(response, &request->error);
     return false;
 }

@@ -16,12 +16,15 @@
 
 // For the database, the networks and backups.
 enum { OTHER_FILES = 64 };
-enum { TRIM_SECONDS = 1 };
+enum { TRIM_SECONDS = 1, MAPPED_BYTES = 8 << 20 }; // above a decoded 1080p frame
 
 static void prepare_process(int threads, sigset_t *stop_signals) {
     umask(077);
     // Each arena keeps tens of megabytes after a large photo, and by default a core has eight.
     mallopt(M_ARENA_MAX, threads);
+    // Left alone, these rise to 32 and 64 MB, and each arena keeps what an image has given back.
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * MAPPED_BYTES);
     // A client that leaves and a full disk are then errors of the call that meets them.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -60,8 +63,11 @@ static void write_url_file(const char *path, const HttpServer *server) {
 
 static void announce(const HttpServer *server, const Settings *settings) {
     const char *kernel = openblas_get_corename();
-    log_message(LOG_LEVEL_INFO, "faced %s serves %s. Threads: %d. OpenBLAS kernel: %s.",
-                FACED_VERSION, http_url(server), settings->service.threads, kernel);
+    log_message(
+        LOG_LEVEL_INFO,
+        "faced %s serves %s. Threads: %d. Memory for requests: %zu MiB. OpenBLAS kernel: %s.",
+        FACED_VERSION, http_url(server), settings->service.threads,
+        settings->http.max_buffered >> 20, kernel);
 #ifdef __x86_64__
     if (strcasecmp(kernel, "Prescott") == 0 && __builtin_cpu_supports("avx2"))
         log_message(LOG_LEVEL_WARNING, "OpenBLAS does not know this processor and runs slowly. Set "

@@ -2,9 +2,9 @@
 
 #include "core/base/common.h"
 #include "server/base/text.h"
-#include "server/config/cores.h"
 #include "server/config/default_models.h"
 #include "server/config/ini.h"
+#include "server/config/resources.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -46,8 +46,8 @@ static const Setting SETTINGS[] = {
      1, 1000000000},
     {"max_body", BYTES, AT(http.max_body), "SIZE", "64M", "bytes in a request's body",
      1 << 10, 1 << 30},
-    {"max_buffered", BYTES, AT(http.max_buffered), "SIZE", "512M", "memory for all requests at once",
-     1 << 10, (int64_t)1 << 40},
+    {"max_buffered", BYTES, AT(http.max_buffered), "SIZE", "0",
+     "memory for all requests, or 0 for a quarter of all", 0, (int64_t)1 << 40},
     {"max_connections", INT, AT(http.max_connections), "N", "1024", "open connections", 1, 100000},
     {"request_seconds", INT, AT(http.request_seconds), "N", "60",
      "time to arrive and get a turn", 1, DAY},
@@ -207,6 +207,9 @@ static bool gather(Settings *settings, const char *path, const char *const *flag
             return false;
     if (!settings->service.threads)
         settings->service.threads = FACED_MIN(cores_available(), MAX_THREADS);
+    // The rest is for the galleries, the networks, and an image that has to be decoded alone.
+    if (!settings->http.max_buffered)
+        settings->http.max_buffered = memory_available() / 4;
     return true;
 }
 

@@ -27,6 +27,7 @@ enum {
 // A connection, with room for one request at a time.
 typedef struct {
     WatchMember member;
+    BudgetShare memory;
     bool has_room;
     char address[INET6_ADDRSTRLEN];
     HttpExchange exchange; // in use while it has a connection
@@ -45,14 +46,17 @@ static Client *open_client(HttpServer *server, struct MHD_Connection *connection
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
         sizeof(struct sockaddr_in6), client->address, sizeof client->address, NULL, 0,
         NI_NUMERICHOST);
-    client->has_room = watch_join(server->watch, &client->member, socket,
+    client->memory.budget = &server->budget;
+    client->has_room = watch_join(server->watch, &client->member, socket, &client->memory,
                                   clock_seconds() + server->options.request_seconds);
     return client;
 }
 
 static void release_body(HttpExchange *exchange) {
     faced_buffer_free(&exchange->body);
-    budget_release(&exchange->memory);
+    exchange->request.body = (FacedBytes){0};
+    if (exchange->request.memory)
+        budget_release(exchange->request.memory);
 }
 
 static void clear_exchange(HttpExchange *exchange) {
@@ -93,15 +97,16 @@ void *exchange_on_target(void *context, const char *target, struct MHD_Connectio
     exchange->connection = connection;
     exchange->started = clock_seconds();
     exchange->target = strdup(target ? target : "");
-    exchange->memory.budget = &server->budget;
     write_id(server, exchange->id);
     exchange->request =
         (HttpRequest){.id = exchange->id,
                       .client = client->address,
                       .deadline = exchange->started + server->options.request_seconds,
                       .state = memset(client->state, 0, server->handler.state_size),
-                      .memory = &exchange->memory,
+                      .memory = &client->memory,
                       .exchange = exchange};
+    client->memory.owner = 0;
+    client->memory.deadline = exchange->request.deadline;
     watch_move(&client->member, PHASE_WAITING, exchange->started, exchange->request.deadline);
     return client;
 }
@@ -143,7 +148,7 @@ static bool on_headers(HttpServer *server, Client *client, const char *method) {
 static bool keep(HttpServer *server, HttpExchange *exchange, FacedBytes piece, FacedError *error) {
     size_t first = exchange->body.data ? 0 : FACED_MIN(exchange->declared, BUDGET_FREE_BYTES);
     return admission_check_size(server, exchange->received, error) &&
-           budget_charge(&exchange->memory, piece.size, error) &&
+           budget_charge(exchange->request.memory, piece.size, error) &&
            faced_buffer_reserve(&exchange->body, first, error) &&
            faced_buffer_append(&exchange->body, piece.data, piece.size, error);
 }
@@ -165,6 +170,7 @@ static bool on_whole_request(HttpServer *server, Client *client) {
             return false;
         exchange->request.body = faced_buffer_bytes(&exchange->body);
         server->handler.handle(server->handler.context, &exchange->request, &exchange->response);
+        release_body(exchange);
     }
     return reply(server, client);
 }
@@ -182,14 +188,21 @@ enum MHD_Result exchange_on_progress(void *context, struct MHD_Connection *conne
     return ok ? MHD_YES : MHD_NO;
 }
 
+static int status_to_log(const HttpExchange *exchange, double now) {
+    int status = exchange->response.status;
+    if (!status)
+        return now >= exchange->request.deadline ? MHD_HTTP_REQUEST_TIMEOUT : STATUS_CLIENT_LEFT;
+    // Work that was stopped for want of a client is no sign of overload.
+    bool stopped = status == MHD_HTTP_SERVICE_UNAVAILABLE && exchange->request.memory->abandoned;
+    return stopped ? STATUS_CLIENT_LEFT : status;
+}
+
 static void record(const HttpExchange *exchange, double now) {
-    int unanswered =
-        now >= exchange->request.deadline ? MHD_HTTP_REQUEST_TIMEOUT : STATUS_CLIENT_LEFT;
     LogRequest line = {.id = exchange->id,
                        .client = exchange->request.client,
                        .method = exchange->method ? exchange->method : "OTHER",
                        .route = exchange->response.route ? exchange->response.route : "none",
-                       .status = exchange->response.status ? exchange->response.status : unanswered,
+                       .status = status_to_log(exchange, now),
                        .seconds = now - exchange->started,
                        .received = exchange->received,
                        .sent = exchange->sent};

@@ -36,7 +36,6 @@ struct HttpExchange {
     char id[17];
     char *target;
     FacedBuffer body;
-    BudgetShare memory;
     double started;
     uint64_t declared; // the Content-Length
     size_t received, sent;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
-#include "server/http/budget.h"
+#include "server/base/budget.h"
 
 typedef struct HttpServer HttpServer;
 typedef struct HttpExchange HttpExchange;
@@ -28,7 +28,7 @@ typedef struct {
     double deadline;          // on clock_seconds(): when waiting for a turn stops being worthwhile
     void *state;              // zeroed room of HttpHandler.state_size, for the handler
     const char *content_type; // NULL if absent
-    BudgetShare *memory;      // what the body and all that is parsed from it are charged to
+    BudgetShare *memory;      // what all that it holds is charged to; `admit` may set its owner
     HttpExchange *exchange;
 } HttpRequest;
 
@@ -64,7 +64,7 @@ typedef struct {
     const char *listen;                    // HOST:PORT; port 0 takes a free one
     const char *tls_certificate, *tls_key; // paths, or NULL
     const char *allowed_origins;           // comma-separated, or NULL
-    size_t max_body, max_buffered;         // bytes in one body, and in all at once
+    size_t max_body, max_buffered;         // bytes in one body, and in all requests at once
     int max_connections;
     int request_seconds; // for a request to arrive and get its turn
     int idle_seconds;

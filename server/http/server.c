@@ -157,8 +157,9 @@ HttpServer *http_start(const HttpOptions *options, const HttpHandler *handler, F
         faced_out_of_memory(error);
         return NULL;
     }
-    *server = (HttpServer){
-        .options = *options, .handler = *handler, .budget = {.limit = options->max_buffered}};
+    *server = (HttpServer){.options = *options,
+                           .handler = *handler,
+                           .budget = BUDGET_INITIALIZER(options->max_buffered)};
     if (start(server, error))
         return server;
     http_stop(server);

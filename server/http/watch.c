@@ -4,6 +4,7 @@
 #include "server/base/metrics.h"
 
 #include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,6 +13,8 @@
 static const double SWEEP_SECONDS = 0.25;
 // A connection that has waited less than this is probably about to send its request.
 static const double GRACE_SECONDS = 1;
+// A client that only closes its sending side looks like one that has left, so quick work goes on.
+static const double QUICK_WORK_SECONDS = 1;
 enum { DRAIN_POLL_MICROSECONDS = 2000 };
 
 struct Watch {
@@ -26,7 +29,8 @@ struct Watch {
 // Shutting the socket down wakes the connection's thread, which then ends in the usual way.
 static bool close_if_due(Watch *watch, WatchMember *member, double now) {
     pthread_mutex_lock(&member->mutex);
-    bool due = member->phase < PHASE_WORKING && member->deadline <= now;
+    bool due =
+        member->phase < PHASE_WORKING && (member->deadline <= now || member->share->recalled);
     if (due) {
         member->phase = PHASE_CLOSED;
         watch->open--;
@@ -36,15 +40,27 @@ static bool close_if_due(Watch *watch, WatchMember *member, double now) {
     return due;
 }
 
+static void notice_departure(WatchMember *member, double now) {
+    pthread_mutex_lock(&member->mutex);
+    if (member->phase == PHASE_WORKING && now > member->since + QUICK_WORK_SECONDS &&
+        poll(&(struct pollfd){.fd = member->socket, .events = POLLRDHUP}, 1, 0) > 0)
+        member->share->abandoned = true;
+    pthread_mutex_unlock(&member->mutex);
+}
+
 static void *sweep(void *context) {
     Watch *watch = context;
     pthread_mutex_lock(&watch->mutex);
     while (watch->running) {
         double now = clock_seconds();
         for (WatchMember *member = LIST_FIRST(&watch->members); member;
-             member = LIST_NEXT(member, link))
+             member = LIST_NEXT(member, link)) {
+            MetricCounter cause =
+                member->share->recalled ? METRIC_CONNECTIONS_EVICTED : METRIC_CONNECTIONS_EXPIRED;
             if (close_if_due(watch, member, now))
-                metrics_count(METRIC_CONNECTIONS_EXPIRED);
+                metrics_count(cause);
+            notice_departure(member, now);
+        }
         clock_wait(&watch->stopped, &watch->mutex, now + SWEEP_SECONDS);
     }
     pthread_mutex_unlock(&watch->mutex);
@@ -108,10 +124,14 @@ static bool evict(Watch *watch, double now) {
     return chosen != NULL;
 }
 
-bool watch_join(Watch *watch, WatchMember *member, int socket, double deadline) {
+bool watch_join(Watch *watch, WatchMember *member, int socket, BudgetShare *share,
+                double deadline) {
     double now = clock_seconds();
-    *member = (WatchMember){
-        .mutex = PTHREAD_MUTEX_INITIALIZER, .socket = socket, .since = now, .deadline = deadline};
+    *member = (WatchMember){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                            .socket = socket,
+                            .share = share,
+                            .since = now,
+                            .deadline = deadline};
     pthread_mutex_lock(&watch->mutex);
     bool room = true;
     while (room && watch->open >= watch->capacity)

@@ -2,12 +2,12 @@
 #include "server/service/conflicts.h"
 
 #include "core/decide/majority.h"
-#include "server/base/clock.h"
 #include "server/base/ids.h"
 #include "server/service/people.h"
 #include "server/service/screening.h"
 #include "server/store/people.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,12 +74,10 @@ static bool inspect(Review *review, Conflict *conflict) {
         return call->error->kind == FACED_NOT_FOUND;
     }
     Gate *gate = service_enter(call, FACED_INPUT_PHOTO, faced_buffer_bytes(&sample.crop));
-    const double started = clock_seconds();
     const bool ok = gate && faced_sample_inspect(&review->gallery->recipe, &sample, call->error);
     if (gate)
-        gate_leave(gate);
-    // The deadline is for waiting, not for working.
-    call->deadline += clock_seconds() - started;
+        service_leave(call->share, gate);
+    call->deadline = INFINITY;
     conflict->quality = sample.quality;
     faced_sample_free(&sample);
     return ok;

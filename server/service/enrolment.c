@@ -3,16 +3,18 @@
 #include "server/base/clock.h"
 #include "server/base/metrics.h"
 #include "server/service/screening.h"
+#include "server/service/spool.h"
 #include "server/store/audit.h"
 #include "server/store/faces.h"
 #include "server/store/people.h"
 
+#include <math.h>
 #include <nettle/sha2.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    FacedSample sample;
+    SpooledSample sample;
     FaceDigest digest;
     bool captured;
 } Capture;
@@ -24,6 +26,8 @@ typedef struct {
     Capture *captures;
     float *features;
     size_t count;
+    size_t charged; // bytes of features
+    Spool spool;
 } Batch;
 
 // One photo may give a person several faces, which their positions in it tell apart.
@@ -37,29 +41,35 @@ static FaceDigest digest_of(FacedBytes file, int32_t position) {
     return digest;
 }
 
-static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedError *error) {
+static bool capture_one(Batch *batch, size_t i, FacedSample *sample, FacedError *error) {
     Enrolment *enrolment = &batch->enrolments[i];
     Capture *capture = &batch->captures[i];
+    if (capture->captured)
+        return spool_take(&batch->spool, &capture->sample, sample, error);
+    enrolment->look.max_pixels = batch->call.service->options.max_pixels;
+    capture->captured =
+        faced_capture(&batch->gallery->recipe, enrolment->file, &enrolment->look, sample, error);
+    capture->digest = digest_of(enrolment->file, sample->position);
+    enrolment->quality = sample->quality;
+    return capture->captured;
+}
+
+static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *sample,
+                        FacedError *error) {
     Gallery *gallery = batch->gallery;
     Call call = batch->call;
     call.error = error;
-    Gate *gate = service_enter(&call, gallery->recipe.input, enrolment->file);
+    Gate *gate = service_enter(&call, gallery->recipe.input, batch->enrolments[i].file);
     if (!gate)
         return false;
+    // To turn a batch away now would waste all its earlier turns.
+    batch->call.deadline = INFINITY;
     double started = clock_seconds();
-    if (!capture->captured) {
-        enrolment->look.max_pixels = call.service->options.max_pixels;
-        capture->captured = faced_capture(&gallery->recipe, enrolment->file, &enrolment->look,
-                                          &capture->sample, error);
-        capture->digest = digest_of(enrolment->file, capture->sample.position);
-        enrolment->quality = capture->sample.quality;
-    }
-    bool ok = capture->captured &&
-              faced_sample_describe(&gallery->recipe, &capture->sample, matrix, error) &&
+    bool ok = capture_one(batch, i, sample, error) &&
+              faced_sample_describe(&gallery->recipe, sample, matrix, error) &&
               gallery_project(gallery, matrix, batch->features + i * gallery->dimensions, error);
-    // The deadline is for waiting: a long batch does not use it up by working.
-    batch->call.deadline += metrics_stage(METRIC_STAGE_DESCRIBE, started) - started;
-    gate_leave(gate);
+    metrics_stage(METRIC_STAGE_DESCRIBE, started);
+    service_leave(call.share, gate);
     return ok;
 }
 
@@ -67,21 +77,35 @@ static bool is_servers_fault(const FacedError *error) {
     return error->kind == FACED_UNAVAILABLE || error->kind == FACED_INTERNAL;
 }
 
+static bool allocate_features(Batch *batch) {
+    size_t size = batch->count * batch->gallery->dimensions * sizeof(float);
+    if (size > batch->charged &&
+        !budget_charge(batch->call.share, size - batch->charged, batch->call.error))
+        return false;
+    batch->charged = FACED_MAX(batch->charged, size);
+    free(batch->features);
+    return (batch->features = malloc(size)) || faced_out_of_memory(batch->call.error);
+}
+
 // Makes every face's features under the batch's gallery, or records why it is refused.
 static bool prepare(Batch *batch) {
     const Gallery *gallery = batch->gallery;
-    if (!gallery_usable(gallery, batch->call.error))
+    if (!gallery_usable(gallery, batch->call.error) || !allocate_features(batch))
         return false;
-    free(batch->features);
-    batch->features = malloc(batch->count * gallery->dimensions * sizeof(float));
     float *matrix = malloc(faced_shape_size(faced_recipe_shape(&gallery->recipe)) * sizeof(float));
-    bool ok = (batch->features && matrix) || faced_out_of_memory(batch->call.error);
+    bool ok = matrix || faced_out_of_memory(batch->call.error);
     for (size_t i = 0; ok && i < batch->count; i++) {
-        FacedError error;
-        if (batch->enrolments[i].error.code || prepare_one(batch, i, matrix, &error))
+        if (batch->enrolments[i].error.code)
             continue;
-        ok = !is_servers_fault(&error);
-        *(ok ? &batch->enrolments[i].error : batch->call.error) = error;
+        FacedSample sample = {0};
+        FacedError error;
+        if (prepare_one(batch, i, matrix, &sample, &error)) {
+            ok = spool_put(&batch->spool, &sample, &batch->captures[i].sample, batch->call.error);
+        } else {
+            ok = !is_servers_fault(&error);
+            *(ok ? &batch->enrolments[i].error : batch->call.error) = error;
+        }
+        faced_sample_free(&sample);
     }
     free(matrix);
     return ok;
@@ -91,12 +115,15 @@ static void insert_one(Batch *batch, size_t i, Upload *upload, Db *db) {
     const Gallery *gallery = batch->gallery;
     if (!upload->person)
         upload->person = store_add_person(db, gallery->id, upload->name);
-    if (!db_check(db, db_ok(db) && id_generate(&upload->face, db_error(db))))
+    FacedSample sample;
+    if (!db_check(db,
+                  db_ok(db) && id_generate(&upload->face, db_error(db)) &&
+                      spool_take(&batch->spool, &batch->captures[i].sample, &sample, db_error(db))))
         return;
     FaceRecord face = {
         .person = upload->person, .uuid = upload->face, .enrolled_by = batch->call.key->id.text};
-    int64_t id =
-        store_add_face(db, gallery->id, &face, &upload->digest, &batch->captures[i].sample);
+    int64_t id = store_add_face(db, gallery->id, &face, &upload->digest, &sample);
+    faced_sample_free(&sample);
     store_add_features(db, gallery->model_id, id, batch->features + i * gallery->dimensions,
                        gallery->dimensions);
     batch->enrolments[i].created = true;
@@ -226,15 +253,20 @@ static bool enrol(Batch *batch) {
 bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size_t count) {
     if (count == 0)
         return true;
+    if (!budget_charge(call->share, count * (sizeof(Enrolment) + sizeof(Capture)), call->error))
+        return false;
     Capture *captures = calloc(count, sizeof *captures);
     if (!captures)
         return faced_out_of_memory(call->error);
-    Batch batch = {*call, gallery_retain(gallery), enrolments, captures, NULL, count};
+    Batch batch = {*call,          gallery_retain(gallery),
+                   enrolments,     captures,
+                   .count = count, .spool = {call->service->options.data, call->share}};
     call->service->busy++;
     bool ok = enrol(&batch);
     call->service->busy--;
     for (size_t i = 0; i < count; i++)
-        faced_sample_free(&captures[i].sample);
+        faced_sample_free(&captures[i].sample.kept);
+    spool_close(&batch.spool);
     free(captures);
     free(batch.features);
     gallery_release(batch.gallery);

@@ -23,7 +23,8 @@ typedef struct {
     bool created; // false if the person had this image already
 } Enrolment;
 
-// Enrols, in one transaction, all that can be. False, with none enrolled, if the server failed.
+// Enrols, in one transaction, all that can be. False, with none enrolled, if the server failed
+// or the client left.
 bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size_t count);
 // One alone, whose refusal is the call's error.
 bool enrol_face(const Call *call, Gallery *gallery, Enrolment *enrolment);

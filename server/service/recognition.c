@@ -24,7 +24,7 @@ static bool project_faces(Probe *probe, FacedError *error) {
 
 bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOptions options,
                 Probe *probe) {
-    *probe = (Probe){.gallery = gallery};
+    *probe = (Probe){.gallery = gallery, .share = call->share};
     if (!gallery_usable(gallery, call->error) ||
         !(probe->gate = service_enter(call, gallery->recipe.input, file)))
         return false;
@@ -41,7 +41,7 @@ bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOp
 
 // Takes a turn, and makes faces whose matrices the caller is to fill.
 static bool open_blank(const Call *call, Gallery *gallery, size_t count, Probe *probe) {
-    *probe = (Probe){.gallery = gallery};
+    *probe = (Probe){.gallery = gallery, .share = call->share};
     if (!gallery_usable(gallery, call->error) ||
         !(probe->gate = service_enter(call, FACED_INPUT_MATRIX, (FacedBytes){0})))
         return false;
@@ -87,7 +87,7 @@ bool probe_open_enrolled(const Call *call, Gallery *gallery, const char *face_id
 
 void probe_leave(Probe *probe) {
     if (probe->gate)
-        gate_leave(probe->gate);
+        service_leave(probe->share, probe->gate);
     probe->gate = NULL;
 }
 

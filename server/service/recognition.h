@@ -10,6 +10,7 @@ enum { MAX_FACES = 1000 };
 typedef struct {
     Gallery *gallery; // borrowed
     Gate *gate;
+    BudgetShare *share;                   // the call's
     FacedSightings sightings;             // a matrix counts as one face, with an empty box
     float *features;                      // the gallery's dimensions for each face
     double look_seconds, project_seconds; // to find and describe the faces, and to project them

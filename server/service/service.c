@@ -119,13 +119,20 @@ Gate *service_enter(const Call *call, FacedInput input, FacedBytes file) {
     int64_t pixels = (int64_t)image.width * image.height;
     Lane lane = input == FACED_INPUT_PHOTO ? LANE_PHOTO : LANE_QUICK;
     // An image past the limit is about to be refused, and need not queue for that.
+    bool refused = pixels > call->service->options.max_pixels;
     if (pixels > LARGE_PIXELS)
-        lane = pixels > call->service->options.max_pixels ? LANE_QUICK : LANE_LARGE;
+        lane = refused ? LANE_QUICK : LANE_LARGE;
     Gate *gate = call->service->lanes[lane];
     double started = clock_seconds();
     call->service->entered_at = started;
-    if (!gate_enter(gate, call->deadline, call->error))
+    if (!gate_enter_with(gate, call->share, refused ? 0 : image.memory, call->deadline,
+                         call->error))
         return NULL;
     metrics_stage(METRIC_STAGE_QUEUE, started);
     return gate;
+}
+
+void service_leave(BudgetShare *share, Gate *gate) {
+    budget_repay(share);
+    gate_leave(gate);
 }

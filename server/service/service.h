@@ -5,7 +5,8 @@
 // which is the only thing that changes galleries in memory.
 //
 // Lock order: the store's writer, the mirror's turn to sync, a store reader, the trainer's lock,
-// the mirror's lock, a gallery's lock. Identification takes only the last two.
+// the mirror's lock, a gallery's lock. Identification takes only the last two. No turn in a lane is
+// awaited under any of them.
 //
 // Stopping: service_drain(), stop the transport, service_close().
 #pragma once
@@ -52,8 +53,9 @@ typedef struct {
 typedef struct {
     Service *service;
     const Key *key;
-    double deadline; // on clock_seconds(), for waiting its turn
+    double deadline; // on clock_seconds(), for waiting its turn; INFINITY once its work has begun
     FacedError *error;
+    BudgetShare *share;
 } Call;
 
 // Makes and locks the folder, and loads everything. The options' strings must outlive it.
@@ -67,5 +69,8 @@ bool service_ready(Service *service, FacedError *error);
 
 // Ends a write, and shows it to the next request.
 bool service_commit(Service *service, Db *db);
-// Waits for a turn to work on `file`. The caller leaves the gate that it returns.
+// Waits for a turn to work on `file`, and for the memory to decode it. A call has one turn at a
+// time.
 Gate *service_enter(const Call *call, FacedInput input, FacedBytes file);
+// Ends the turn that was taken with this share.
+void service_leave(BudgetShare *share, Gate *gate);

@@ -20,6 +20,7 @@ typedef struct {
     int orientation;  // as EXIF numbers it; anything but 2 to 8 is upright
     FacedImage image; // as stored, so perhaps on its side; 2 or 4 channels end with alpha
     FacedDepth colour, alpha;
+    int pixel_memory; // the most bytes held for each pixel; a reader may correct it
 } FacedReading;
 
 // A reader sets `orientation`, calls faced_reading_measure and, unless `options` is NULL, fills

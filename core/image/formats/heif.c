@@ -10,6 +10,8 @@
 
 // Coded pictures and tiles are padded, so they may be larger than the image by this much.
 enum { MAX_PADDING = 1024 };
+// libheif holds the coded planes and each step of their conversion. Measured with full chroma.
+enum { PIXEL_MEMORY = 10, DEEP_PIXEL_MEMORY = 20 };
 
 typedef struct {
     const char *type, *name;
@@ -164,6 +166,10 @@ bool faced_read_heif(FacedReading *reading) {
               faced_reading_measure(reading, heif_image_handle_get_width(handle),
                                     heif_image_handle_get_height(handle)) &&
               (!reading->options || read_pixels(reading, file, handle));
+    if (ok)
+        reading->pixel_memory = heif_image_handle_get_luma_bits_per_pixel(handle) > 8
+                                    ? DEEP_PIXEL_MEMORY
+                                    : PIXEL_MEMORY;
     heif_image_handle_release(handle);
     heif_context_free(file);
     faced_buffer_free(&copy);

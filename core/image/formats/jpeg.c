@@ -141,6 +141,9 @@ static bool read_header(FacedReading *reading, j_decompress_ptr codec) {
     if ((exif->size && !faced_reading_take_exif(reading, *exif)) ||
         !faced_reading_measure(reading, codec->image_width, codec->image_height))
         return false;
+    // Beside the pixels lie a turned copy, or else two bytes for each coefficient of every scan.
+    reading->pixel_memory =
+        FACED_MAX(codec->num_components, 3) * (jpeg_has_multiple_scans(codec) ? 3 : 2);
     if (!reading->options)
         return true;
     if (codec->out_color_space != JCS_CMYK)

@@ -188,8 +188,12 @@ static bool read_page(FacedReading *reading, TIFF *tiff) {
     TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
     TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
     reading->orientation = orientation;
-    return faced_reading_measure(reading, width, height) &&
-           (!reading->options || read_pixels(reading, tiff, width, height));
+    if (!faced_reading_measure(reading, width, height))
+        return false;
+    // libtiff holds a whole strip or tile, which may be the whole image.
+    uint64_t piece = TIFFIsTiled(tiff) ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
+    reading->pixel_memory += (int)FACED_MIN(piece / width / height, 4 * MAX_PIXEL_SIZE);
+    return !reading->options || read_pixels(reading, tiff, width, height);
 }
 
 bool faced_read_tiff(FacedReading *reading) {

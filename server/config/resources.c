@@ -1,4 +1,4 @@
-#include "server/config/cores.h"
+#include "server/config/resources.h"
 
 #include <limits.h>
 #include <math.h>
@@ -23,19 +23,29 @@ static double share(double quota, double period) {
     return quota > 0 && period > 0 ? quota / period : INFINITY;
 }
 
-// Under cgroup v2, every group from ours up to the root may set a quota.
-static double unified_quota(void) {
-    char line[PATH_MAX], path[PATH_MAX + 32], limit[64], *period;
+// From "QUOTA PERIOD", where the quota may be "max".
+static double parse_cores(const char *text) {
+    char *period;
+    double quota = strtod(text, &period);
+    return share(quota, strtod(period, NULL));
+}
+
+static double parse_bytes(const char *text) {
+    return share(strtod(text, NULL), 1);
+}
+
+// Under cgroup v2, every group from ours up to the root may set a limit.
+static double unified_limit(const char *file, double (*parse)(const char *text)) {
+    char line[PATH_MAX], path[PATH_MAX + 32], text[64];
     if (strncmp(first_line("/proc/self/cgroup", line, sizeof line), "0::/", 4) != 0)
         return INFINITY;
-    double cores = INFINITY;
+    double least = INFINITY;
     for (char *group = line + 3, *end = strchr(group, 0); end; end = strrchr(group, '/')) {
         *end = 0;
-        snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpu.max", group);
-        double quota = strtod(first_line(path, limit, sizeof limit), &period);
-        cores = fmin(cores, share(quota, strtod(period, NULL)));
+        snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, file);
+        least = fmin(least, parse(first_line(path, text, sizeof text)));
     }
-    return cores;
+    return least;
 }
 
 static double legacy_quota(void) {
@@ -50,5 +60,13 @@ int cores_available(void) {
     double cores = sched_getaffinity(0, sizeof mask, &mask) == 0
                        ? CPU_COUNT(&mask)
                        : (double)sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)ceil(fmin(cores, fmin(unified_quota(), legacy_quota())));
+    return (int)ceil(fmin(cores, fmin(unified_limit("cpu.max", parse_cores), legacy_quota())));
+}
+
+size_t memory_available(void) {
+    char legacy[64];
+    first_line("/sys/fs/cgroup/memory/memory.limit_in_bytes", legacy, sizeof legacy);
+    double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return (size_t)fmin(machine,
+                        fmin(unified_limit("memory.max", parse_bytes), parse_bytes(legacy)));
 }
