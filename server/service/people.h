@@ -26,13 +26,17 @@ typedef struct {
     char identity[PERSON_NAME_SIZE]; // whose it was; empty if there was no such face
 } FaceDeletion;
 
-// When these return, the data folder holds nothing of what they deleted.
+// When these succeed, the data folder holds nothing of what they deleted. They write in steps of
+// about 2 MB, so one that fails may have deleted a part, and a retry deletes the rest.
 bool people_delete(const Call *call, const Gallery *gallery, const PersonName *name,
                    int64_t *faces);
 bool people_delete_all(const Call *call, const Gallery *gallery, int64_t *people);
-// An unknown id fails them all if they are `required`, and is passed over if not.
+// An unknown id is a failure if they are `required`, and is passed over if not.
 bool people_delete_faces(const Call *call, const Gallery *gallery, FaceDeletion *faces,
                          size_t count, bool required);
+// Empties a collection in the same steps, and gives the last one still open, as store_write() does.
+// The caller deletes the collection in it.
+Db *people_clear(const Call *call, const Gallery *gallery);
 
 // Reads what is kept of a face, and whose it is. The caller frees `sample` in any case.
 bool people_sample(const Call *call, const Gallery *gallery, const char *face_id,

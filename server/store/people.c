@@ -69,6 +69,10 @@ bool store_next_name(Db *db, int64_t *id, const char **name) {
     return true;
 }
 
+int64_t store_horizon(const Db *db) {
+    return db->next_id;
+}
+
 int64_t store_add_person(Db *db, int64_t collection, const PersonName *name) {
     int64_t id = db_new_id(db);
     db_run(db,

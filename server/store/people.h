@@ -28,6 +28,9 @@ bool store_next_person(Db *db, PersonRecord *person);
 void store_list_names(Db *db, int64_t collection, int64_t after, int limit);
 bool store_next_name(Db *db, int64_t *id, const char **name);
 
+// In a write: every person and face so far has a lower id than this, and no later one has.
+int64_t store_horizon(const Db *db);
+
 int64_t store_add_person(Db *db, int64_t collection, const PersonName *name);
 void store_set_metadata(Db *db, int64_t person, const char *metadata);
 void store_rename_person(Db *db, int64_t collection, int64_t person, const PersonName *name);

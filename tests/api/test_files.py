@@ -252,3 +252,60 @@ def test_a_write_that_is_too_large_for_the_disk_gives_its_room_back(cramped):
     assert vectors.request("POST", "/faces/batch", {"faces": batch}).refusal == FULL
     assert shutil.disk_usage(cramped.data).free > 6 << 20
     vectors.person("DELETE", "alice").expect(204)
+
+
+def compreface_request(vectors, method, path, fields=None):
+    admin = {"role": "admin", "collection": vectors.name}
+    key = vectors.client.request("POST", "/v1/keys", admin).expect(201)["key"]
+    return lambda: vectors.client.request(
+        method, f"/api/v1/recognition{path}", fields, headers={"x-api-key": key}
+    )
+
+
+# Each gives a request that deletes every face of a collection in which all are alice's.
+LARGE_DELETIONS = {
+    "person": lambda vectors, _: lambda: vectors.person("DELETE", "alice"),
+    "everyone": lambda vectors, _: compreface_request(vectors, "DELETE", "/subjects"),
+    "listed": lambda vectors, ids: compreface_request(vectors, "POST", "/faces/delete", ids),
+}
+
+
+@pytest.mark.parametrize("deletion", LARGE_DELETIONS)
+def test_more_can_be_deleted_at_once_than_the_disk_has_room_for(cramped, deletion):
+    vectors = create(cramped, 4096)
+    faces = list(strangers(190, 4096).values())
+    ids = [vectors.enrol("alice", vector) for vector in faces]
+    delete = LARGE_DELETIONS[deletion](vectors, ids)
+    fill(cramped.data)
+    delete().expect(200, 204)
+    files = b"".join(path.read_bytes() for path in cramped.data.glob("faced.db*"))
+    assert not any(vector[:8].tobytes() in files for vector in faces)
+
+
+@pytest.mark.parametrize("deletion", LARGE_DELETIONS)
+def test_a_deletion_that_ends_halfway_leaves_whole_faces_for_its_retry(start, deletion):
+    daemon = start()
+    database = daemon.data / "faced.db"
+    faces = list(strangers(300).values())
+    ids = create(daemon).enrol_all(("alice", vector) for vector in faces)
+    daemon.stop()
+    with contextlib.closing(sqlite3.connect(database)) as connection:
+        connection.execute(
+            "CREATE TRIGGER halt BEFORE DELETE ON faces WHEN (SELECT count(*) FROM faces) < 100 "
+            "BEGIN SELECT RAISE(ABORT, 'halfway'); END"
+        )
+    assert LARGE_DELETIONS[deletion](reopen(daemon), ids)().status == 500
+    daemon.kill()
+    run_sql(database, "DROP TRIGGER halt")
+
+    vectors = reopen(daemon)
+    left = {face["id"] for face in vectors.faces()}
+    assert 100 <= len(left) < 200
+    for id, vector in zip(ids, faces, strict=True):
+        assert (vectors.nearest(vector)["distance"] < 1e-3) == (id in left)
+    events = daemon.client.pages("/v1/audit", "events")
+    assert sum(e["faces"] for e in events if e["action"] == "delete_face") == 300 - len(left)
+    LARGE_DELETIONS[deletion](vectors, ids)().expect(200, 204)
+    daemon.stop()
+    for table in "faces", "samples", "features":
+        assert run_sql(database, f"SELECT count(*) FROM {table}") == [(0,)]
