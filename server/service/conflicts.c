@@ -140,10 +140,12 @@ static bool review_face(Review *review, int64_t person, const Album *album, size
         return false;
     if (!*conflict.identity)
         return true;
-    if (faced_quality_is_poor(&conflict.quality))
-        conflict.kind = "low_quality";
-    else if (checks_identities(review) && !find_other(review, person, features, &conflict, &other))
+    const bool poor = faced_quality_is_poor(&conflict.quality);
+    if (!poor && checks_identities(review) &&
+        !find_other(review, person, features, &conflict, &other))
         return false;
+    if (poor)
+        conflict.kind = "low_quality";
     else if (!album->belongs[position])
         conflict.kind = other ? "face_of_other_person" : "face_mismatch";
     else if (other && !check_same_person(review, other, &conflict))

@@ -24,9 +24,8 @@ typedef struct {
     Gallery *gallery; // a reference to the one whose model made the features
     Enrolment *enrolments;
     Capture *captures;
-    float *features;
+    FacedBuffer features; // only its capacity is used
     size_t count;
-    size_t charged; // bytes of features
     Spool spool;
 } Batch;
 
@@ -39,6 +38,10 @@ static FaceDigest digest_of(FacedBytes file, int32_t position) {
     FaceDigest digest;
     sha256_digest(&context, sizeof digest.bytes, digest.bytes);
     return digest;
+}
+
+static float *features_of(const Batch *batch, size_t i) {
+    return (float *)batch->features.data + i * batch->gallery->dimensions;
 }
 
 static bool capture_one(Batch *batch, size_t i, FacedSample *sample, FacedError *error) {
@@ -67,7 +70,7 @@ static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *samp
     double started = clock_seconds();
     bool ok = capture_one(batch, i, sample, error) &&
               faced_sample_describe(&gallery->recipe, sample, matrix, error) &&
-              gallery_project(gallery, matrix, batch->features + i * gallery->dimensions, error);
+              gallery_project(gallery, matrix, features_of(batch, i), error);
     metrics_stage(METRIC_STAGE_DESCRIBE, started);
     service_leave(call.share, gate);
     return ok;
@@ -79,12 +82,9 @@ static bool is_servers_fault(const FacedError *error) {
 
 static bool allocate_features(Batch *batch) {
     size_t size = batch->count * batch->gallery->dimensions * sizeof(float);
-    if (size > batch->charged &&
-        !budget_charge(batch->call.share, size - batch->charged, batch->call.error))
-        return false;
-    batch->charged = FACED_MAX(batch->charged, size);
-    free(batch->features);
-    return (batch->features = malloc(size)) || faced_out_of_memory(batch->call.error);
+    size_t extra = size - FACED_MIN(size, batch->features.capacity);
+    return budget_charge(batch->call.share, extra, batch->call.error) &&
+           faced_buffer_reserve(&batch->features, size, batch->call.error);
 }
 
 // Makes every face's features under the batch's gallery, or records why it is refused.
@@ -124,8 +124,7 @@ static void insert_one(Batch *batch, size_t i, Upload *upload, Db *db) {
         .person = upload->person, .uuid = upload->face, .enrolled_by = batch->call.key->id.text};
     int64_t id = store_add_face(db, gallery->id, &face, &upload->digest, &sample);
     faced_sample_free(&sample);
-    store_add_features(db, gallery->model_id, id, batch->features + i * gallery->dimensions,
-                       gallery->dimensions);
+    store_add_features(db, gallery->model_id, id, features_of(batch, i), gallery->dimensions);
     batch->enrolments[i].created = true;
 }
 
@@ -165,9 +164,9 @@ static void screen(Batch *batch, Db *db) {
         size_t positions[UPLOADS_AT_ONCE];
         for (size_t i = 0, found = find_group(batch, first, group, positions, db); i < found; i++)
             if (!group[i].known)
-                applicants[count++] = (Applicant){
-                    &batch->enrolments[positions[i]],
-                    batch->features + positions[i] * batch->gallery->dimensions, group[i].person};
+                applicants[count++] =
+                    (Applicant){&batch->enrolments[positions[i]], features_of(batch, positions[i]),
+                                group[i].person};
     }
     db_check(db, db_ok(db) && mirror_sync(batch->call.service->mirror, db_error(db)) &&
                      screen_faces(&batch->call, batch->gallery, applicants, count));
@@ -268,7 +267,7 @@ bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size
         faced_sample_free(&captures[i].sample.kept);
     spool_close(&batch.spool);
     free(captures);
-    free(batch.features);
+    faced_buffer_free(&batch.features);
     gallery_release(batch.gallery);
     return ok;
 }

@@ -185,6 +185,9 @@ def test_a_key_that_fills_the_queue_shuts_no_other_out(serve):
     hogs = [begin_long_batch(daemon, key) for _ in range(10)]
     refused = eventually(lambda: [hog for hog in hogs if hog.readable()])
     assert refused[0].reply().refusal == (503, "overloaded")
+    described = metrics(daemon)[DESCRIBED]
+    await_metric(daemon, DESCRIBED, lambda count: count > described + 5)
+    await_metric(daemon, 'faced_queue_length{lane="large"}', lambda length: length >= 4)
     Wire(daemon).post(IDENTIFY, slow_image()).reply().expect(200)
     for hog in hogs:
         hog.close()
