@@ -64,7 +64,14 @@ $(BUILD)/%.a:
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/objects/%.o: %.c
+# Older systems, such as Ubuntu 22.04, would fail later with a compiler's riddle.
+.PHONY: supported-system
+supported-system:
+	@$(PKG_CONFIG) --exists --print-errors 'libheif >= 1.15' 'libtiff-4 >= 4.5' || { \
+		echo 'faced needs Debian 12, Ubuntu 24.04 or later, with the packages that' \
+			'`config/setup.sh build` installs. Elsewhere, use the container.' >&2; exit 1; }
+
+$(BUILD)/objects/%.o: %.c | supported-system
 	@mkdir -p $(@D)
 	@echo "compiling $<"
 	@$(COMPILE) -MMD -MP -c -o $@ $<

@@ -12,7 +12,7 @@ test: ## install what is missing, build, and run the unit and API tests
 	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
 	@$(MAKE) --no-print-directory test-unit test-api
 
-test-programs: all $(UNIT_TESTS)
+test-programs: all $(BUILD)/describe $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
 	@printf '%s\n' $^ | OPENBLAS_NUM_THREADS=1 xargs -P$(JOBS) -I{} \

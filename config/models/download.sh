@@ -17,9 +17,13 @@ accept() {
     fi
 }
 
-# download URL SHA256 FILE
+# download URLS SHA256 FILE: takes the first of the addresses that gives the right bytes.
 download() {
-    echo "Downloading $1"
-    curl --fail --silent --show-error --location --proto =https --connect-timeout 10 \
-        --speed-limit 1000 --speed-time 30 --output "$3.part" "$1" && accept "$3.part" "$2" "$3"
+    for url in $1; do
+        echo "Downloading $url"
+        curl --fail --silent --show-error --location --proto =https --connect-timeout 10 \
+            --speed-limit 1000 --speed-time 30 --output "$3.part" "$url" &&
+            accept "$3.part" "$2" "$3" && return
+    done
+    return 1
 }

@@ -11,14 +11,14 @@ folder=$1
 source=${2:-}
 mkdir -p "$folder"
 
-grep -v '^#' "$here/pinned.txt" | while read -r sum url; do
-    name=$(basename "$url")
+grep -v '^#' "$here/pinned.txt" | while read -r sum urls; do
+    name=${urls##*/}
     if has_checksum "$folder/$name" "$sum"; then
         continue
     elif [ -n "$source" ]; then
         install -m 644 "$source/$name" "$folder/$name.part"
         accept "$folder/$name.part" "$sum" "$folder/$name"
-    elif ! download "$url" "$sum" "$folder/$name"; then
+    elif ! download "$urls" "$sum" "$folder/$name"; then
         echo "Get the files in $here/pinned.txt elsewhere and name their folder:" \
             "make models FROM=folder, or faced-models --from folder" >&2
         exit 1

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
-#include "server/http/budget.h"
+#include "server/base/budget.h"
 
 #include <cjson/cJSON.h>
 

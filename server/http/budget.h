@@ -1,3 +1,0 @@
-#pragma once
-
-#include "server/base/budget.h"
