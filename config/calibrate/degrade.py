@@ -6,14 +6,15 @@ units of the distance from the eyes to the mouth, which a turned head keeps.
 
 import io
 from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
-Picture = Image.Image
-Floats = NDArray[np.float32]
+Picture: TypeAlias = Image.Image
+Floats = NDArray[Any]
 Point = tuple[float, float]
 
 

@@ -145,7 +145,7 @@ def measure_group(client, members, others, counts):
 
 
 def measure_groups(fitting):
-    """Two folds of the photos that the shipped statistics are fitted on, each with half of the rest."""
+    """In two folds: the statistics are fitted to one and tried on the other."""
     fitted = calibrate.fitted_part(fitting.utk)
     spare = sorted(set(fitting.utk) - set(fitted))
     folds = [{*fitted[n::2], *spare[n::2]} for n in (0, 1)]
