@@ -259,6 +259,7 @@ paths:
     put:
       operationId: createIdentity
       summary: Create a person without faces, if there is none of that name
+      description: A person who exists is left as they are.
       x-role: admin
       requestBody:
         content:

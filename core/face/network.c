@@ -1,15 +1,18 @@
 #include "core/face/network.h"
 
 #include "core/base/file.h"
+#include "core/convnet/graph_files.h"
 #include "core/face/manifest.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <math.h>
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { MAX_FILE_MEGABYTES = 2047 }; // the most that ONNX can hold
@@ -41,8 +44,26 @@ bool faced_model_read(const char *folder, const char *name, char *path, FacedBuf
             faced_fail(error, cause.kind, cause.code, "%s: %s", path, cause.message));
 }
 
+// An ONNX file may keep its weights in other files, which it names relative to its own folder.
+static bool hash_data_files(struct sha256_ctx *hash, const char *model, FacedBytes file,
+                            FacedError *error) {
+    char copy[PATH_MAX], path[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", model);
+    const char *folder = dirname(copy);
+    FacedBuffer names = {0}, data = {0};
+    bool done = faced_graph_data_files(file, &names, error);
+    const char *list = (const char *)names.data;
+    for (size_t at = 0; done && at < names.size; at += strlen(list + at) + 1)
+        if ((done = faced_model_read(folder, list + at, path, &data, error)))
+            sha256_update(hash, data.size, data.data);
+    faced_buffer_free(&names);
+    faced_buffer_free(&data);
+    return done;
+}
+
 // Covers the weights and every number of the manifest that X depends on.
-static void take_fingerprint(FacedNetwork *network, FacedBytes file) {
+static bool take_fingerprint(FacedNetwork *network, const char *path, FacedBytes file,
+                             FacedError *error) {
     const FacedManifest *manifest = &network->manifest;
     const FacedScaling *scaling = &manifest->scaling;
     const int layout[] = {manifest->size, scaling->blue_first};
@@ -54,9 +75,12 @@ static void take_fingerprint(FacedNetwork *network, FacedBytes file) {
     sha256_update(&hash, sizeof manifest->landmarks, (const uint8_t *)manifest->landmarks);
     sha256_update(&hash, manifest->centre_count * sizeof(float), (const uint8_t *)manifest->centre);
     sha256_update(&hash, file.size, file.data);
+    if (!hash_data_files(&hash, path, file, error))
+        return false;
     uint8_t digest[SHA256_DIGEST_SIZE];
     sha256_digest(&hash, sizeof digest, digest);
     base16_encode_update(network->info.fingerprint, sizeof digest, digest);
+    return true;
 }
 
 static bool run_aligned(const FacedNetwork *network, const FacedImage *face, float *values,
@@ -113,8 +137,8 @@ static bool load(FacedNetwork *network, FacedEngines *engines, const char *folde
     FacedBuffer file = {0};
     if (model_path(folder, network->info.name, ".ini", path, error) &&
         faced_manifest_read(path, manifest, error) &&
-        faced_model_read(folder, manifest->file, path, &file, error)) {
-        take_fingerprint(network, faced_buffer_bytes(&file));
+        faced_model_read(folder, manifest->file, path, &file, error) &&
+        take_fingerprint(network, path, faced_buffer_bytes(&file), error)) {
         network->session = faced_session_open(engines, path, faced_buffer_bytes(&file),
                                               &manifest->scaling, manifest->size, error);
     }
@@ -125,14 +149,20 @@ static bool load(FacedNetwork *network, FacedEngines *engines, const char *folde
     return check_fit(network, path, error) && load_statistics(network, folder, error);
 }
 
+FacedNetwork *faced_network_bare(const FacedSession *detector, FacedError *error) {
+    FacedNetwork *network = calloc(1, sizeof *network);
+    if (network)
+        network->detector = detector;
+    else
+        faced_out_of_memory(error);
+    return network;
+}
+
 FacedNetwork *faced_network_load(FacedEngines *engines, const FacedSession *detector,
                                  const char *folder, const char *name, FacedError *error) {
-    FacedNetwork *network = calloc(1, sizeof *network);
-    if (!network) {
-        faced_out_of_memory(error);
+    FacedNetwork *network = faced_network_bare(detector, error);
+    if (!network)
         return NULL;
-    }
-    network->detector = detector;
     snprintf(network->info.name, sizeof network->info.name, "%s", name);
     if (load(network, engines, folder, error))
         return network;

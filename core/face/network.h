@@ -8,6 +8,8 @@
 // Reads the manifest NAME.ini in `folder`, and the file that it names. Borrows the detector.
 FacedNetwork *faced_network_load(FacedEngines *engines, const FacedSession *detector,
                                  const char *folder, const char *name, FacedError *error);
+// One that can only find faces. Borrows the detector.
+FacedNetwork *faced_network_bare(const FacedSession *detector, FacedError *error);
 void faced_network_free(FacedNetwork *network);
 
 const FacedSession *faced_network_detector(const FacedNetwork *network);

@@ -13,9 +13,11 @@ static const char default_network[] = "sface", detector_file[] = "yunet_n_dynami
 
 struct FacedNetworks {
     char *folder;
-    pthread_mutex_t loading; // guards the rest, but `count` networks may be read without it
+    pthread_mutex_t
+        loading; // guards the rest, but `bare` and `count` networks may be read without it
     FacedEngines engines;
     FacedSession *detector;
+    FacedNetwork *_Atomic bare; // has the detector alone
     FacedNetwork *loaded[MAX_NETWORKS];
     _Atomic size_t count;
 };
@@ -38,6 +40,7 @@ void faced_networks_free(FacedNetworks *networks) {
         return;
     for (size_t i = 0; i < networks->count; i++)
         faced_network_free(networks->loaded[i]);
+    faced_network_free(networks->bare);
     faced_session_free(networks->detector);
     faced_runtime_free(networks->engines.runtime);
     pthread_mutex_destroy(&networks->loading);
@@ -119,4 +122,17 @@ const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name
     if (!network)
         add_remedies(error);
     return network;
+}
+
+const FacedNetwork *faced_networks_detector(FacedNetworks *networks, FacedError *error) {
+    if (networks->bare)
+        return networks->bare;
+    pthread_mutex_lock(&networks->loading);
+    if (!networks->bare && (networks->detector || load_detector(networks, error)))
+        networks->bare = faced_network_bare(networks->detector, error);
+    const FacedNetwork *bare = networks->bare;
+    pthread_mutex_unlock(&networks->loading);
+    if (!bare)
+        add_remedies(error);
+    return bare;
 }

@@ -28,6 +28,8 @@ void faced_networks_free(FacedNetworks *networks);
 // files or the runtime are missing, the code is "photos_unavailable".
 const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name,
                                        FacedError *error);
+// The detector alone, as a network that serves only for looking at photos with `boxes_only`.
+const FacedNetwork *faced_networks_detector(FacedNetworks *networks, FacedError *error);
 const FacedNetworkInfo *faced_network_info(const FacedNetwork *network);
 
 // The distance between centred outputs under which two different people fall with the chance

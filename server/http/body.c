@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-enum { SAMPLE_SIZE = 64 };
+enum { SAMPLE_SIZE = 64, MAX_BOUNDARY_LINE = 128 };
 
 static bool is_type(const char *content_type, const char *type) {
     return content_type && strncasecmp(content_type, type, strlen(type)) == 0;
@@ -38,19 +38,34 @@ static bool begins_as_utf16_object(FacedBytes body) {
            (memcmp(body.data, "\xFF\xFE{\0", 4) == 0 || memcmp(body.data, "\xFE\xFF\0{", 4) == 0);
 }
 
-// Raw floats may begin with any byte, so one brace or two dashes prove nothing.
-static bool begins_as_json(FacedBytes body, bool text, const char *content_type) {
-    if (*body.data != '{' && *body.data != '[')
-        return false;
-    bool has_key = body.size > 1 && body.data[1] == '"';
-    return text || is_type(content_type, "application/json") ||
-           (has_key && !is_type(content_type, "application/octet-stream"));
+// A few floats can be text by chance, so there the type is believed.
+static bool is_text(FacedBytes body, const char *content_type) {
+    bool few_floats = body.size < SAMPLE_SIZE && body.size % sizeof(float) == 0 &&
+                      is_type(content_type, "application/octet-stream");
+    return !few_floats && begins_as_text(body) && !begins_as_pnm(body);
 }
 
-static bool begins_as_multipart(FacedBytes body) {
-    const uint8_t *end = memchr(body.data, '\n', FACED_MIN(body.size, SAMPLE_SIZE));
-    FacedBytes line = {body.data, end ? (size_t)(end - body.data) : body.size};
-    return line.size > 2 && memcmp(line.data, "--", 2) == 0 && begins_as_text(line);
+// Raw floats may begin with any bytes, but only one above 1e17 ends in a closing bracket.
+static bool is_json(FacedBytes body, bool text, const char *content_type) {
+    if (*body.data != '{' && *body.data != '[')
+        return false;
+    while (isspace(body.data[body.size - 1]))
+        body.size--;
+    return text || is_type(content_type, "application/json") ||
+           body.data[body.size - 1] == (*body.data == '{' ? '}' : ']');
+}
+
+// Two dashes and a line break prove nothing either, unless a part's header follows.
+static bool begins_as_multipart(FacedBytes body, bool text, const char *content_type) {
+    static const char header[] = "\ncontent-";
+    if (body.size <= 2 || memcmp(body.data, "--", 2) != 0)
+        return false;
+    const uint8_t *end = memchr(body.data, '\n', FACED_MIN(body.size, MAX_BOUNDARY_LINE));
+    size_t line = end ? (size_t)(end - body.data) : body.size;
+    bool has_header = body.size - line >= strlen(header) &&
+                      strncasecmp((const char *)body.data + line, header, strlen(header)) == 0;
+    return text || ((has_header || is_type(content_type, "multipart/")) &&
+                    begins_as_text((FacedBytes){body.data, line}));
 }
 
 BodyKind body_kind(const char *content_type, FacedBytes body) {
@@ -62,10 +77,11 @@ BodyKind body_kind(const char *content_type, FacedBytes body) {
     if (begins_as_utf16_object(body))
         return BODY_UTF16;
     FacedBytes rest = {body.data + start, body.size - start};
-    bool text = begins_as_text(body) && !begins_as_pnm(body);
-    if (begins_as_json(rest, text, content_type))
+    bool text = is_text(body, content_type);
+    if (is_json(rest, text, content_type))
         return BODY_JSON;
-    if (begins_as_multipart(rest) || (text && is_type(content_type, "multipart/")))
+    if (begins_as_multipart(rest, text, content_type) ||
+        (text && is_type(content_type, "multipart/")))
         return BODY_MULTIPART;
     if (text && begins_as_form(body))
         return BODY_FORM;

@@ -3,8 +3,10 @@
 
 #include "server/base/text.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { FIRST_CAPACITY = 1000, PUNCTUATION = 8, MAX_NUMBER = 32 };
 
@@ -112,6 +114,15 @@ void json_number(Json *json, const char *key, double value) {
     if (isfinite(rounded) && !write_decimal(text + (rounded < 0), fabsf(rounded)))
         snprintf(text, sizeof text, "%.9g", value);
     json_raw(json, key, isfinite(rounded) ? text : NULL);
+}
+
+void json_double(Json *json, const char *key, double value) {
+    char text[MAX_NUMBER];
+    int digits = DBL_DIG;
+    do
+        snprintf(text, sizeof text, "%.*g", digits, value);
+    while (digits++ < DBL_DECIMAL_DIG && strtod(text, NULL) != value);
+    json_raw(json, key, isfinite(value) ? text : NULL);
 }
 
 void json_error(Json *json, const char *key, const FacedError *error) {

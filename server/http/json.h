@@ -29,6 +29,8 @@ void json_flag(Json *json, const char *key, bool value);
 void json_integer(Json *json, const char *key, int64_t value);
 // With the precision of a float. What is not finite writes null.
 void json_number(Json *json, const char *key, double value);
+// The same for a setting, which reads back exactly as it was given.
+void json_double(Json *json, const char *key, double value);
 // Text that is JSON already. NULL writes null.
 void json_raw(Json *json, const char *key, const char *value);
 // {"code", "message"}

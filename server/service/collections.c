@@ -1,5 +1,6 @@
 #include "server/service/collections.h"
 
+#include "server/service/people.h"
 #include "server/service/trainer.h"
 #include "server/store/audit.h"
 
@@ -34,12 +35,13 @@ static bool encode_model_zero(const Call *call, ModelRecord *model, FacedBuffer 
     return ok;
 }
 
+// A model reports its numbers as floats, and those may be sent back.
 static void require_same(Db *db, int64_t id, const CollectionRecord *wanted) {
     CollectionRecord found;
     if (store_collection(db, id, &found) &&
-        (!spec_same_recipe(&found.model.spec, &wanted->model.spec) ||
-         found.policy.false_match_rate != wanted->policy.false_match_rate ||
-         found.policy.threshold != wanted->policy.threshold ||
+        (!spec_same_settings(&found.model.spec, &wanted->model.spec) ||
+         (float)found.policy.false_match_rate != (float)wanted->policy.false_match_rate ||
+         (float)found.policy.threshold != (float)wanted->policy.threshold ||
          found.policy.auto_train != wanted->policy.auto_train))
         db_fail(db, FACED_CONFLICT, "collection_exists",
                 "The collection \"%s\" exists with other settings. Change them with PATCH, or "
@@ -90,6 +92,10 @@ bool collections_set_policy(const Call *call, const Gallery *gallery, const Poli
         return false;
     CollectionRecord record;
     store_collection(db, gallery->id, &record);
+    if (change->threshold && change->policy.threshold >= 0 && record.model.id != gallery->model_id)
+        db_fail(db, FACED_CONFLICT, "model_changed",
+                "A new model has just come to serve, and its distances differ. Choose a threshold "
+                "for that one.");
     policy_apply(&record.policy, change);
     store_set_policy(db, gallery->id, &record.policy);
     audit(call, db, "change_collection", gallery->id);
@@ -97,7 +103,7 @@ bool collections_set_policy(const Call *call, const Gallery *gallery, const Poli
 }
 
 bool collections_delete(const Call *call, const Gallery *gallery) {
-    Db *db = store_write(call->service->store, call->error);
+    Db *db = people_clear(call, gallery);
     if (!db)
         return false;
     CollectionRecord record;

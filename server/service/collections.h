@@ -13,6 +13,7 @@ void policy_apply(Policy *policy, const PolicyChange *change);
 // A collection that exists with these very settings is no error, and leaves `*created` false.
 bool collections_create(const Call *call, const char *name, const ModelSpec *spec,
                         const Policy *policy, bool *created);
+// Refuses a threshold if the gallery's model no longer serves.
 bool collections_set_policy(const Call *call, const Gallery *gallery, const PolicyChange *change);
 // Erases it with its people and its keys.
 bool collections_delete(const Call *call, const Gallery *gallery);

@@ -1,5 +1,7 @@
 #include "server/service/follower.h"
 
+#include "server/base/clock.h"
+
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -9,7 +11,10 @@ enum {
     MAX_PRELOADS = MAX_OFFERS / 2, // the rest are for this daemon's own training
     PAUSE_MILLISECONDS = 20,       // so that a stream of writes is taken in batches
     HEARTBEAT_MILLISECONDS = 1000, // notices a lost database, and its return, without a request
+    UNCLAIMED_CHECKS = 4,          // give a replica that has just connected the time to claim
 };
+
+static const double CLAIM_SECONDS = 0.9; // so that every heartbeat renews the claims
 
 typedef struct {
     Gallery *gallery;
@@ -22,6 +27,7 @@ struct Follower {
     pthread_t thread;
     int stop; // an eventfd
     Preload preloads[MAX_PRELOADS];
+    double claimed_at;
 };
 
 // The one for this model, or else an empty one, or NULL.
@@ -80,12 +86,43 @@ static void follow(Follower *follower) {
         drop_unwanted(follower);
 }
 
+// A collection moves to this replica's network files only when no replica has those that made its
+// features. Otherwise two replicas would take turns undoing each other's work.
+static void check_claim(Gallery *gallery, const ModelSpec *spec, Db *db) {
+    bool unclaimed = db && !store_network_is_claimed(db, spec);
+    gallery->unclaimed_checks = unclaimed ? gallery->unclaimed_checks + 1 : 0;
+    gallery->mendable = gallery->unclaimed_checks >= UNCLAIMED_CHECKS;
+}
+
+static void renew_claims(Follower *follower) {
+    FacedError ignored;
+    Db *db = store_read(follower->store, &ignored);
+    const FacedNetwork *claimed = NULL; // most collections share one
+    int64_t id = 0;
+    for (Gallery *gallery; (gallery = mirror_gallery_after(follower->mirror, id));) {
+        id = gallery->id;
+        ModelSpec spec = gallery_status(gallery).record.model.spec;
+        if (gallery_has_fault(gallery, "network_changed")) {
+            check_claim(gallery, &spec, db);
+        } else if (db && spec.recipe.descriptor == FACED_DESCRIPTOR_NETWORK &&
+                   !gallery->fault.code && gallery->recipe.network != claimed) {
+            store_claim_network(db, &spec);
+            claimed = gallery->recipe.network;
+        }
+        gallery_release(gallery);
+    }
+    store_end(db);
+    follower->claimed_at = clock_seconds();
+}
+
 static void *work(void *context) {
     Follower *follower = context;
     struct pollfd events[] = {{follower->stop, POLLIN, 0}, {-1, POLLIN, 0}};
     while (!events[0].revents) {
         events[1].fd = store_listen(follower->store);
         follow(follower);
+        if (clock_seconds() > follower->claimed_at + CLAIM_SECONDS)
+            renew_claims(follower);
         poll(events, 1, PAUSE_MILLISECONDS);
         poll(events, 2, HEARTBEAT_MILLISECONDS);
     }

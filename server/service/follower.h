@@ -1,6 +1,6 @@
 // A thread that takes in other daemons' writes as they are announced, and loads the models that
-// they are training ahead of the swap. It only spares requests the wait: each checks the head of
-// the store itself.
+// they are training ahead of the swap. That only spares requests the wait: each checks the head of
+// the store itself. It also tells the others which network files this daemon runs.
 #pragma once
 
 #include "server/service/mirror.h"

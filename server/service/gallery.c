@@ -1,6 +1,7 @@
 #include "server/service/gallery.h"
 
 #include "core/pipeline/basis.h"
+#include "core/pipeline/recognizer_defaults.h"
 #include "server/base/log.h"
 
 #include <stdlib.h>
@@ -23,12 +24,36 @@ bool spec_resolve(ModelSpec *spec, FacedNetworks *networks, FacedRecipe *recipe,
     return faced_recipe_check(recipe, error);
 }
 
-bool spec_same_recipe(const ModelSpec *a, const ModelSpec *b) {
+void spec_apply(ModelSpec *spec, const ModelSpec *change) {
+    FacedRecipe *recipe = &spec->recipe;
+    if (change->named.descriptor) {
+        // A metric that was left to its default follows the descriptor.
+        if (recipe->metric == faced_default_metric(recipe->descriptor))
+            recipe->metric = faced_default_metric(change->recipe.descriptor);
+        recipe->descriptor = change->recipe.descriptor;
+    }
+    if (change->named.metric)
+        recipe->metric = change->recipe.metric;
+    if (change->named.normalize)
+        recipe->normalize = change->recipe.normalize;
+    if (change->named.size)
+        recipe->size = change->recipe.size;
+    if (change->named.network)
+        copy_text(spec->network, change->network);
+    spec->named = change->named;
+}
+
+bool spec_same_settings(const ModelSpec *a, const ModelSpec *b) {
     return a->recipe.input == b->recipe.input && a->recipe.descriptor == b->recipe.descriptor &&
            a->recipe.size.rows == b->recipe.size.rows &&
            a->recipe.size.columns == b->recipe.size.columns &&
            a->recipe.normalize == b->recipe.normalize && a->recipe.metric == b->recipe.metric &&
-           strcmp(a->network, b->network) == 0 && strcmp(a->fingerprint, b->fingerprint) == 0;
+           strcmp(a->network, b->network) == 0;
+}
+
+bool spec_same_recipe(const ModelSpec *a, const ModelSpec *b) {
+    return spec_same_settings(a, b) && (a->recipe.descriptor != FACED_DESCRIPTOR_NETWORK ||
+                                        strcmp(a->fingerprint, b->fingerprint) == 0);
 }
 
 // A missing or changed network puts one collection out of use, not the daemon.
@@ -44,10 +69,11 @@ static bool find_recipe(Gallery *gallery, const ModelSpec *stored, FacedNetworks
     if (network && faced_network_info(network)->detour)
         log_message(LOG_LEVEL_INFO, "The network \"%s\" runs on ONNX Runtime. %s.", spec.network,
                     faced_network_info(network)->detour);
-    if (spec.recipe.descriptor == FACED_DESCRIPTOR_NETWORK && !spec_same_recipe(&spec, stored))
+    if (!spec_same_recipe(&spec, stored))
         faced_error_set(&gallery->fault, FACED_UNAVAILABLE, "network_changed",
                         "The files of the network \"%s\" are not those that made this collection's "
-                        "features. Restore them, or train the collection again.",
+                        "features. Its faces are described anew unless another replica has those "
+                        "files. Try again later.",
                         spec.network);
     return true;
 }
@@ -96,8 +122,12 @@ static void describe_model(const FacedRecognizerInfo *info, GalleryStatus *statu
     status->trained_faces = info->faces;
     status->trained_people = info->people;
     status->fixed = info->fixed;
-    status->tainted = !info->fixed && status->record.erasures > status->record.model.erasures;
-    status->exposing = status->tainted && faced_model_reveals_faces(info->model);
+}
+
+// For a model that cannot be read, whose record alone must tell.
+static bool may_have_learned(const ModelRecord *model) {
+    return model->version > 0 &&
+           (*model->spec.options.method || *faced_default_options(&model->spec.recipe).method);
 }
 
 GalleryStatus gallery_status(Gallery *gallery) {
@@ -107,9 +137,16 @@ GalleryStatus gallery_status(Gallery *gallery) {
                             .people = gallery->names.people,
                             .thresholds = gallery->rule.thresholds,
                             .changed_at = gallery->changed_at,
-                            .unsettled_at = gallery->unsettled_at};
-    if (gallery->recognizer)
-        describe_model(faced_recognizer_info(gallery->recognizer), &status);
+                            .unsettled_at = gallery->unsettled_at,
+                            .faulty = gallery->fault.code != NULL,
+                            .mendable = gallery->mendable};
+    const FacedRecognizerInfo *info =
+        gallery->recognizer ? faced_recognizer_info(gallery->recognizer) : NULL;
+    if (info)
+        describe_model(info, &status);
+    status.tainted = status.record.erasures > status.record.model.erasures &&
+                     (info ? !info->fixed : may_have_learned(&status.record.model));
+    status.exposing = status.tainted && (!info || faced_model_reveals_faces(info->model));
     pthread_rwlock_unlock(&gallery->lock);
     return status;
 }
@@ -118,6 +155,10 @@ bool gallery_usable(const Gallery *gallery, FacedError *error) {
     if (gallery->fault.code)
         *error = gallery->fault;
     return !gallery->fault.code;
+}
+
+bool gallery_has_fault(const Gallery *gallery, const char *code) {
+    return gallery->fault.code && strcmp(gallery->fault.code, code) == 0;
 }
 
 bool gallery_project(Gallery *gallery, const float *matrix, float *features, FacedError *error) {

@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 typedef struct {
-    // Constant.
+    // Constant once the mirror has it.
     int64_t id, model_id;
     char name[COLLECTION_NAME_SIZE];
     FacedRecipe recipe;
@@ -29,6 +29,9 @@ typedef struct {
     // How far it has followed the store. One thread follows at a time.
     int64_t sequence, last_person, last_face;
 
+    atomic_bool mendable;    // training on this daemon would end the fault, and may be done
+    atomic_bool recoverable; // loading it anew would end the fault
+    int unclaimed_checks;    // the follower's count of those in a row that found no claim
     atomic_int references;
 } Gallery;
 
@@ -43,6 +46,7 @@ typedef struct {
     bool fixed;    // the projection has learned from no one
     bool tainted;  // it may have learned from a face that has been deleted since
     bool exposing; // and could reveal that face
+    bool faulty, mendable;
     double changed_at, unsettled_at;
 } GalleryStatus;
 
@@ -51,7 +55,11 @@ typedef struct {
 
 // Looks up the spec's network and records it there, and gives the checked recipe.
 bool spec_resolve(ModelSpec *spec, FacedNetworks *networks, FacedRecipe *recipe, FacedError *error);
-// True if both describe and compare faces alike.
+// Takes over the settings that `change` names.
+void spec_apply(ModelSpec *spec, const ModelSpec *change);
+// True if both have the same settings for describing and comparing faces.
+bool spec_same_settings(const ModelSpec *a, const ModelSpec *b);
+// True if they also mean the same by them, which takes the same network files.
 bool spec_same_recipe(const ModelSpec *a, const ModelSpec *b);
 
 // An empty gallery, with one reference, for a serving or pending model of the collection.
@@ -68,6 +76,7 @@ bool gallery_load(Gallery *gallery, Store *store, Db *db);
 GalleryStatus gallery_status(Gallery *gallery);
 // Fails with the gallery's fault, if it has one.
 bool gallery_usable(const Gallery *gallery, FacedError *error);
+bool gallery_has_fault(const Gallery *gallery, const char *code);
 bool gallery_project(Gallery *gallery, const float *matrix, float *features, FacedError *error);
 int64_t gallery_version(Gallery *gallery);
 // Appends a PNG of the pattern that one feature responds to.

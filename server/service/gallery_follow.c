@@ -5,6 +5,8 @@
 #include "server/store/faces.h"
 #include "server/store/people.h"
 
+#include <string.h>
+
 enum {
     // These bound what is held at once, also by a driver that fetches whole results.
     PAGE_ROWS = 4096,
@@ -190,20 +192,29 @@ static void follow_rows(Gallery *gallery, Store *store, Db *db) {
     follow_faces(gallery, db);
 }
 
-// NULL if the gallery needs no other than it has.
-static FacedRecognizer *load_recognizer(const Gallery *gallery, const ModelRecord *serving,
-                                        Db *db) {
+// NULL if the gallery needs no other than it has. A stored one that cannot be read puts this
+// collection out of use, unless it was only to bring a newer calibration.
+static FacedRecognizer *load_recognizer(Gallery *gallery, const ModelRecord *serving, Db *db) {
     bool has_it = gallery->recognizer && gallery->record.model.sequence == serving->sequence;
     if (serving->id != gallery->model_id || gallery->fault.code || has_it)
         return NULL;
     FacedBytes encoded = store_recognizer(db, gallery->id);
-    FacedRecognizer *recognizer =
-        db_ok(db) ? faced_recognizer_load(&gallery->recipe, encoded, db_error(db)) : NULL;
-    if (db_check(db, recognizer) &&
-        faced_recognizer_info(recognizer)->dimensions != gallery->dimensions)
-        db_fail(db, FACED_INTERNAL, "database_damaged",
-                "The database is damaged (a model does not fit its features). Restore a backup.");
-    return recognizer;
+    if (!db_ok(db))
+        return NULL;
+    FacedError cause;
+    FacedRecognizer *recognizer = faced_recognizer_load(&gallery->recipe, encoded, &cause);
+    if (recognizer && faced_recognizer_info(recognizer)->dimensions == gallery->dimensions)
+        return recognizer;
+    if (!recognizer && strcmp(cause.code, "out_of_memory") == 0) {
+        db_check(db, faced_out_of_memory(db_error(db)));
+    } else if (!gallery->recognizer) {
+        faced_error_set(&gallery->fault, FACED_UNAVAILABLE, "invalid_model",
+                        "This collection's stored model is damaged, or is of another version. It "
+                        "is trained anew from the stored faces. Try again later.");
+        gallery->mendable = true;
+    }
+    faced_recognizer_free(recognizer);
+    return NULL;
 }
 
 static void adopt_record(Gallery *gallery, const CollectionRecord *record) {

@@ -24,6 +24,7 @@ struct Mirror {
     FacedBuffer keys;
 
     Offers offers;
+    atomic_bool recovering; // some gallery is recoverable
 
     pthread_mutex_t turn_lock; // guards the next five
     pthread_cond_t turn_ended;
@@ -122,7 +123,11 @@ bool mirror_key(Mirror *mirror, const uint8_t hash[KEY_HASH_SIZE], Key *key) {
 
 Gallery *mirror_prepare(Mirror *mirror, const CollectionRecord *collection,
                         const ModelRecord *model, FacedError *error) {
-    return gallery_new(collection, model, mirror->networks, &mirror->search, error);
+    Gallery *gallery = gallery_new(collection, model, mirror->networks, &mirror->search, error);
+    // Among replicas, the follower first makes sure that no other still has the old files.
+    if (gallery && !store_is_shared(mirror->store))
+        gallery->mendable = gallery_has_fault(gallery, "network_changed");
+    return gallery;
 }
 
 Offers *mirror_offers(Mirror *mirror) {
@@ -153,7 +158,7 @@ static void follow_collection(Mirror *mirror, int64_t id, int64_t head, Db *db) 
     Gallery **slot = slot_of(mirror, id), *old = *slot;
     if (old) {
         old->sequence = FACED_MAX(old->sequence, mirror->state.head);
-        if (old->model_id == record.model.id && log_reaches(old, head)) {
+        if (old->model_id == record.model.id && log_reaches(old, head) && !old->recoverable) {
             gallery_follow(old, db);
             return;
         }
@@ -176,6 +181,13 @@ static void follow_collections(Mirror *mirror, int64_t head, Db *db) {
     for (size_t i = 0; i < ids.size / sizeof(int64_t); i++)
         follow_collection(mirror, ((const int64_t *)ids.data)[i], head, db);
     faced_buffer_free(&ids);
+}
+
+static void reload_recoverable(Mirror *mirror, int64_t head, Db *db) {
+    mirror->recovering = false;
+    for (Gallery **slot = mirror->galleries; *slot; slot++)
+        if ((*slot)->recoverable)
+            follow_collection(mirror, (*slot)->id, head, db);
 }
 
 static void drop_gallery(Mirror *mirror, Gallery **slot) {
@@ -233,6 +245,8 @@ static bool follow_store(Mirror *mirror, FacedError *error) {
     }
     if (state.head != mirror->state.head)
         follow_collections(mirror, state.head, db);
+    if (mirror->recovering)
+        reload_recoverable(mirror, state.head, db);
     if (!store_end(db))
         return false;
     mirror->state = state;
@@ -240,7 +254,7 @@ static bool follow_store(Mirror *mirror, FacedError *error) {
 }
 
 static bool catch_up(Mirror *mirror, FacedError *error) {
-    if (!store_is_shared(mirror->store))
+    if (!store_is_shared(mirror->store) || mirror->recovering)
         return follow_store(mirror, error);
     StoreState state;
     return store_peek(mirror->store, &state, error) &&
@@ -299,4 +313,21 @@ bool mirror_refresh(Mirror *mirror, FacedError *error) {
     if (store_is_shared(mirror->store))
         return sync_by(mirror, clock_seconds() + PATIENCE_SECONDS, error);
     return !mirror->behind || mirror_sync(mirror, error);
+}
+
+// The networks are loaded here, outside the turn that requests wait for.
+void mirror_recover(Mirror *mirror) {
+    FacedError ignored;
+    int64_t id = 0;
+    for (Gallery *gallery; (gallery = mirror_gallery_after(mirror, id));) {
+        id = gallery->id;
+        if (gallery_has_fault(gallery, "photos_unavailable")) {
+            ModelSpec spec = gallery_status(gallery).record.model.spec;
+            if (faced_networks_get(mirror->networks, spec.network, &ignored))
+                mirror->recovering = gallery->recoverable = true;
+        }
+        gallery_release(gallery);
+    }
+    if (mirror->recovering)
+        mirror_sync(mirror, &ignored);
 }

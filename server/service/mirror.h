@@ -20,6 +20,9 @@ bool mirror_sync(Mirror *mirror, FacedError *error);
 // There it fails rather than wait long behind another caller.
 bool mirror_refresh(Mirror *mirror, FacedError *error);
 
+// Loads anew the galleries whose missing network files have come back.
+void mirror_recover(Mirror *mirror);
+
 // These give a reference, which the caller releases, or NULL.
 Gallery *mirror_gallery(Mirror *mirror, const char *name, FacedError *error);
 Gallery *mirror_gallery_by_id(Mirror *mirror, int64_t id, FacedError *error);

@@ -52,7 +52,8 @@ bool people_change(const Call *call, const Gallery *gallery, const PersonName *n
         event.person = store_require_person(db, gallery->id, name);
     if (change->new_name)
         rename_person(db, gallery, change, &event);
-    if (change->sets_metadata)
+    // A request to create someone leaves a person of that name as they are.
+    if (change->sets_metadata && (*created || !change->create))
         store_set_metadata(db, event.person, change->metadata);
     record(call, db, gallery, event, false);
     return service_commit(call->service, db);

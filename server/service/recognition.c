@@ -207,9 +207,9 @@ bool compare_faces(const Call *call, Gallery *gallery, FacedQuery a, bool enroll
 
 bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,
                   FacedSightings *sightings) {
-    ModelSpec spec = {.recipe = {.input = FACED_INPUT_PHOTO, .size = DEFAULT_SIZE}};
-    FacedRecipe recipe;
-    if (!spec_resolve(&spec, call->service->networks, &recipe, call->error))
+    FacedRecipe recipe = {.input = FACED_INPUT_PHOTO,
+                          .network = faced_networks_detector(call->service->networks, call->error)};
+    if (!recipe.network)
         return false;
     Gate *gate = service_enter(call, FACED_INPUT_PHOTO, file);
     if (!gate)
@@ -219,6 +219,6 @@ bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,
     double started = clock_seconds();
     bool ok = faced_look(&recipe, file, &options, sightings, call->error);
     metrics_stage(METRIC_STAGE_DESCRIBE, started);
-    gate_leave(gate);
+    service_leave(call->share, gate);
     return ok;
 }

@@ -16,18 +16,30 @@ static bool has_outgrown_model(const CollectionRecord *record) {
     return record->changes - record->model.changes >= enough;
 }
 
-double schedule_delay(const GalleryStatus *gallery, int erasure_seconds, double now,
-                      int64_t unix_now) {
-    const CollectionRecord *record = &gallery->record;
-    double settled =
-        fmin(gallery->changed_at + QUIET_SECONDS, gallery->unsettled_at + PATIENCE_SECONDS) - now;
-    // A threshold setting is a distance under the present model, and would not fit the next.
-    bool automatic = record->policy.auto_train && record->policy.threshold < 0;
-    // The request that left a model exposing replaces it, unless it failed or the daemon died.
-    double delay =
-        (automatic && has_outgrown_model(record)) || gallery->exposing ? settled : INFINITY;
+static double until_settled(const GalleryStatus *gallery, double now) {
+    return fmin(gallery->changed_at + QUIET_SECONDS, gallery->unsettled_at + PATIENCE_SECONDS) -
+           now;
+}
+
+// A threshold setting is a distance under the present model, and would go with it.
+bool schedule_allows(const Policy *policy) {
+    return policy->auto_train && policy->threshold < 0;
+}
+
+double schedule_training(const GalleryStatus *gallery, double now) {
+    if (gallery->faulty)
+        return gallery->mendable ? 0 : INFINITY;
+    bool due = schedule_allows(&gallery->record.policy) && has_outgrown_model(&gallery->record);
+    return due ? until_settled(gallery, now) : INFINITY;
+}
+
+double schedule_erasure(const GalleryStatus *gallery, int erasure_seconds, double now,
+                        int64_t unix_now) {
+    if (!gallery->tainted || (gallery->faulty && !gallery->mendable))
+        return INFINITY;
     // The second half of the period is for the run itself.
-    if (gallery->tainted)
-        delay = fmin(delay, (double)(record->erased_at - unix_now) + erasure_seconds / 2.0);
-    return delay;
+    double delay = (double)(gallery->record.erased_at - unix_now) + erasure_seconds / 2.0;
+    // The request that left a model exposing replaces it, unless it failed or went to another
+    // daemon.
+    return gallery->exposing ? fmin(delay, until_settled(gallery, now)) : delay;
 }

@@ -1,7 +1,11 @@
 // Decides when collections train, and runs the training in the background. Safe on any thread.
+//
+// Two runs go at once, of different collections. The older goes on undisturbed, but for an erasure
+// in its own collection. The newer gives way to an erasure at once, and to any other run after a
+// time slice. A run that has given way starts again later, and then gets a longer slice.
 #pragma once
 
-#include "server/service/service.h"
+#include "server/service/collections.h"
 
 typedef struct {
     const char *state; // "idle", "scheduled", "queued", "running" or "failed"
@@ -18,8 +22,12 @@ void trainer_free(Trainer *trainer);
 // False once it has been stopped.
 bool trainer_accepts(Trainer *trainer, FacedError *error);
 
-// Checks the spec and queues a run, which supersedes an automatic one.
+// Checks the spec and queues a run, which supersedes an automatic one. The run takes the spec's
+// options and the settings that it names.
 bool trainer_request(const Call *call, const Gallery *gallery, const ModelSpec *spec, bool wait);
+// The same under the present method, and waits. The policy changes in one write with the model.
+bool trainer_change(const Call *call, const Gallery *gallery, const ModelSpec *spec,
+                    const PolicyChange *policy);
 // Completes a deletion: replaces a model that could reveal it, and clears it out of the files.
 bool trainer_erase(const Call *call, int64_t collection);
 

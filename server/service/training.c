@@ -1,9 +1,12 @@
 #include "server/service/training.h"
 
 #include "core/base/progress.h"
+#include "server/base/clock.h"
+#include "server/service/schedule.h"
 #include "server/store/audit.h"
 #include "server/store/faces.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -14,6 +17,7 @@ enum {
     MAX_PAGE_FACES = 1024,
     MAX_PAGE_BYTES = 4 << 20,
     MAX_ATTEMPTS = 5,
+    MIN_ERASURE_ALLOWANCE = 3, // seconds
 };
 
 // The share of the progress that learning stands for. Projecting is the rest.
@@ -34,7 +38,6 @@ typedef struct {
     FacedSample samples[SAMPLES_AT_ONCE];
     FacedRecognizer *recognizer;
     FacedBuffer learned; // the features of those faces, if learning gave them
-    bool new_units;      // distances no longer mean what a `threshold` setting took them to
 
     Gallery *successor;
     size_t page_size, projected;
@@ -93,6 +96,31 @@ static bool read_matrix(void *context, size_t position, float *matrix, bool *gon
     return ok;
 }
 
+typedef struct {
+    const FacedProgress *whole;
+    double until; // on clock_seconds()
+} Allowance;
+
+static bool report_in_time(void *context, double fraction) {
+    const Allowance *allowance = context;
+    return allowance->whole->report(allowance->whole->context, fraction) &&
+           clock_seconds() < allowance->until;
+}
+
+// A slow method may use half of the time that an erasure's period leaves for the run.
+static double time_limit(const Training *training) {
+    if (training->order->cause != TRAINING_ERASURE || !*training->model.spec.options.method)
+        return INFINITY;
+    return clock_seconds() +
+           FACED_MAX(MIN_ERASURE_ALLOWANCE, training->service->options.erasure_seconds / 4);
+}
+
+// A model that learned from a deleted face, or cannot run, must go even if its method now fails.
+static bool must_replace(const Training *training) {
+    return training->order->cause != TRAINING_REQUESTED &&
+           (training->before.tainted || training->before.faulty);
+}
+
 static bool learn(Training *training) {
     for (size_t listed = LISTED_AT_ONCE; listed == LISTED_AT_ONCE;)
         if (!faced_progress_report(training->progress, 0, training->error) ||
@@ -103,13 +131,14 @@ static bool learn(Training *training) {
     FacedStage stage;
     const FacedProgress *progress = faced_stage(&stage, training->progress, 0, LEARNING_SHARE);
     training->model.faces = (int64_t)set.count;
-    training->recognizer = faced_recognizer_train(&training->recipe, &training->model.spec.options,
-                                                  &set, progress, training->error);
-    // A model that learned from a deleted face must go, even if too few are left for its method.
-    if (!training->recognizer && training->error->kind == FACED_UNUSABLE &&
-        training->before.tainted && training->order->cause != TRAINING_REQUESTED) {
+    Allowance allowance = {progress, time_limit(training)};
+    training->recognizer = faced_recognizer_train(
+        &training->recipe, &training->model.spec.options, &set,
+        &(FacedProgress){report_in_time, &allowance, progress->crew}, training->error);
+    if (!training->recognizer && must_replace(training) &&
+        (training->error->kind == FACED_UNUSABLE || training->error->kind == FACED_INVALID ||
+         clock_seconds() >= allowance.until)) {
         FacedTrainOptions defaults = faced_train_options();
-        training->new_units = true;
         training->recognizer =
             faced_recognizer_train(&training->recipe, &defaults, &set, progress, training->error);
     }
@@ -252,6 +281,24 @@ static bool fill_successor(Training *training) {
     return true;
 }
 
+static bool is_wanted(const Training *training, const Policy *policy) {
+    return training->order->cause != TRAINING_AUTOMATIC || training->before.faulty ||
+           schedule_allows(policy);
+}
+
+static void settle_policy(const Training *training, Policy policy, Db *db) {
+    const TrainingOrder *order = training->order;
+    // A threshold is a distance between the old features, and goes with them.
+    if (training->successor)
+        policy.threshold = -1;
+    policy_apply(&policy, &order->policy);
+    store_set_policy(db, order->collection, &policy);
+    if (order->keeps_options)
+        store_audit(db, &(AuditEvent){.actor = order->actor.text,
+                                      .action = "change_collection",
+                                      .collection_id = order->collection});
+}
+
 static bool swap(Training *training, FacedBytes encoded) {
     CollectionRecord record;
     Db *db = begin_write(training, &record);
@@ -263,21 +310,20 @@ static bool swap(Training *training, FacedBytes encoded) {
         db_fail(db, FACED_CONFLICT, "training_overtaken",
                 "Faces kept being deleted during training, and the model could reveal them. Train "
                 "again when the deletions have ended.");
+    if (!is_wanted(training, &record.policy))
+        db_fail(db, FACED_UNAVAILABLE, "cancelled", "Automatic training has been put to rest.");
     // No face can arrive now, so this takes in the last of them.
     for (bool more = training->successor; more && db_ok(db);)
         if (db_check(db, project_page(training, db, &more)))
             write_page(training, db);
     *training->erased = record.erasures != record.model.erasures;
     store_serve_model(db, record.id, &training->model, encoded);
-    if (training->new_units && record.policy.threshold >= 0) {
-        record.policy.threshold = -1;
-        store_set_policy(db, record.id, &record.policy);
-    }
     store_audit(db, &(AuditEvent){.actor = training->order->actor.text,
                                   .action = "train",
                                   .collection_id = record.id,
                                   .subject = info->options.method,
                                   .faces = training->model.faces});
+    settle_policy(training, record.policy, db);
     return service_commit(training->service, db);
 }
 
@@ -307,35 +353,57 @@ static bool serve(Training *training) {
     return ok;
 }
 
-// Leaves `*needed` false if another run has done the job since this one was ordered.
-static bool plan(Training *training, bool *needed) {
-    Service *service = training->service;
+// False if another run has done the job since this one was ordered.
+static bool is_needed(const Training *training) {
+    const GalleryStatus *before = &training->before;
+    bool same_model = before->record.model.sequence == training->order->model_sequence;
+    switch (training->order->cause) {
+    case TRAINING_AUTOMATIC:
+        return same_model && is_wanted(training, &before->record.policy);
+    case TRAINING_ERASURE:
+        return same_model ? before->tainted : before->exposing;
+    default:
+        return true;
+    }
+}
+
+static bool choose_spec(Training *training) {
     const TrainingOrder *order = training->order;
-    Gallery *gallery =
-        mirror_sync(service->mirror, training->error)
-            ? mirror_gallery_by_id(service->mirror, order->collection, training->error)
-            : NULL;
+    ModelSpec *spec = &training->model.spec;
+    spec_apply(spec, &order->change);
+    if (!spec_resolve(spec, training->service->networks, &training->recipe, training->error))
+        return false;
+    FacedError ignored;
+    if (order->cause == TRAINING_REQUESTED && !order->keeps_options)
+        spec->options = order->change.options;
+    else if (order->keeps_options && *spec->options.method &&
+             !faced_train_options_check(&spec->options, faced_recipe_shape(&training->recipe),
+                                        &ignored))
+        spec->options = faced_train_options();
+    return true;
+}
+
+static bool plan(Training *training, bool *needed) {
+    Mirror *mirror = training->service->mirror;
+    const TrainingOrder *order = training->order;
+    Gallery *gallery = mirror_sync(mirror, training->error)
+                           ? mirror_gallery_by_id(mirror, order->collection, training->error)
+                           : NULL;
     if (!gallery)
         return false;
-    const GalleryStatus *before = &training->before;
     training->before = gallery_status(gallery);
+    *needed = is_needed(training);
+    // Only a request may take a collection away from network files that other replicas have.
+    bool allowed = !*needed || order->cause == TRAINING_REQUESTED || gallery->mendable ||
+                   gallery_usable(gallery, training->error);
     gallery_release(gallery);
-    const CollectionRecord *record = &before->record;
-    *needed =
-        order->cause == TRAINING_REQUESTED ||
-        (order->cause == TRAINING_ERASURE ? before->exposing
-                                          : record->changes != record->model.changes &&
-                                                record->model.sequence == order->model_sequence);
-    training->model = (ModelRecord){
-        .id = record->model.id,
-        .trained_at = time(NULL),
-        .changes = record->changes,
-        .erasures = record->erasures,
-        .spec = order->cause == TRAINING_REQUESTED ? order->spec : record->model.spec};
-    if (!spec_resolve(&training->model.spec, service->networks, &training->recipe, training->error))
-        return false;
-    training->new_units = !spec_same_recipe(&training->model.spec, &record->model.spec);
-    return true;
+    const CollectionRecord *record = &training->before.record;
+    training->model = (ModelRecord){.id = record->model.id,
+                                    .trained_at = time(NULL),
+                                    .changes = record->changes,
+                                    .erasures = record->erasures,
+                                    .spec = record->model.spec};
+    return allowed && (!*needed || choose_spec(training));
 }
 
 static bool attempt(Training training) {

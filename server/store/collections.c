@@ -209,3 +209,13 @@ bool store_sweep_models(Db *db, int64_t collection) {
         db_run(db, "DELETE FROM models WHERE id = ?1", sql_integer(model));
     return store_has_spare_models(db, collection);
 }
+
+void store_claim_network(Db *db, const ModelSpec *spec) {
+    db_run(db, "SELECT pg_try_advisory_lock_shared(hashtext(?1), hashtext(?2))",
+           sql_text(spec->network), sql_text(spec->fingerprint));
+}
+
+bool store_network_is_claimed(Db *db, const ModelSpec *spec) {
+    return !db_run(db, "SELECT 1 WHERE pg_try_advisory_xact_lock(hashtext(?1), hashtext(?2))",
+                   sql_text(spec->network), sql_text(spec->fingerprint));
+}

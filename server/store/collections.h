@@ -19,6 +19,9 @@ typedef struct {
     char network[FACED_NETWORK_NAME_SIZE]; // empty for the default, or for none
     char fingerprint[FACED_FINGERPRINT_SIZE];
     FacedTrainOptions options;
+    struct {
+        bool descriptor, metric, normalize, size, network;
+    } named; // what a request has asked for, as against left as it was; not stored
 } ModelSpec;
 
 typedef struct {
@@ -67,3 +70,8 @@ void store_serve_model(Db *db, int64_t collection, const ModelRecord *model, Fac
 bool store_sweep_models(Db *db, int64_t collection);
 // True if the collection has a model that does not serve.
 bool store_has_spare_models(Db *db, int64_t collection);
+
+// These two are for a shared store. A claim tells other daemons that this one runs the spec's
+// network from these very files. It ends with the connection, so renew it now and then.
+void store_claim_network(Db *db, const ModelSpec *spec);
+bool store_network_is_claimed(Db *db, const ModelSpec *spec);

@@ -169,10 +169,13 @@ def test_a_compressed_body_is_refused_as_that(crops):
     assert reply.refusal == (415, "unsupported_encoding")
 
 
-@pytest.mark.parametrize("first_bytes", [b"\0\0", b"{\0", b"[1", b"--", b"a=", b"  "])
+@pytest.mark.parametrize(
+    "first_bytes",
+    [b"\0\0", b"{\0", b"[1", b"--", b"a=", b"  ", b'{"', b'["', b'{"a":', b"--a\n", b"--a?\r\n"],
+)
 def test_a_matrix_in_every_form(create, first_bytes):
     collection = create(input="matrix", size=[2, 3], metric="euclidean", auto_train=False)
-    raw = first_bytes + np.arange(1, 7, dtype="<f4").tobytes()[2:]
+    raw = first_bytes + np.arange(1, 7, dtype="<f4").tobytes()[len(first_bytes) :]
     matrix = np.frombuffer(raw, "<f4").reshape(2, 3)
     collection.enrol("alice", matrix)
     replies = [
@@ -184,6 +187,19 @@ def test_a_matrix_in_every_form(create, first_bytes):
     ]
     for reply in replies:
         assert reply.expect(200)["faces"][0]["candidates"][0]["distance"] == 0
+
+
+@pytest.mark.parametrize("raw", [b'{"a?bcd?', b"[12?345?", b"--a?bcd?", b"a=b?cde?"])
+def test_a_few_floats_that_are_text_are_taken_by_their_type(create, raw):
+    collection = create(input="matrix", size=2, auto_train=False)
+    collection.enrol("alice", np.frombuffer(raw, "<f4"))
+    for body in raw, json.dumps({"matrix": np.frombuffer(raw, "<f4").tolist()}).ljust(60):
+        (verdict,) = post(collection, body, "application/octet-stream").expect(200)["faces"]
+        assert verdict["candidates"][0]["distance"] == 0
+
+
+def test_json_in_another_encoding_is_explained_without_its_type(crops):
+    assert post(crops, b'{"image": "Jos\xe9"}\n', FORM).refusal == (400, "invalid_json")
 
 
 @pytest.mark.parametrize(

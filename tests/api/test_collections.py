@@ -114,3 +114,48 @@ def test_a_new_descriptor_needs_no_new_enrolment(create):
 @pytest.mark.parametrize("change", [{"input": "matrix"}, {"size": [64, 64]}])
 def test_the_stored_form_cannot_change(create, change):
     assert create().request("PATCH", "", change).refusal == (409, "setting_fixed")
+
+
+@pytest.mark.parametrize("threshold", [0.123456789, 1 / 3, 1e-20, 3.4028234663852886e38])
+def test_settings_that_are_read_back_can_be_put_again(create, threshold):
+    vectors = create(input="matrix", size=2, threshold=threshold, false_match_rate=0.0123456789)
+    info = vectors.info()
+    assert (info["threshold"], info["false_match_rate"]) == (threshold, 0.0123456789)
+    settings = {name: info[name] for name in ("input", "size", "threshold", "false_match_rate")}
+    vectors.request("PUT", "", settings).expect(200)
+    reply = vectors.request("PUT", "", settings | {"threshold": threshold * 0.999})
+    assert reply.refusal == (409, "collection_exists")
+
+
+def test_the_threshold_that_the_model_reports_can_be_put_again(create):
+    vectors = create(input="matrix", size=2, threshold=0.123456789)
+    reported = vectors.model()["calibration"]["threshold"]
+    vectors.request("PUT", "", {"input": "matrix", "size": 2, "threshold": reported}).expect(200)
+
+
+@pytest.mark.parametrize(
+    "replace",
+    [
+        lambda crops: crops.train(method="pca", dims=5),
+        lambda crops: crops.person("DELETE", "person-00").expect(204),
+    ],
+    ids=["training", "erasure"],
+)
+def test_a_threshold_goes_with_its_model(create, replace):
+    crops = create(auto_train=False)
+    crops.enrol_all(gallery(4, 3))
+    version = crops.train(method="2dpca", dims=4)["model"]
+    crops.request("PATCH", "", {"threshold": 100}).expect(200)
+    replace(crops)
+    assert (crops.info()["model"], crops.info()["threshold"]) == (version + 1, None)
+    assert crops.model()["calibration"]["status"] != "setting"
+
+
+def test_a_threshold_stays_while_the_features_do(create):
+    vectors = create(input="matrix", size=2, threshold=3)
+    vectors.enrol_all([("a", [0, 0]), ("b", [9, 9])])
+    vectors.train()
+    vectors.person("DELETE", "b").expect(204)
+    assert vectors.info()["threshold"] == 3
+    changed = vectors.request("PATCH", "", {"metric": "euclidean", "auto_train": False})
+    assert changed.expect(200)["threshold"] == 3

@@ -267,6 +267,7 @@ LARGE_DELETIONS = {
     "person": lambda vectors, _: lambda: vectors.person("DELETE", "alice"),
     "everyone": lambda vectors, _: compreface_request(vectors, "DELETE", "/subjects"),
     "listed": lambda vectors, ids: compreface_request(vectors, "POST", "/faces/delete", ids),
+    "collection": lambda vectors, _: lambda: vectors.request("DELETE"),
 }
 
 

@@ -100,3 +100,9 @@ def test_metadata_comes_back_as_it_went(vectors):
     for bad, status in [({"id": 2**53 + 1}, 400), ([1], 400), ({"text": "x" * 17000}, 413)]:
         assert vectors.person("PATCH", "a", {"metadata": bad, "name": "b"}).refusal[0] == status
     assert vectors.person("PATCH", "a", {"metadata": None}).expect(200)["metadata"] is None
+
+
+def test_creating_someone_who_exists_changes_nothing(vectors):
+    created = vectors.person("PUT", "a", {"metadata": {"badge": 1}}).expect(201)
+    for metadata in {"badge": 2}, None:
+        assert vectors.person("PUT", "a", {"metadata": metadata}).expect(200) == created

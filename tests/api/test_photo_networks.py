@@ -4,6 +4,7 @@ import filecmp
 import os
 import subprocess
 
+import numpy as np
 import pytest
 from harness.client import eventually, face_fields
 from harness.daemon import MODELS, ROOT
@@ -41,6 +42,11 @@ def verdicts(collection):
     return [face_at(collection.identify_all(photo)) for photo in photos]
 
 
+def mended(collection):
+    eventually(lambda: "error" not in collection.model())
+    return collection.settle()
+
+
 def names(collection):
     return [verdict["identity"] for verdict in verdicts(collection)]
 
@@ -75,9 +81,9 @@ def test_a_trained_projection_acts_on_the_networks_output(client, create):
     assert nearest[:3] == regulars()[:3]
 
 
-def test_old_features_are_not_compared_with_new_ones(start, models, tmp_path):
+def test_a_collection_follows_its_changed_network_by_itself(start, models, tmp_path):
     daemon = start("--models", models, folder=tmp_path / "daemon")
-    old = daemon.client.create("old", network="mine")
+    old = daemon.client.create("old", network="mine", auto_train=False, threshold=1.05)
     enrol_three(old)
     before = distances(old)
     daemon.stop()
@@ -86,11 +92,62 @@ def test_old_features_are_not_compared_with_new_ones(start, models, tmp_path):
     client = start("--models", models, folder=tmp_path / "daemon").client
     old, new = client.collection("old"), client.create("new", network="mine")
     enrol_three(new)
-    probe = face_fields(people()[regulars()[0]][0].read_bytes())
-    assert old.request("POST", "/identify", probe).refusal == (503, "network_changed")
-    old.train()
+    assert mended(old)["model"] == 1
+    assert old.info()["threshold"] is None
     assert distances(old) == pytest.approx(distances(new), abs=1e-5)
     assert distances(old) != pytest.approx(before, abs=0.01)
+
+
+def test_the_fingerprint_covers_weights_in_another_file(client, start, models):
+    need_photos(client, network="dlib")  # as a sign of ONNX Runtime
+    import onnx
+
+    network = onnx.load(MODELS / "MobileFaceNet.onnx")
+    onnx.save(network, str(models / "split.onnx"), save_as_external_data=True, location="weights")
+    edit(models / "mine.ini", "MobileFaceNet.onnx", "split.onnx")
+    daemon = start("--models", models)
+    door = daemon.client.create("door", network="mine", auto_train=False)
+    enrol_three(door)
+    before = distances(door)
+    daemon.stop()
+    assert daemon.start().client.collection("door").settle()["model"] == 0
+
+    daemon.stop()
+    weights = np.fromfile(models / "weights", "<f4")
+    weights[::50] = 0
+    weights.tofile(models / "weights")
+    door = daemon.start().client.collection("door")
+    assert mended(door)["model"] == 1
+    assert distances(door) != pytest.approx(before, abs=1e-3)
+
+
+def test_an_erasure_waits_for_missing_models_which_are_taken_up_when_they_return(start, models):
+    daemon = start("--models", models)
+    fixed, learned = (daemon.client.create(n, network="mine", auto_train=False) for n in "ab")
+    enrol_three(fixed)
+    enrol_three(learned)
+    version = learned.train(method="lica", dims=4)["model"]
+    daemon.stop()
+    away = models.rename(models.with_name("away"))
+    fixed, learned = (daemon.start().client.collection("a"), daemon.client.collection("b"))
+    first = regulars()[0]
+    fixed.person("DELETE", first).expect(204)
+    assert learned.person("DELETE", first).refusal == (503, "erasure_pending")
+    assert learned.model()["erasure_pending"] and first not in learned.names()
+
+    away.rename(models)
+    eventually(lambda: not learned.model()["erasure_pending"])
+    model = mended(learned)
+    assert (model["model"], model["trained_identities"]) == (version + 1, 2)
+    assert mended(fixed)["model"] == 0
+    assert names(fixed) == [None, *regulars()[1:3], None]
+
+
+def test_detection_needs_only_the_detector(start, models):
+    photo = face_fields(people()[regulars()[0]][0].read_bytes())
+    client = start("--models", models).client
+    assert client.collection("door").request("PUT").refusal == (422, "photos_unavailable")
+    assert client.request("POST", "/v1/detect", photo).expect(200)["faces"]
 
 
 def test_the_rewritten_sface_is_the_makers_function(client, start, models):

@@ -13,8 +13,10 @@ import pytest
 from harness.client import eventually, face_fields
 from harness.daemon import BINARY, ON_POSTGRES, ROOT, Daemon, StartFailed
 from harness.data import need
+from harness.drawing import face, gallery
 from harness.photos import face_at, need_photos
 from harness.postgres import shared_postgres
+from harness.stored import run_sql
 
 FORMATS = sorted((ROOT / "tests/stored").glob("format-*"))
 assert FORMATS
@@ -128,9 +130,51 @@ def test_real_faces_that_the_first_release_stored_get_the_same_answers(start, cl
     client = start(folder=tmp_path).client
     assert_people(client, expected)
     for question in expected["identify"]:
-        face = question.get("matrix") or need(f"data/{question['image']}").read_bytes()
-        faces = client.collection(question["collection"]).identify_all(face)
+        probe = question.get("matrix") or need(f"data/{question['image']}").read_bytes()
+        faces = client.collection(question["collection"]).identify_all(probe)
         verdict = face_at(faces) if len(faces) > 1 else faces[0]
         assert verdict["identity"] == question["identity"], question
     photo = need(f"data/{expected['identify'][0]['image']}").read_bytes()
     assert_key(client, expected["key"], "door", face_fields(photo))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        "UPDATE recognizers SET encoded = {other_version} WHERE {spoilt}",
+        "UPDATE recognizers SET encoded = substr(encoded, 1, 400) WHERE {spoilt}",
+        "DELETE FROM recognizers WHERE {spoilt}",
+    ],
+    ids=["another version", "cut short", "missing"],
+)
+def test_a_stored_model_that_cannot_be_read_is_trained_anew(start, spoil):
+    daemon = start()
+    for name in "spoilt", "sound":
+        crops = daemon.client.create(name, input="crop", auto_train=False)
+        crops.enrol_all(gallery(4, 3))
+        crops.train(method="2dpca", dims=3)
+        crops.request("PATCH", "", {"threshold": 9}).expect(200)
+    daemon.stop()
+    spoilt = "collection_id = (SELECT id FROM collections WHERE name = 'spoilt')"
+    other_version = r"'\x63000000'::bytea" if ON_POSTGRES else "x'63000000'"
+    run_sql(daemon, spoil.format(spoilt=spoilt, other_version=other_version))
+
+    client = daemon.start().client
+    eventually(lambda: "error" not in client.collection("spoilt").model())
+    for name, version, threshold in ("spoilt", 2, None), ("sound", 1, 9):
+        crops = client.collection(name)
+        assert (crops.model()["model"], crops.model()["method"]) == (version, "2dpca")
+        assert crops.info()["threshold"] == threshold
+        assert crops.nearest(face(2, 3))["identity"] == "person-02"
+
+
+def test_the_defaults_mend_a_model_whose_method_no_longer_fits(start):
+    daemon = start()
+    crops = daemon.client.create("crops", input="crop", auto_train=False)
+    crops.enrol_all(gallery(4, 3))
+    crops.train(method="2dpca", dims=3)
+    daemon.stop()
+    run_sql(daemon, "DELETE FROM recognizers; UPDATE models SET method = 'withdrawn'")
+    crops = daemon.start().client.collection("crops")
+    eventually(lambda: "error" not in crops.model())
+    assert crops.nearest(face(2, 3))["identity"] == "person-02"

@@ -4,6 +4,8 @@ import random
 
 import numpy as np
 
+from harness.client import eventually, face_fields
+
 SIZE = 6
 SETTINGS = {"input": "matrix", "size": SIZE}
 # With all dimensions kept, each of these only turns the space, so distances stay as they are.
@@ -104,6 +106,78 @@ class Traffic:
         assert mine == counts_of(self.people)
         self.check()
         return whole
+
+
+class Administration:
+    """Random changes to the settings of a collection that nothing else changes meanwhile.
+
+    `recipes` maps settings to their values, and `trainings` lists options that always succeed.
+    """
+
+    def __init__(self, collection, seed, recipes, trainings):
+        self.collection = collection
+        self.random = random.Random(seed)
+        self.recipes, self.trainings = recipes, trainings
+        info = collection.info()
+        self.settings = {name: info[name] for name in (*recipes, "threshold")}
+        self.method = collection.model()["method"]
+
+    def step(self):
+        self.random.choice([self.set_threshold] * 2 + [self.change_recipe, self.train])()
+
+    def patch(self, fields):
+        self.collection.request("PATCH", "", fields).expect(200)
+        self.settings |= fields
+
+    def some_recipe(self):
+        """Takes it as the new one, and gives its fields."""
+        name = self.random.choice(list(self.recipes))
+        fields = {name: self.random.choice(self.recipes[name])}
+        if fields[name] != self.settings[name]:
+            self.settings |= fields | {"threshold": None}
+        return fields
+
+    def set_threshold(self):
+        self.patch({"threshold": self.random.choice([None, *[self.random.uniform(0.1, 2)] * 3])})
+
+    def change_recipe(self):
+        self.patch(self.some_recipe() | self.random.choice([{}, {"threshold": 0.75}]))
+
+    def train(self):
+        options = self.random.choice(self.trainings)
+        self.collection.train(**options, **self.some_recipe())
+        if self.method or options:
+            self.settings["threshold"] = None
+        self.method = options.get("method")
+
+    def erased(self):
+        """After a deletion. A model that has learned from few people goes at once."""
+        if self.method:
+            self.settings["threshold"] = None
+
+    def erase_without_networks(self, daemon, models, name, probe):
+        """Restarts the daemon without its models folder, deletes someone, and puts it back."""
+        daemon.stop()
+        away = models.rename(models.with_name("away"))
+        self.collection = daemon.start().client.collection(self.collection.name)
+        refusal = self.collection.request("POST", "/identify", face_fields(probe)).refusal
+        assert refusal == (503, "photos_unavailable")
+        self.collection.person("DELETE", name).expect(503 if self.method else 204)
+        assert self.collection.model()["erasure_pending"] == bool(self.method)
+        away.rename(models)
+        eventually(lambda: "error" not in self.collection.model())
+        eventually(lambda: not self.collection.model()["erasure_pending"])
+        self.erased()
+
+    def check(self, probe):
+        info, model = self.collection.info(), self.collection.model()
+        assert {name: info[name] for name in self.settings} == self.settings
+        assert (model["method"], model["erasure_pending"]) == (self.method, False)
+        threshold = self.settings["threshold"]
+        assert (model["calibration"]["status"] == "setting") == (threshold is not None)
+        for verdict in self.collection.identify_all(probe):
+            if threshold is not None and verdict["identity"]:
+                assert verdict["candidates"][0]["distance"] <= threshold
 
 
 def counts_of(people):

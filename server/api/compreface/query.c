@@ -1,6 +1,8 @@
 // The JavaScript SDK joins some options to the query with a second "?", as in
 // ?subject=Ann?det_prob_threshold=0.8. A plain parser would make all of that the name.
+// Other clients leave a number empty, which asks for its default.
 #include "server/api/compreface/routes.h"
+#include "server/base/text.h"
 
 #include <string.h>
 
@@ -15,12 +17,22 @@ static char *find_joint(char *value) {
     return NULL;
 }
 
+static size_t drop_empty_numbers(HttpParameter *parameters, size_t count) {
+    static const char *const numbers[] = {"limit", "det_prob_threshold", "prediction_count", NULL};
+    size_t kept = 0;
+    int which;
+    for (size_t i = 0; i < count; i++)
+        if (*parameters[i].value || !text_to_choice(parameters[i].name, numbers, &which))
+            parameters[kept++] = parameters[i];
+    return kept;
+}
+
 bool compreface_mend_query(Request *request, HttpRequest *http) {
     size_t most = http->query_count, text_size = 0;
     for (size_t i = 0; i < http->query_count; i++)
         for (const char *next = http->query[i].value; text_size++, *next; next++)
             most += *next == '?';
-    if (most == http->query_count)
+    if (!most)
         return true;
     FacedBuffer *memory = &request->mended_query;
     if (!faced_buffer_reserve(memory, most * sizeof(HttpParameter) + text_size, &request->error))
@@ -40,6 +52,6 @@ bool compreface_mend_query(Request *request, HttpRequest *http) {
         }
     }
     http->query = mended;
-    http->query_count = count;
+    http->query_count = drop_empty_numbers(mended, count);
     return true;
 }

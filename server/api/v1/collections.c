@@ -21,11 +21,11 @@ static void write_collection(Json *json, Gallery *gallery) {
     write_shape(json, "size", spec->recipe.size);
     json_text(json, "normalize", faced_normalize_names[spec->recipe.normalize]);
     json_text(json, "metric", faced_metric_names[spec->recipe.metric]);
-    json_number(json, "false_match_rate", policy->false_match_rate);
+    json_double(json, "false_match_rate", policy->false_match_rate);
     if (policy->threshold < 0)
         json_raw(json, "threshold", NULL);
     else
-        json_number(json, "threshold", policy->threshold);
+        json_double(json, "threshold", policy->threshold);
     json_flag(json, "auto_train", policy->auto_train);
     json_integer(json, "identities", (int64_t)status.people);
     json_integer(json, "faces", (int64_t)status.faces);
@@ -92,18 +92,6 @@ bool get_collection(Request *request) {
     return reply_json(request, 200);
 }
 
-static bool change_recipe(Request *request, ModelSpec *spec) {
-    const Call *call = &request->call;
-    FacedRecipe recipe;
-    if (!spec_resolve(spec, call->service->networks, &recipe, call->error))
-        return false;
-    // The method stays if its dimensions fit the new descriptor.
-    if (*spec->options.method &&
-        !faced_train_options_check(&spec->options, faced_recipe_shape(&recipe), call->error))
-        spec->options = faced_train_options();
-    return trainer_request(call, request->gallery, spec, true);
-}
-
 bool patch_collection(Request *request) {
     const ModelSpec old = gallery_status(request->gallery).record.model.spec;
     ModelSpec spec = old;
@@ -111,8 +99,9 @@ bool patch_collection(Request *request) {
         return false;
     PolicyChange change = read_policy(request->fields);
     return fields_done(request->fields) &&
-           (spec_same_recipe(&spec, &old) || change_recipe(request, &spec)) &&
-           collections_set_policy(&request->call, request->gallery, &change) &&
+           (spec_same_settings(&spec, &old)
+                ? collections_set_policy(&request->call, request->gallery, &change)
+                : trainer_change(&request->call, request->gallery, &spec, &change)) &&
            reply_collection(request, 200);
 }
 

@@ -15,36 +15,35 @@ FacedBytes read_input(Fields *fields, const FacedRecipe *recipe) {
     return input;
 }
 
-static void read_size(Fields *fields, FacedShape *size) {
+static bool read_size(Fields *fields, FacedShape *size) {
     int pair[2];
-    if (fields_pair(fields, "size", 1, INT_MAX, pair))
-        *size = (FacedShape){pair[0], pair[1] ? pair[1] : 1};
+    if (!fields_pair(fields, "size", 1, INT_MAX, pair))
+        return false;
+    *size = (FacedShape){pair[0], pair[1] ? pair[1] : 1};
+    return true;
 }
 
 static bool read_description(Request *request, ModelSpec *spec) {
     Fields *fields = request->fields;
-    FacedRecipe *recipe = &spec->recipe;
-    int choice;
-    if (fields_choice(fields, "descriptor", faced_descriptor_names, &choice)) {
-        // A metric that was left to its default follows the descriptor.
-        if (recipe->metric == faced_default_metric(recipe->descriptor))
-            recipe->metric = faced_default_metric(choice);
-        recipe->descriptor = choice;
-    }
-    if (fields_choice(fields, "metric", faced_metric_names, &choice))
-        recipe->metric = choice;
-    if (fields_choice(fields, "normalize", faced_normalize_names, &choice))
-        recipe->normalize = choice;
-    read_size(fields, &recipe->size);
-    const char *network;
-    if (fields_text(fields, "network", &network)) {
-        if (strlen(network) >= sizeof spec->network)
-            return faced_fail(&request->error, FACED_INVALID, "invalid_field",
-                              "A network's name has at most %zu bytes.", sizeof spec->network - 1);
-        copy_text(spec->network, network);
-    }
+    ModelSpec change = {0};
+    int descriptor = 0, metric = 0, normalize = 0;
+    const char *network = "";
+    change.named.descriptor =
+        fields_choice(fields, "descriptor", faced_descriptor_names, &descriptor);
+    change.named.metric = fields_choice(fields, "metric", faced_metric_names, &metric);
+    change.named.normalize = fields_choice(fields, "normalize", faced_normalize_names, &normalize);
+    change.recipe =
+        (FacedRecipe){.descriptor = descriptor, .metric = metric, .normalize = normalize};
+    change.named.size = read_size(fields, &change.recipe.size);
+    change.named.network = fields_text(fields, "network", &network);
     if (!fields_ok(fields))
         return false;
+    if (strlen(network) >= sizeof change.network)
+        return faced_fail(&request->error, FACED_INVALID, "invalid_field",
+                          "A network's name has at most %zu bytes.", sizeof change.network - 1);
+    copy_text(change.network, network);
+    spec_apply(spec, &change);
+    const FacedRecipe *recipe = &spec->recipe;
     return recipe->input == FACED_INPUT_MATRIX || recipe->size.columns > 1 ||
            faced_fail(&request->error, FACED_INVALID, "invalid_size",
                       "Give the size of a face as [rows, columns], such as [112, 92].");
