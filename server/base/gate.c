@@ -63,10 +63,12 @@ static bool take_place(Gate *gate, BudgetShare *share, size_t memory) {
     return taken;
 }
 
+// The queue is only walked forwards, since TAILQ_LAST and TAILQ_PREV break the rules of aliasing.
 static void enqueue(Gate *gate, Waiter *waiter) {
-    Waiter *own = TAILQ_LAST(&gate->queue, Queue);
-    while (own && own->share->owner != waiter->share->owner)
-        own = TAILQ_PREV(own, Queue, link);
+    Waiter *own = NULL;
+    for (Waiter *each = TAILQ_FIRST(&gate->queue); each; each = TAILQ_NEXT(each, link))
+        if (each->share->owner == waiter->share->owner)
+            own = each;
     waiter->round = (own && own->round > gate->round ? own->round : gate->round) + 1;
     Waiter *later = own ? own : TAILQ_FIRST(&gate->queue);
     while (later && later->round <= waiter->round)
@@ -86,15 +88,12 @@ static void dequeue(Gate *gate, Waiter *waiter) {
 }
 
 // The newcomer goes only if it is last. So waiters who cannot be turned away keep no one else out.
-static void turn_last_away(Gate *gate, const Waiter *newcomer) {
-    Waiter *last = TAILQ_LAST(&gate->queue, Queue);
-    if (last != newcomer) {
-        while (last != newcomer && isinf(last->deadline))
-            last = TAILQ_PREV(last, Queue, link);
-        if (last == newcomer)
-            return;
-    }
-    if (!isinf(last->deadline)) {
+static void turn_last_away(Gate *gate, Waiter *newcomer) {
+    Waiter *next = TAILQ_NEXT(newcomer, link), *last = NULL;
+    for (Waiter *each = next ? next : newcomer; each; each = TAILQ_NEXT(each, link))
+        if (!isinf(each->deadline))
+            last = each;
+    if (last) {
         dequeue(gate, last);
         pthread_cond_signal(&last->called);
     }

@@ -6,6 +6,7 @@ row, without its kind of degradation or its people. CACHE keeps the outputs that
 
 import io
 import pickle
+import random
 import sys
 import tempfile
 from collections import Counter, defaultdict
@@ -193,11 +194,29 @@ def measure_checks(client):
                 row(each, f"Named when turned by {degrees}", named, len(known))
 
 
+def measure_one_camera(client):
+    """Yale B's people share a camera and harsh lights, which the statistics have not seen."""
+    draw, counts = random.Random(1), Counter()
+    albums = [
+        [cases.Photo(folder.name, path.read_bytes(), (84, 96)) for path in sorted(folder.iterdir())]
+        for folder in sorted(need("data/yaleb").iterdir())
+    ]
+    for _ in range(30):
+        first, second, *others = draw.sample(albums, len(albums))
+        with cases.gallery_of(client, draw.sample(first, 5) + draw.sample(second, 5)) as pair:
+            counts["faces"] += pair.info()["faces"]
+            strangers = [photo for album in others for photo in draw.sample(album, 5)]
+            counts["named"] += cases.strangers_named(pair, strangers)
+    row("Yale B, faces enrolled", counts["faces"], 300)
+    row("Yale B, strangers named", counts["named"], 1500)
+
+
 def main(program, cache, *wanted):
     conditions = set(wanted) - {"checks", "groups"}
     if not wanted or "checks" in wanted:
         with tempfile.TemporaryDirectory() as folder, Daemon(folder) as daemon:
             measure_checks(daemon.client)
+            measure_one_camera(daemon.client)
     if not wanted or "groups" in wanted:
         measure_groups(Fitting(program, cache))
     if not wanted or conditions:
