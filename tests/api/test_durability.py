@@ -42,8 +42,10 @@ def test_a_backup_restores_faces_model_and_keys(start, tmp_path):
     crops = trained_crops(daemon)
     key = daemon.client.request("POST", "/v1/keys", {"role": "enroll"}).expect(201)["key"]
     folder = restore(daemon.client.request("GET", "/v1/backup"), tmp_path / "restored")
-    restored = start(folder=folder).client.with_key(key).collection("crops")
-    assert answers(restored) == answers(crops)
+    admin = start(folder=folder).client
+    assert answers(admin.collection("crops")) == answers(crops)
+    restored = admin.with_key(key).collection("crops")
+    assert answers(restored) == answers(daemon.client.with_key(key).collection("crops"))
     restored.enrol("later", face(13))
     assert (folder / "data/faced.db").stat().st_mode & 0o077 == 0
 
