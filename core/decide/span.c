@@ -83,7 +83,7 @@ static bool multiply_faces(const FacedStack *stack, size_t count, double *kernel
     enum { STRIP = 256 };
     const size_t size = faced_shape_size(stack->shape);
     const FacedRange all = {0, stack->count};
-    float *products = calloc(count * (count + STRIP), sizeof *products);
+    float *products = calloc(count * (count + STRIP) + 1, sizeof *products);
     if (!products)
         return faced_out_of_memory(error);
     float *strip = products + count * count;

@@ -7,8 +7,8 @@ numbers = itertools.count()
 
 
 def pytest_collection_modifyitems(items):
-    if ON_POSTGRES:
-        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+    other = "sqlite" if ON_POSTGRES else "postgres"
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
 
 
 @pytest.fixture(scope="session")

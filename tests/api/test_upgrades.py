@@ -108,7 +108,7 @@ def test_a_first_start_may_be_killed_at_any_write(start, tmp_path, stored):
     assert writes > 0
 
 
-@pytest.mark.skipif(not ON_POSTGRES, reason="`make test-postgres` runs it")
+@pytest.mark.postgres
 @every_format
 def test_a_first_start_may_be_killed_in_its_transaction(start, tmp_path, stored):
     expected = restore(stored, tmp_path)
