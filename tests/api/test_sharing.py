@@ -69,6 +69,7 @@ def begin_long_batch(daemon, key):
     return wire_with(daemon, key).post(BATCH, batch_of(slow_image(), 1000))
 
 
+@pytest.mark.sqlite  # PostgreSQL's socket is out of reach in a user namespace
 def test_the_budget_follows_the_memory_of_the_container(start):
     limit = (
         "mount -t tmpfs tmpfs /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory && echo $0 | "
