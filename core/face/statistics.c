@@ -40,14 +40,16 @@ struct FacedStatistics {
 };
 
 __asm__(".section .rodata\n"
-        "default_file: .incbin \"config/models/sface.statistics\"\n"
-        "default_file_end:\n"
+        ".globl faced_statistics_file, faced_statistics_file_end\n"
+        "faced_statistics_file: .incbin \"config/models/sface.statistics\"\n"
+        "faced_statistics_file_end:\n"
         ".previous");
-extern const uint8_t default_file[] __attribute__((visibility("hidden")));
-extern const uint8_t default_file_end[] __attribute__((visibility("hidden")));
+extern const uint8_t faced_statistics_file[] __attribute__((visibility("hidden")));
+extern const uint8_t faced_statistics_file_end[] __attribute__((visibility("hidden")));
 
 FacedBytes faced_default_statistics(void) {
-    return (FacedBytes){default_file, (uintptr_t)default_file_end - (uintptr_t)default_file};
+    return (FacedBytes){faced_statistics_file,
+                        (uintptr_t)faced_statistics_file_end - (uintptr_t)faced_statistics_file};
 }
 
 static bool take_header(FacedBytes *file, Header *header) {

@@ -257,9 +257,10 @@ bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size
     Capture *captures = calloc(count, sizeof *captures);
     if (!captures)
         return faced_out_of_memory(call->error);
-    Batch batch = {*call,          gallery_retain(gallery),
-                   enrolments,     captures,
-                   .count = count, .spool = {call->service->options.data, call->share}};
+    Batch batch = {
+        *call,          gallery_retain(gallery),
+        enrolments,     captures,
+        .count = count, .spool = {.folder = call->service->options.data, .share = call->share}};
     call->service->busy++;
     bool ok = enrol(&batch);
     call->service->busy--;
