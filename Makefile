@@ -14,7 +14,7 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
 CORE_LIBRARIES := lapacke openblas
-SERVER_LIBRARIES := libmicrohttpd libcjson sqlite3 nettle libutf8proc uuid inih
+SERVER_LIBRARIES := libmicrohttpd libcjson sqlite3 nettle libutf8proc uuid inih libseccomp
 EMBEDDED := $(wildcard schema/*.yaml schema/*/*.sql)
 
 CFLAGS ?= $(if $(SANITIZE),-O1,-O3) -g1
@@ -24,7 +24,7 @@ hardening := -fstack-protector-strong $(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FOR
 # Dependencies' headers count as system headers, so that only our own code is warned about.
 library_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1 2>/dev/null))
 PREPROCESS = -std=gnu11 -D_GNU_SOURCE -DFACED_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS) \
-	$(FEATURE_FLAGS) $(CPPFLAGS)
+	$(if $(SANITIZE),-DFACED_SANITIZED) $(FEATURE_FLAGS) $(CPPFLAGS)
 COMPILE = $(CC) $(PREPROCESS) -Wall -Wextra -Werror -Wshadow -Wvla -pthread -fno-math-errno \
 	$(hardening) $(sanitize_$(SANITIZE)) $(CFLAGS)
 LINK = $(CC) -pthread $(sanitize_$(SANITIZE)) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)

@@ -1,5 +1,6 @@
 #include "core/subspace/blas.h"
 #include "server/commands/commands.h"
+#include "server/sandbox/sandbox.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,8 @@ int main(int argc, char **argv) {
     if (argc < 2)
         return print_usage(stderr, EXIT_USAGE);
     const char *name = argv[1];
+    if (strcmp(name, SANDBOX_ARGUMENT) == 0)
+        sandbox_work();
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
         return print_usage(stdout, EXIT_SUCCESS);
     if (strcmp(name, "--version") == 0) {

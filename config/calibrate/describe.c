@@ -7,19 +7,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static float off_centre(const FacedSighting *face, FacedImageInfo photo) {
+static float off_centre(const FacedSighting *face, FacedFrame photo) {
     const FacedPoint nose = face->landmarks[2];
     return hypotf(nose.x / (float)photo.width - 0.5f, nose.y / (float)photo.height - 0.5f);
 }
 
 static void describe(const FacedRecipe *recipe, FacedBytes file) {
-    const FacedLookOptions options = {.max_pixels = 100000000};
+    const FacedLookOptions options = {0};
     const FacedSighting *central = NULL;
     FacedSightings seen = {0};
-    FacedImageInfo photo;
+    FacedFrame photo;
     FacedError error;
-    if (!faced_image_probe(file, &photo, &error) ||
-        !faced_look(recipe, file, &options, &seen, &error))
+    if (!faced_frame_of_file(file, 0, &photo, &error) ||
+        !faced_look(recipe, &photo, &options, &seen, &error))
         fprintf(stderr, "%s\n", error.message);
     // A face far from the centre is a bystander's.
     float nearest = 0.3f;

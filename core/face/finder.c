@@ -238,32 +238,30 @@ static bool sharpen(Search *search, FacedDetections *candidates, FacedError *err
            confirm_all(search, candidates, error);
 }
 
-bool faced_find_faces(const FacedSession *yunet, FacedBytes file, const FacedFindOptions *options,
-                      FacedFoundFaces *found, FacedError *error) {
+bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
+                      const FacedFindOptions *options, FacedFoundFaces *found, FacedError *error) {
     *found = (FacedFoundFaces){0};
-    Search search = {.yunet = yunet, .options = options, .found = found};
+    Search search = {.yunet = yunet,
+                     .options = options,
+                     .photo = {frame, .crew = faced_session_crew(yunet)},
+                     .found = found};
     FacedProposals proposals = {0};
-    const bool done = faced_photo_open(&search.photo, file, options->max_pixels,
-                                       faced_session_crew(yunet), error) &&
-                      scan_any_way_up(&search, &proposals, error) &&
+    const bool done = scan_any_way_up(&search, &proposals, error) &&
                       sharpen(&search, &proposals.candidates, error);
-    found->width = search.photo.full.width;
-    found->height = search.photo.full.height;
+    found->width = frame->width;
+    found->height = frame->height;
     free(proposals.candidates.faces);
     faced_photo_close(&search.photo);
     return done;
 }
 
-bool faced_assume_face(FacedBytes file, int64_t max_pixels, FacedFoundFaces *found,
-                       FacedError *error) {
+bool faced_assume_face(const FacedFrame *frame, FacedFoundFaces *found, FacedError *error) {
     *found = (FacedFoundFaces){0};
-    FacedPhoto photo;
-    if (!faced_photo_open(&photo, file, max_pixels, NULL, error))
-        return false;
+    FacedPhoto photo = {.frame = frame};
     FacedFoundFace *face = calloc(1, sizeof *face);
     if (!face)
         return faced_out_of_memory(error);
-    const int width = photo.full.width, height = photo.full.height;
+    const int width = frame->width, height = frame->height;
     *found = (FacedFoundFaces){width, height, face, 1};
     const float scale = faced_photo_scale_within(&photo, FACED_CUTOUT_SIDE);
     const bool done = faced_photo_shrink(&photo, scale, &face->cutout, error);

@@ -17,15 +17,13 @@ typedef struct {
 } FacedFoundFaces;
 
 typedef struct {
-    int64_t max_pixels;
     float min_confidence;
     size_t max_faces; // the largest are kept
 } FacedFindOptions;
 
 // Gives the faces largest first. The caller frees `found`, after a failure too.
-bool faced_find_faces(const FacedSession *yunet, FacedBytes file, const FacedFindOptions *options,
-                      FacedFoundFaces *found, FacedError *error);
+bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
+                      const FacedFindOptions *options, FacedFoundFaces *found, FacedError *error);
 // Takes the photo as one face that fills it. The caller frees `found`, after a failure too.
-bool faced_assume_face(FacedBytes file, int64_t max_pixels, FacedFoundFaces *found,
-                       FacedError *error);
+bool faced_assume_face(const FacedFrame *frame, FacedFoundFaces *found, FacedError *error);
 void faced_found_faces_free(FacedFoundFaces *found);

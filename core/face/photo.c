@@ -9,41 +9,32 @@ static int scaled(int length, float scale) {
     return FACED_MAX(1, (int)lroundf(length * scale));
 }
 
-bool faced_photo_open(FacedPhoto *photo, FacedBytes file, int64_t max_pixels, FacedCrew *crew,
-                      FacedError *error) {
-    *photo = (FacedPhoto){.file = file, .max_pixels = max_pixels, .crew = crew};
-    return faced_image_probe(file, &photo->full, error);
-}
-
 void faced_photo_close(FacedPhoto *photo) {
-    faced_image_free(&photo->image);
+    faced_image_free(&photo->storage);
 }
 
 float faced_photo_detail(const FacedPhoto *photo) {
     return (float)FACED_MAX(photo->image.width, photo->image.height) /
-           FACED_MAX(photo->full.width, photo->full.height);
+           FACED_MAX(photo->frame->width, photo->frame->height);
 }
 
 bool faced_photo_decode(FacedPhoto *photo, float detail, FacedError *error) {
-    const FacedDecodeOptions options = {.channels = 3,
-                                        .max_pixels = photo->max_pixels,
-                                        .min_width = scaled(photo->full.width, fminf(detail, 1)),
-                                        .min_height = scaled(photo->full.height, fminf(detail, 1)),
-                                        .crew = photo->crew};
-    if (photo->image.width >= options.min_width && photo->image.height >= options.min_height)
+    const FacedShape least = {scaled(photo->frame->height, fminf(detail, 1)),
+                              scaled(photo->frame->width, fminf(detail, 1))};
+    if (photo->image.width >= least.columns && photo->image.height >= least.rows)
         return true;
-    faced_image_free(&photo->image);
-    return faced_image_decode(photo->file, &options, &photo->image, &photo->full, error);
+    faced_image_free(&photo->storage);
+    return faced_frame_decode(photo->frame, 3, least, &photo->storage, &photo->image, error);
 }
 
 float faced_photo_scale_within(const FacedPhoto *photo, int side) {
-    return fminf(1, (float)side / FACED_MAX(photo->full.width, photo->full.height));
+    return fminf(1, (float)side / FACED_MAX(photo->frame->width, photo->frame->height));
 }
 
 bool faced_photo_shrink(FacedPhoto *photo, float scale, FacedImage *copy, FacedError *error) {
     return faced_photo_decode(photo, scale, error) &&
-           faced_image_resize(&photo->image, scaled(photo->full.width, scale),
-                              scaled(photo->full.height, scale), photo->crew, copy, error);
+           faced_image_resize(&photo->image, scaled(photo->frame->width, scale),
+                              scaled(photo->frame->height, scale), photo->crew, copy, error);
 }
 
 bool faced_photo_cut_out(const FacedPhoto *photo, const FacedDetection *face, FacedImage *cutout,

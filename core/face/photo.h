@@ -2,23 +2,20 @@
 #pragma once
 
 #include "core/face/yunet.h"
+#include "core/image/frame.h"
 
 enum { FACED_CUTOUT_SIDE = 256 };
 // The side of a cutout, in units of the longer side of its face's box.
 #define FACED_CUTOUT_SPAN 1.8f
 
-// Borrows `file` and `crew`, and owns `image`. Belongs to one thread at a time.
+// Starts as all zeros but for `frame` and `crew`, which it borrows. Belongs to one thread at a
+// time.
 typedef struct {
-    FacedBytes file;
-    int64_t max_pixels;
+    const FacedFrame *frame;
     FacedCrew *crew;
-    FacedImageInfo full;
-    FacedImage image; // RGB
+    FacedImage image, storage; // RGB, as faced_frame_decode() gives them
 } FacedPhoto;
 
-// Reads only the size.
-bool faced_photo_open(FacedPhoto *photo, FacedBytes file, int64_t max_pixels, FacedCrew *crew,
-                      FacedError *error);
 void faced_photo_close(FacedPhoto *photo);
 
 // Decoded pixels for each pixel of the full photo; 0 until it is decoded.

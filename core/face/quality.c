@@ -91,7 +91,7 @@ bool faced_quality_inspect(const FacedImage *image, const FacedPoint *landmarks,
         faced_similarity_inverse(faced_similarity_fit(landmarks, wanted));
     FacedImage aligned = {0}, grey = {0};
     const bool done = faced_warp(image, to_image, SIDE, SIDE, NULL, &aligned, error) &&
-                      faced_image_to_grey(&aligned, &grey, error);
+                      faced_image_convert(&aligned, 1, &grey, error);
     faced_image_free(&aligned);
     if (!done)
         return false;

@@ -59,7 +59,7 @@ static bool copy_photo(FacedPhoto *photo, float scale, int quarter_turns, FacedI
 
 bool faced_propose_faces(const FacedSession *yunet, FacedPhoto *photo, int quarter_turns,
                          float min_confidence, FacedProposals *proposals, FacedError *error) {
-    const float area = (float)photo->full.width * photo->full.height;
+    const float area = (float)photo->frame->width * photo->frame->height;
     const float scanned_area = fminf(fmaxf(area / 4, MIN_AREA), MAX_AREA);
     const float scale =
         fminf(sqrtf(scanned_area / area), faced_photo_scale_within(photo, MAX_SIDE));

@@ -2,6 +2,7 @@
 #include "core/image/formats/formats.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { BACKGROUND = 255 };
 
@@ -65,23 +66,37 @@ FACED_VECTORISED static void convert_pixels(const FacedImage *source, FacedImage
     }
 }
 
-static bool copy_with_channels(const FacedImage *source, int channels, FacedImage *copy,
-                               FacedError *error) {
+bool faced_image_convert(const FacedImage *source, int channels, FacedImage *copy,
+                         FacedError *error) {
     if (!faced_image_allocate(copy, source->width, source->height, channels, error))
         return false;
     convert_pixels(source, copy);
     return true;
 }
 
-bool faced_image_to_grey(const FacedImage *source, FacedImage *grey, FacedError *error) {
-    return copy_with_channels(source, 1, grey, error);
+// Row by row and in place, since a second copy of a large photo may not fit in a small container.
+static bool drop_channels(FacedImage *image, int channels, FacedError *error) {
+    FacedImage row;
+    if (!faced_image_allocate(&row, image->width, 1, channels, error))
+        return false;
+    const size_t size = faced_image_row_size(&row);
+    for (int y = 0; y < image->height; y++) {
+        convert_pixels(&(FacedImage){row.width, 1, image->channels, faced_image_row(image, y)},
+                       &row);
+        memcpy(image->pixels + (size_t)y * size, row.pixels, size);
+    }
+    faced_image_free(&row);
+    image->channels = channels;
+    uint8_t *smaller = realloc(image->pixels, size * (size_t)image->height);
+    image->pixels = smaller ? smaller : image->pixels;
+    return true;
 }
 
 bool faced_image_set_channels(FacedImage *image, int channels, FacedError *error) {
-    if (image->channels == channels)
-        return true;
+    if (image->channels >= channels)
+        return image->channels == channels || drop_channels(image, channels, error);
     FacedImage converted;
-    if (!copy_with_channels(image, channels, &converted, error))
+    if (!faced_image_convert(image, channels, &converted, error))
         return false;
     faced_image_free(image);
     *image = converted;

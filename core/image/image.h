@@ -2,7 +2,11 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "core/base/common.h"
 #include "core/base/crew.h"
+
+// The second is the most bytes for each pixel that any decoder holds at once.
+enum { FACED_DEFAULT_MAX_PIXELS = 60000000, FACED_MOST_PIXEL_MEMORY = 40 };
 
 // Rows from the top, without padding. Owns `pixels`; all zeros is an empty image.
 typedef struct {
@@ -19,13 +23,16 @@ typedef struct {
 
 typedef struct {
     int channels;
-    int64_t max_pixels; // a larger source is refused before it is decoded
+    int64_t max_pixels; // a larger source is refused before it is decoded; 0 for the default
     // Lets a decoder shrink the image as it loads, but not below this upright size.
     // Zeros ask for the full size.
     int min_width, min_height;
-    FacedCrew *crew; // may be NULL, here and below
 } FacedDecodeOptions;
 
+// Loads the decoders that are files of their own. Decoding does that too, when it needs them.
+void faced_image_load_plugins(void);
+// Reads only the first three bytes.
+bool faced_image_is_jpeg(FacedBytes file);
 // Whether a file begins as those that we read do. Its first kilobyte is enough.
 bool faced_image_recognise(FacedBytes head);
 // Recognises the format by content and reads the size, without decoding.
@@ -39,10 +46,12 @@ bool faced_image_allocate(FacedImage *image, int width, int height, int channels
                           FacedError *error);
 void faced_image_free(FacedImage *image);
 
-// Anti-aliased when it shrinks, and an exact copy at the same size.
+// Anti-aliased when it shrinks, and an exact copy at the same size. `crew` may be NULL.
 bool faced_image_resize(const FacedImage *source, int width, int height, FacedCrew *crew,
                         FacedImage *resized, FacedError *error);
-bool faced_image_to_grey(const FacedImage *source, FacedImage *grey, FacedError *error);
+// A copy with 1 or 3 channels.
+bool faced_image_convert(const FacedImage *source, int channels, FacedImage *copy,
+                         FacedError *error);
 
 // Both append to `file`.
 bool faced_image_encode_png(const FacedImage *image, FacedBuffer *file, FacedError *error);

@@ -13,20 +13,14 @@ static bool is_flat(const FacedImage *grey) {
 }
 
 // Gives the grey crop at the recipe's size.
-static bool decode_crop(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
-                        FacedImage *crop, FacedImageInfo *info, FacedError *error) {
-    const int width = recipe->size.columns, height = recipe->size.rows;
-    const FacedDecodeOptions decoding = {
-        .channels = 1, .max_pixels = options->max_pixels, .min_width = width, .min_height = height};
-    if (!faced_image_decode(file, &decoding, crop, info, error))
-        return false;
-    if (crop->width == width && crop->height == height)
-        return true;
-    FacedImage decoded = *crop;
-    *crop = (FacedImage){0};
-    const bool resized = faced_image_resize(&decoded, width, height, NULL, crop, error);
-    faced_image_free(&decoded);
-    return resized;
+static bool decode_crop(const FacedRecipe *recipe, const FacedFrame *frame, FacedImage *crop,
+                        FacedError *error) {
+    FacedImage storage, grey;
+    const bool done =
+        faced_frame_decode(frame, 1, recipe->size, &storage, &grey, error) &&
+        faced_image_resize(&grey, recipe->size.columns, recipe->size.rows, NULL, crop, error);
+    faced_image_free(&storage);
+    return done;
 }
 
 // Makes the only sighting, with room for its matrix if that is wanted.
@@ -43,14 +37,13 @@ static bool sight_one(const FacedRecipe *recipe, FacedBox box, bool with_matrix,
     return face->matrix || faced_out_of_memory(error);
 }
 
-static bool look_at_crop(const FacedRecipe *recipe, FacedBytes file,
+static bool look_at_crop(const FacedRecipe *recipe, const FacedFrame *frame,
                          const FacedLookOptions *options, FacedSightings *sightings,
                          FacedError *error) {
     FacedImage crop = {0};
-    FacedImageInfo info;
-    bool done = decode_crop(recipe, file, options, &crop, &info, error);
+    bool done = decode_crop(recipe, frame, &crop, error);
     if (done && !is_flat(&crop)) {
-        const FacedBox box = {0, 0, info.width, info.height};
+        const FacedBox box = {0, 0, frame->width, frame->height};
         done = sight_one(recipe, box, !options->boxes_only, sightings, error) &&
                (options->boxes_only ||
                 faced_describe_grey(recipe, &crop, sightings->faces->matrix, error));
@@ -85,16 +78,16 @@ static bool look_at_matrix(const FacedRecipe *recipe, FacedBytes floats, FacedSi
     return true;
 }
 
-bool faced_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
+bool faced_look(const FacedRecipe *recipe, const FacedFrame *frame, const FacedLookOptions *options,
                 FacedSightings *sightings, FacedError *error) {
     *sightings = (FacedSightings){0};
     bool done;
     if (recipe->input == FACED_INPUT_PHOTO)
-        done = faced_look_at_photo(recipe, file, options, sightings, error);
+        done = faced_look_at_photo(recipe, frame, options, sightings, error);
     else if (recipe->input == FACED_INPUT_CROP)
-        done = look_at_crop(recipe, file, options, sightings, error);
+        done = look_at_crop(recipe, frame, options, sightings, error);
     else
-        done = look_at_matrix(recipe, file, sightings, error);
+        done = look_at_matrix(recipe, frame->file, sightings, error);
     if (!done)
         faced_sightings_free(sightings);
     return done;
@@ -109,10 +102,10 @@ void faced_sightings_free(FacedSightings *sightings) {
     *sightings = (FacedSightings){0};
 }
 
-static bool capture_crop(const FacedRecipe *recipe, FacedBytes file,
-                         const FacedLookOptions *options, FacedSample *sample, FacedError *error) {
+static bool capture_crop(const FacedRecipe *recipe, const FacedFrame *frame, FacedSample *sample,
+                         FacedError *error) {
     FacedImage crop = {0};
-    bool done = decode_crop(recipe, file, options, &crop, NULL, error);
+    bool done = decode_crop(recipe, frame, &crop, error);
     if (done && is_flat(&crop))
         done = faced_fail(error, FACED_UNUSABLE, "no_face",
                           "The crop is one flat colour. Send an image of a face.");
@@ -163,18 +156,18 @@ bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedE
     return done;
 }
 
-bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
-                   FacedSample *sample, FacedError *error) {
+bool faced_capture(const FacedRecipe *recipe, const FacedFrame *frame,
+                   const FacedLookOptions *options, FacedSample *sample, FacedError *error) {
     *sample = (FacedSample){0};
     bool captured;
     if (recipe->input == FACED_INPUT_PHOTO)
-        captured = faced_capture_photo(recipe, file, options, sample, error) &&
+        captured = faced_capture_photo(recipe, frame, options, sample, error) &&
                    faced_sample_inspect(recipe, sample, error);
     else if (recipe->input == FACED_INPUT_CROP)
-        captured = capture_crop(recipe, file, options, sample, error);
+        captured = capture_crop(recipe, frame, sample, error);
     else
-        captured = check_matrix(recipe, file, error) &&
-                   faced_buffer_append(&sample->values, file.data, file.size, error);
+        captured = check_matrix(recipe, frame->file, error) &&
+                   faced_buffer_append(&sample->values, frame->file.data, frame->file.size, error);
     if (!captured)
         faced_sample_free(sample);
     return captured;

@@ -4,6 +4,7 @@
 #include "core/base/bytes.h"
 #include "core/describe/recipe.h"
 #include "core/face/align.h"
+#include "core/image/frame.h"
 
 // In pixels of the upright image, and inside it.
 typedef struct {
@@ -28,7 +29,6 @@ typedef struct {
 typedef enum { FACED_PICK_ONLY = -1, FACED_PICK_CENTRAL = -2 } FacedPick;
 
 typedef struct {
-    int64_t max_pixels;
     float min_confidence; // 0 for the default
     size_t max_faces;     // 0 for the default
     bool boxes_only;      // find the faces without describing them
@@ -37,8 +37,8 @@ typedef struct {
 } FacedLookOptions;
 
 // Finds and describes every face of a file. A crop of one flat colour has none. For `matrix` input,
-// `file` holds the floats, which give one face with an empty box.
-bool faced_look(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
+// the frame's `file` holds the floats, which give one face with an empty box.
+bool faced_look(const FacedRecipe *recipe, const FacedFrame *frame, const FacedLookOptions *options,
                 FacedSightings *sightings, FacedError *error);
 void faced_sightings_free(FacedSightings *sightings);
 
@@ -54,10 +54,10 @@ typedef struct {
     FacedQuality quality; // judged when a photo is captured or inspected
 } FacedSample;
 
-// Makes the sample of one face. For `matrix` input, `file` holds the floats. A photo fails with
-// "no_face", "multiple_faces" or "face_too_small".
-bool faced_capture(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
-                   FacedSample *sample, FacedError *error);
+// Makes the sample of one face. For `matrix` input, the frame's `file` holds the floats. A photo
+// fails with "no_face", "multiple_faces" or "face_too_small".
+bool faced_capture(const FacedRecipe *recipe, const FacedFrame *frame,
+                   const FacedLookOptions *options, FacedSample *sample, FacedError *error);
 // Judges the quality of a photo's sample anew, which costs a run of the network.
 bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedError *error);
 // True if the recipe needs a network's output that the sample does not hold.

@@ -16,16 +16,15 @@ enum {
 };
 static const float default_min_confidence = 0.7f;
 
-static bool find(const FacedRecipe *recipe, FacedBytes file, const FacedLookOptions *options,
-                 FacedFoundFaces *found, FacedError *error) {
+static bool find(const FacedRecipe *recipe, const FacedFrame *frame,
+                 const FacedLookOptions *options, FacedFoundFaces *found, FacedError *error) {
     if (options->whole_image)
-        return faced_assume_face(file, options->max_pixels, found, error);
+        return faced_assume_face(frame, found, error);
     const FacedFindOptions finding = {
-        .max_pixels = options->max_pixels,
         .min_confidence =
             options->min_confidence > 0 ? options->min_confidence : default_min_confidence,
         .max_faces = options->max_faces ? options->max_faces : DEFAULT_MAX_FACES};
-    return faced_find_faces(faced_network_detector(recipe->network), file, &finding, found, error);
+    return faced_find_faces(faced_network_detector(recipe->network), frame, &finding, found, error);
 }
 
 static int side_of(const FacedFoundFace *face) {
@@ -40,7 +39,7 @@ static bool describe_pixels(const FacedRecipe *recipe, const FacedImage *cutout,
     FacedImage aligned = {0}, grey = {0};
     const bool done =
         faced_align(cutout, landmarks, wanted, width, height, NULL, &aligned, error) &&
-        faced_image_to_grey(&aligned, &grey, error) &&
+        faced_image_convert(&aligned, 1, &grey, error) &&
         faced_describe_grey(recipe, &grey, matrix, error);
     faced_image_free(&aligned);
     faced_image_free(&grey);
@@ -92,12 +91,12 @@ static bool sight(const FacedRecipe *recipe, const FacedFoundFaces *found, bool 
     return true;
 }
 
-bool faced_look_at_photo(const FacedRecipe *recipe, FacedBytes file,
+bool faced_look_at_photo(const FacedRecipe *recipe, const FacedFrame *frame,
                          const FacedLookOptions *options, FacedSightings *sightings,
                          FacedError *error) {
     FacedFoundFaces found;
     const bool done =
-        find(recipe, file, options, &found, error) &&
+        find(recipe, frame, options, &found, error) &&
         (!found.count || sight(recipe, &found, options->boxes_only, sightings, error));
     faced_found_faces_free(&found);
     return done;
@@ -164,11 +163,11 @@ static bool keep(const FacedFoundFace *face, FacedSample *sample, FacedError *er
     return done;
 }
 
-bool faced_capture_photo(const FacedRecipe *recipe, FacedBytes file,
+bool faced_capture_photo(const FacedRecipe *recipe, const FacedFrame *frame,
                          const FacedLookOptions *options, FacedSample *sample, FacedError *error) {
     FacedFoundFaces found;
     size_t position = 0;
-    const bool done = find(recipe, file, options, &found, error) &&
+    const bool done = find(recipe, frame, options, &found, error) &&
                       pick(&found, options->pick, &position, error) &&
                       keep(&found.faces[position], sample, error);
     sample->position = (int)position;

@@ -3,11 +3,11 @@
 
 #include "core/pipeline/sample.h"
 
-bool faced_look_at_photo(const FacedRecipe *recipe, FacedBytes file,
+bool faced_look_at_photo(const FacedRecipe *recipe, const FacedFrame *frame,
                          const FacedLookOptions *options, FacedSightings *sightings,
                          FacedError *error);
 // Fills the crop and the landmarks.
-bool faced_capture_photo(const FacedRecipe *recipe, FacedBytes file,
+bool faced_capture_photo(const FacedRecipe *recipe, const FacedFrame *frame,
                          const FacedLookOptions *options, FacedSample *sample, FacedError *error);
 // Computes X from the crop and the landmarks, and judges the quality.
 bool faced_describe_photo(const FacedRecipe *recipe, FacedSample *sample, float *matrix,

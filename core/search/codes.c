@@ -86,7 +86,7 @@ FACED_INLINED float sum_of_squares(const float values[FACED_STAGE]) {
 }
 
 // False if the result is too large to code.
-FACED_INLINED bool centre(float centred[FACED_STAGE], const FacedFrame *stage,
+FACED_INLINED bool centre(float centred[FACED_STAGE], const FacedQuantiser *stage,
                           const float *features) {
     for (size_t i = 0; i < FACED_STAGE; i++)
         centred[i] = features[stage->dimension[i]] - stage->centre[i];
@@ -95,7 +95,7 @@ FACED_INLINED bool centre(float centred[FACED_STAGE], const FacedFrame *stage,
     return largest_magnitude(centred) < LARGEST;
 }
 
-FACED_INLINED void quantise(Coded *coded, const FacedFrame *stage, const float y[FACED_STAGE]) {
+FACED_INLINED void quantise(Coded *coded, const FacedQuantiser *stage, const float y[FACED_STAGE]) {
     float weighed[FACED_STAGE], levels[FACED_STAGE], z[FACED_STAGE], residual[FACED_STAGE];
     for (size_t i = 0; i < FACED_STAGE; i++)
         weighed[i] = y[i] * stage->inverse[i];
@@ -124,7 +124,7 @@ FACED_INLINED void store(FacedBlock *block, size_t lane, const Coded *coded, Fac
 }
 
 FACED_VECTORISED void faced_codes_write(FacedBlock *blocks, size_t stride, size_t lane,
-                                        const FacedFrame *frame, size_t stages,
+                                        const FacedQuantiser *frame, size_t stages,
                                         const float *features) {
     double squared_error = 0;
     for (size_t stage = 0; stage < stages; stage++) {
@@ -143,7 +143,7 @@ void faced_codes_wipe(FacedBlock *blocks, size_t stride, size_t lane, size_t sta
         store(&blocks[stage * stride], lane, &(Coded){0}, 0);
 }
 
-FACED_VECTORISED void faced_codes_probe(FacedProbe *probe, const FacedFrame *stage,
+FACED_VECTORISED void faced_codes_probe(FacedProbe *probe, const FacedQuantiser *stage,
                                         const float *query) {
     float p[FACED_STAGE], weighed[FACED_STAGE], remainder[FACED_STAGE];
     if (!centre(p, stage, query)) {

@@ -2,7 +2,7 @@
 // defines the letters used here.
 #pragma once
 
-#include "core/search/frame.h"
+#include "core/search/quantiser.h"
 
 #include <string.h>
 
@@ -28,10 +28,10 @@ typedef struct {
 } FacedProbe;
 
 // Codes a face into one lane of its blocks, which lie `stride` apart from stage to stage.
-void faced_codes_write(FacedBlock *blocks, size_t stride, size_t lane, const FacedFrame *frame,
+void faced_codes_write(FacedBlock *blocks, size_t stride, size_t lane, const FacedQuantiser *frame,
                        size_t stages, const float *features);
 void faced_codes_wipe(FacedBlock *blocks, size_t stride, size_t lane, size_t stages);
-void faced_codes_probe(FacedProbe *probe, const FacedFrame *stage, const float *query);
+void faced_codes_probe(FacedProbe *probe, const FacedQuantiser *stage, const float *query);
 
 static inline float faced_upper(uint32_t halves) {
     uint32_t bits = halves & 0xffff0000;

@@ -30,7 +30,7 @@ bool faced_segment_open(FacedSegment *segment, size_t dimensions, size_t capacit
                         const FacedSegment *earlier, FacedError *error) {
     size_t stages = earlier ? faced_stages(dimensions) : 0;
     size_t frame_at = stages * capacity / FACED_BLOCK * sizeof(FacedBlock);
-    size_t records_at = frame_at + stages * sizeof(FacedFrame);
+    size_t records_at = frame_at + stages * sizeof(FacedQuantiser);
     size_t features_at = records_at + capacity * sizeof(FacedRecord);
     size_t bytes =
         faced_round_up(features_at + capacity * dimensions * sizeof(float), getpagesize());
@@ -41,12 +41,12 @@ bool faced_segment_open(FacedSegment *segment, size_t dimensions, size_t capacit
                               .capacity = capacity,
                               .stages = stages,
                               .blocks = (FacedBlock *)memory,
-                              .frame = (FacedFrame *)(memory + frame_at),
+                              .frame = (FacedQuantiser *)(memory + frame_at),
                               .records = (FacedRecord *)(memory + records_at),
                               .features = (float *)(memory + features_at),
                               .bytes = bytes};
     if (!earlier ||
-        faced_frame_learn(segment->frame, earlier->features, earlier->count, dimensions, error))
+        faced_quantiser_learn(segment->frame, earlier->features, earlier->count, dimensions, error))
         return true;
     faced_segment_close(segment);
     return false;

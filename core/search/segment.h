@@ -14,7 +14,7 @@ typedef struct {
     size_t dimensions, count, capacity;
     size_t stages;      // 0 if the faces have no codes
     FacedBlock *blocks; // all of the first stage, then all of the second...
-    FacedFrame *frame;
+    FacedQuantiser *frame;
     FacedRecord *records;
     float *features;
     size_t bytes; // of the mapping, which starts at `blocks`

@@ -29,9 +29,11 @@ static FacedQuality describe(const char *path, float *features) {
         check(faced_buffer_append(&bytes, block, size, &error));
     fclose(file);
 
-    const FacedLookOptions options = {.max_pixels = 60000000, .max_faces = 1};
+    const FacedLookOptions options = {.max_faces = 1};
     FacedSightings seen;
-    check(faced_look(&recipe, faced_buffer_bytes(&bytes), &options, &seen, &error));
+    FacedFrame frame;
+    check(faced_frame_of_file(faced_buffer_bytes(&bytes), 0, &frame, &error));
+    check(faced_look(&recipe, &frame, &options, &seen, &error));
     check((seen.count && seen.faces[0].matrix) ||
           faced_fail(&error, FACED_UNUSABLE, "no_face", "%s shows no face.", path));
     check(faced_recognizer_project(recognizer, seen.faces[0].matrix, 1, features, &error));

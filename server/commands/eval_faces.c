@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_PIXELS = 60000000, MAX_MATRIX_GIGABYTES = 2, MAX_WARNINGS = 20 };
+enum { MAX_MATRIX_GIGABYTES = 2, MAX_WARNINGS = 20 };
 
 // Takes the text, also on failure.
 static bool keep_text(FacedBuffer *list, char *text, FacedError *error) {
@@ -38,11 +38,13 @@ static bool is_no_pipe(const char *path, FacedError *error) {
 // As enrolment does. In a photo of several people, the label is the central one's.
 static bool describe(const FacedRecipe *recipe, const char *path, float *matrix,
                      FacedError *error) {
-    FacedLookOptions options = {.max_pixels = MAX_PIXELS, .pick = FACED_PICK_CENTRAL};
+    FacedLookOptions options = {.pick = FACED_PICK_CENTRAL};
     FacedBuffer file = {0};
+    FacedFrame frame;
     FacedSample sample = {0};
     bool ok = is_no_pipe(path, error) && photo_read(path, &file, error) &&
-              faced_capture(recipe, faced_buffer_bytes(&file), &options, &sample, error) &&
+              faced_frame_of_file(faced_buffer_bytes(&file), 0, &frame, error) &&
+              faced_capture(recipe, &frame, &options, &sample, error) &&
               faced_sample_describe(recipe, &sample, matrix, error);
     faced_sample_free(&sample);
     faced_buffer_free(&file);

@@ -5,6 +5,7 @@
 #include "server/base/ids.h"
 #include "server/service/people.h"
 #include "server/service/screening.h"
+#include "server/service/turn.h"
 #include "server/store/people.h"
 
 #include <math.h>
@@ -73,10 +74,10 @@ static bool inspect(Review *review, Conflict *conflict) {
         faced_sample_free(&sample);
         return call->error->kind == FACED_NOT_FOUND;
     }
-    Gate *gate = service_enter(call, FACED_INPUT_PHOTO, faced_buffer_bytes(&sample.crop));
-    const bool ok = gate && faced_sample_inspect(&review->gallery->recipe, &sample, call->error);
-    if (gate)
-        service_leave(call->share, gate);
+    Turn turn;
+    const bool ok = turn_begin(call, LANE_PHOTO, &turn) &&
+                    faced_sample_inspect(&review->gallery->recipe, &sample, call->error);
+    turn_end(&turn);
     call->deadline = INFINITY;
     conflict->quality = sample.quality;
     faced_sample_free(&sample);

@@ -4,6 +4,7 @@
 #include "server/base/metrics.h"
 #include "server/service/screening.h"
 #include "server/service/spool.h"
+#include "server/service/turn.h"
 #include "server/store/audit.h"
 #include "server/store/faces.h"
 #include "server/store/people.h"
@@ -44,14 +45,14 @@ static float *features_of(const Batch *batch, size_t i) {
     return (float *)batch->features.data + i * batch->gallery->dimensions;
 }
 
-static bool capture_one(Batch *batch, size_t i, FacedSample *sample, FacedError *error) {
+static bool capture_one(Batch *batch, size_t i, const FacedFrame *frame, FacedSample *sample,
+                        FacedError *error) {
     Enrolment *enrolment = &batch->enrolments[i];
     Capture *capture = &batch->captures[i];
     if (capture->captured)
         return spool_take(&batch->spool, &capture->sample, sample, error);
-    enrolment->look.max_pixels = batch->call.service->options.max_pixels;
     capture->captured =
-        faced_capture(&batch->gallery->recipe, enrolment->file, &enrolment->look, sample, error);
+        faced_capture(&batch->gallery->recipe, frame, &enrolment->look, sample, error);
     capture->digest = digest_of(enrolment->file, sample->position);
     enrolment->quality = sample->quality;
     return capture->captured;
@@ -62,17 +63,17 @@ static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *samp
     Gallery *gallery = batch->gallery;
     Call call = batch->call;
     call.error = error;
-    Gate *gate = service_enter(&call, gallery->recipe.input, batch->enrolments[i].file);
-    if (!gate)
+    Turn turn;
+    if (!turn_begin_on_file(&call, gallery->recipe.input, batch->enrolments[i].file, &turn))
         return false;
     // To turn a batch away now would waste all its earlier turns.
     batch->call.deadline = INFINITY;
     double started = clock_seconds();
-    bool ok = capture_one(batch, i, sample, error) &&
+    bool ok = capture_one(batch, i, &turn.frame, sample, error) &&
               faced_sample_describe(&gallery->recipe, sample, matrix, error) &&
               gallery_project(gallery, matrix, features_of(batch, i), error);
     metrics_stage(METRIC_STAGE_DESCRIBE, started);
-    service_leave(call.share, gate);
+    turn_end(&turn);
     return ok;
 }
 

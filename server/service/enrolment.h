@@ -13,7 +13,7 @@ typedef struct {
     // What to enrol. One whose `error` has a code already is passed over.
     PersonName name;
     FacedBytes file;
-    FacedLookOptions look; // its pixel limit is the service's to set
+    FacedLookOptions look;
     Waiver waiver;
 
     // The outcome.

@@ -44,7 +44,7 @@ static bool write_galleries(Service *service, int gauge, FacedBuffer *text, Face
 
 static bool write_queues(Service *service, FacedBuffer *text, FacedError *error) {
     static const char name[] = "faced_queue_length";
-    static const char *const lanes[LANE_COUNT] = {"quick", "photo", "large"};
+    static const char *const lanes[LANE_COUNT] = {"quick", "photo", "large", "sandbox"};
     bool ok = metrics_write_gauge(text, name, "Requests that wait for their turn.", error);
     for (int lane = 0; ok && lane < LANE_COUNT; lane++)
         ok = metrics_write_value(text, name, "lane", lanes[lane],

@@ -24,13 +24,12 @@ static bool project_faces(Probe *probe, FacedError *error) {
 
 bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOptions options,
                 Probe *probe) {
-    *probe = (Probe){.gallery = gallery, .share = call->share};
+    *probe = (Probe){.gallery = gallery};
     if (!gallery_usable(gallery, call->error) ||
-        !(probe->gate = service_enter(call, gallery->recipe.input, file)))
+        !turn_begin_on_file(call, gallery->recipe.input, file, &probe->turn))
         return false;
-    options.max_pixels = call->service->options.max_pixels;
     double started = clock_seconds();
-    if (!faced_look(&gallery->recipe, file, &options, &probe->sightings, call->error))
+    if (!faced_look(&gallery->recipe, &probe->turn.frame, &options, &probe->sightings, call->error))
         return false;
     double described = metrics_stage(METRIC_STAGE_DESCRIBE, started);
     bool ok = project_faces(probe, call->error);
@@ -41,9 +40,8 @@ bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOp
 
 // Takes a turn, and makes faces whose matrices the caller is to fill.
 static bool open_blank(const Call *call, Gallery *gallery, size_t count, Probe *probe) {
-    *probe = (Probe){.gallery = gallery, .share = call->share};
-    if (!gallery_usable(gallery, call->error) ||
-        !(probe->gate = service_enter(call, FACED_INPUT_MATRIX, (FacedBytes){0})))
+    *probe = (Probe){.gallery = gallery};
+    if (!gallery_usable(gallery, call->error) || !turn_begin(call, LANE_QUICK, &probe->turn))
         return false;
     FacedSightings *sightings = &probe->sightings;
     if (!(sightings->faces = calloc(count, sizeof *sightings->faces)))
@@ -86,9 +84,7 @@ bool probe_open_enrolled(const Call *call, Gallery *gallery, const char *face_id
 }
 
 void probe_leave(Probe *probe) {
-    if (probe->gate)
-        service_leave(probe->share, probe->gate);
-    probe->gate = NULL;
+    turn_end(&probe->turn);
 }
 
 void probe_close(Probe *probe) {
@@ -211,14 +207,13 @@ bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,
                           .network = faced_networks_detector(call->service->networks, call->error)};
     if (!recipe.network)
         return false;
-    Gate *gate = service_enter(call, FACED_INPUT_PHOTO, file);
-    if (!gate)
+    Turn turn;
+    if (!turn_begin_on_file(call, FACED_INPUT_PHOTO, file, &turn))
         return false;
-    options.max_pixels = call->service->options.max_pixels;
     options.boxes_only = true;
     double started = clock_seconds();
-    bool ok = faced_look(&recipe, file, &options, sightings, call->error);
+    bool ok = faced_look(&recipe, &turn.frame, &options, sightings, call->error);
     metrics_stage(METRIC_STAGE_DESCRIBE, started);
-    service_leave(call->share, gate);
+    turn_end(&turn);
     return ok;
 }

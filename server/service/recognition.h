@@ -2,15 +2,14 @@
 #pragma once
 
 #include "core/pipeline/sample.h"
-#include "server/service/service.h"
+#include "server/service/turn.h"
 
 enum { MAX_FACES = 1000 };
 
 // The faces of one file. It holds a turn in a lane until it is closed, and belongs to one thread.
 typedef struct {
     Gallery *gallery; // borrowed
-    Gate *gate;
-    BudgetShare *share;                   // the call's
+    Turn turn;
     FacedSightings sightings;             // a matrix counts as one face, with an empty box
     float *features;                      // the gallery's dimensions for each face
     double look_seconds, project_seconds; // to find and describe the faces, and to project them
@@ -31,7 +30,7 @@ typedef struct {
     Candidate candidates[FACED_MAX_MATCHES];
 } Recognition;
 
-// Closing is right after a failure too. The options' pixel limit is the service's to set.
+// Closing is right after a failure too.
 bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOptions options,
                 Probe *probe);
 // The same for X matrices that lie end to end, each of which counts as a face.

@@ -1,9 +1,6 @@
 #include "server/service/service.h"
 
-#include "core/image/image.h"
-#include "server/base/clock.h"
 #include "server/base/log.h"
-#include "server/base/metrics.h"
 #include "server/service/folder.h"
 #include "server/service/trainer.h"
 
@@ -14,14 +11,14 @@ enum {
     // Enough for concurrent searches to share passes, and within OpenBLAS's limit on callers.
     QUICK_PLACES = 48,
     MAX_PHOTO_PLACES = 32,
-    LARGE_PIXELS = 2200000, // above a 1080p frame
 };
 
 static bool open_lanes(Service *service, FacedError *error) {
     int threads = service->options.threads;
     const int places[LANE_COUNT] = {[LANE_QUICK] = QUICK_PLACES,
                                     [LANE_PHOTO] = FACED_MIN(2 * threads, MAX_PHOTO_PLACES),
-                                    [LANE_LARGE] = FACED_MIN(threads, MAX_PHOTO_PLACES)};
+                                    [LANE_LARGE] = FACED_MIN(threads, MAX_PHOTO_PLACES),
+                                    [LANE_SANDBOX] = FACED_MIN(2 * threads, MAX_PHOTO_PLACES)};
     for (int lane = 0; lane < LANE_COUNT; lane++)
         if (!(service->lanes[lane] = gate_new(places[lane], service->options.queue_length, error)))
             return false;
@@ -53,6 +50,7 @@ static bool open_parts(Service *service, FacedError *error) {
     return folder_lock(options->data, &service->folder_lock, error) &&
            (service->store = store_open(options->data, options->database, error)) &&
            (service->networks = faced_networks_new(options->models, service->crew, error)) &&
+           (service->sandbox = sandbox_new(options->max_pixels, error)) &&
            (service->mirror = mirror_new(service->store, service->networks, &search, error)) &&
            mirror_sync(service->mirror, error) && open_access(service, error) &&
            open_lanes(service, error) && open_follower(service, error) &&
@@ -90,6 +88,7 @@ void service_close(Service *service) {
     follower_free(service->follower);
     access_free(service->access);
     mirror_free(service->mirror);
+    sandbox_free(service->sandbox);
     faced_networks_free(service->networks);
     faced_crew_free(service->crew);
     store_close(service->store);
@@ -110,29 +109,4 @@ bool service_commit(Service *service, Db *db) {
     FacedError ignored;
     mirror_sync(service->mirror, &ignored);
     return committed;
-}
-
-Gate *service_enter(const Call *call, FacedInput input, FacedBytes file) {
-    FacedImageInfo image = {0};
-    if (input != FACED_INPUT_MATRIX && !faced_image_probe(file, &image, call->error))
-        return NULL;
-    int64_t pixels = (int64_t)image.width * image.height;
-    Lane lane = input == FACED_INPUT_PHOTO ? LANE_PHOTO : LANE_QUICK;
-    // An image past the limit is about to be refused, and need not queue for that.
-    bool refused = pixels > call->service->options.max_pixels;
-    if (pixels > LARGE_PIXELS)
-        lane = refused ? LANE_QUICK : LANE_LARGE;
-    Gate *gate = call->service->lanes[lane];
-    double started = clock_seconds();
-    call->service->entered_at = started;
-    if (!gate_enter_with(gate, call->share, refused ? 0 : image.memory, call->deadline,
-                         call->error))
-        return NULL;
-    metrics_stage(METRIC_STAGE_QUEUE, started);
-    return gate;
-}
-
-void service_leave(BudgetShare *share, Gate *gate) {
-    budget_repay(share);
-    gate_leave(gate);
 }

@@ -13,6 +13,7 @@
 
 #include "core/face/networks.h"
 #include "server/base/gate.h"
+#include "server/sandbox/sandbox.h"
 #include "server/service/access.h"
 #include "server/service/follower.h"
 #include "server/service/mirror.h"
@@ -28,8 +29,8 @@ typedef struct {
     int erasure_seconds; // within which a model that learned from a deleted face is replaced
 } ServiceOptions;
 
-// Work waits in one of three lanes, so that small requests never queue behind large ones.
-typedef enum { LANE_QUICK, LANE_PHOTO, LANE_LARGE, LANE_COUNT } Lane;
+// Work waits in lanes, so that small requests never queue behind large ones. turn.c chooses one.
+typedef enum { LANE_QUICK, LANE_PHOTO, LANE_LARGE, LANE_SANDBOX, LANE_COUNT } Lane;
 
 typedef struct Trainer Trainer;
 
@@ -40,6 +41,7 @@ typedef struct {
     Store *store;
     FacedCrew *crew; // of photos and searches
     FacedNetworks *networks;
+    Sandbox *sandbox;
     Mirror *mirror;
     Follower *follower; // NULL unless the store is shared
     Access *access;
@@ -69,8 +71,3 @@ bool service_ready(Service *service, FacedError *error);
 
 // Ends a write, and shows it to the next request.
 bool service_commit(Service *service, Db *db);
-// Waits for a turn to work on `file`, and for the memory to decode it. A call has one turn at a
-// time.
-Gate *service_enter(const Call *call, FacedInput input, FacedBytes file);
-// Ends the turn that was taken with this share.
-void service_leave(BudgetShare *share, Gate *gate);

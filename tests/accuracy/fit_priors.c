@@ -34,8 +34,10 @@ static void project_file(const FacedRecognizer *recognizer, const char *path, fl
         err(1, "%s", path);
     FacedError error;
     FacedSightings seen;
-    if (!faced_look(&faced_recognizer_info(recognizer)->recipe, (FacedBytes){data, size},
-                    &(FacedLookOptions){.max_pixels = 1 << 24}, &seen, &error) ||
+    FacedFrame frame;
+    if (!faced_frame_of_file((FacedBytes){data, size}, 0, &frame, &error) ||
+        !faced_look(&faced_recognizer_info(recognizer)->recipe, &frame, &(FacedLookOptions){0},
+                    &seen, &error) ||
         !faced_recognizer_project(recognizer, seen.faces->matrix, 1, features, &error))
         errx(1, "%s: %s", path, error.message);
     faced_sightings_free(&seen);

@@ -2,15 +2,14 @@
 
 import functools
 import json
-import re
 import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 from harness.client import eventually, face_fields
+from harness.daemon import status_bytes
 from harness.drawing import draw, encode, face
 from harness.image_files import extent, heif_of, hevc_item
 from harness.photos import need_photos, people, regulars
@@ -50,8 +49,7 @@ def await_metric(daemon, series, check):
 
 
 def peak_bytes(daemon):
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) << 10
+    return status_bytes(daemon.process.pid, "VmHWM")
 
 
 @functools.cache
@@ -102,10 +100,14 @@ def test_images_that_do_not_fit_together_take_turns(serve):
     files = twelve_megapixels() * 2
     before = peak_bytes(daemon)
     wires = [Wire(daemon).post(IDENTIFY, file, withheld=1) for file in files]
+    most_resident = 0
     for wire in [wire.finish() for wire in wires]:
+        while not wire.readable(0.005):
+            most_resident = max(most_resident, daemon.resident_bytes())
         wire.reply().expect(200)
-    # Each takes up to 84 MiB.
+    # Each takes up to 84 MiB, in the daemon or in a worker. A worker itself takes 4 MiB.
     assert peak_bytes(daemon) - before < (32 + 84) * MIB
+    assert most_resident - before < (32 + 84 + 4 * len(files)) * MIB
     await_metric(daemon, BUFFERED, lambda size: size == 0)
 
 

@@ -77,7 +77,9 @@ int fdatasync(int file) {
 
 __attribute__((constructor)) static void attach(void) {
     const char *path = getenv("FAULTS_FILE");
-    int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    if (!path) // a decode worker
+        return;
+    int file = open(path, O_RDWR | O_CLOEXEC);
     void *memory = mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (memory == MAP_FAILED)
         abort();

@@ -3,6 +3,7 @@
 #include "core/base/common.h"
 #include "core/subspace/blas.h"
 #include "server/base/text.h"
+#include "server/sandbox/sandbox.h"
 
 #include <limits.h>
 
@@ -54,7 +55,8 @@ static const char *flag_value(char **argv, const char *flag) {
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
-    (void)argc;
+    if (*argc == 2 && strcmp((*argv)[1], SANDBOX_ARGUMENT) == 0)
+        sandbox_work();
     const char *name = flag_value(*argv, "--target="), *kernel;
     for (size_t i = 0; i < FACED_COUNT(TARGETS); i++)
         if (!name)

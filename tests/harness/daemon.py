@@ -1,6 +1,8 @@
 """Runs the built daemon on a free loopback port."""
 
+import contextlib
 import os
+import re
 import select
 import signal
 import subprocess
@@ -23,6 +25,14 @@ ON_POSTGRES = os.environ.get("FACED_TEST_DATABASE") == "postgres"
 def clean_environment():
     """The environment without the developer's own settings."""
     return {name: value for name, value in os.environ.items() if not name.startswith("FACED_")}
+
+
+def status_bytes(pid, field):
+    """0 for a process that has ended."""
+    with contextlib.suppress(OSError):
+        if found := re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            return int(found[1]) << 10
+    return 0
 
 
 class StartFailed(Exception):
@@ -86,9 +96,20 @@ class Daemon:
     def kill(self):
         assert self.end(signal.SIGKILL) == -signal.SIGKILL, self.log[-8000:]
 
+    def workers(self):
+        """The process ids of its decode workers."""
+        found = []
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):  # a process that has ended meanwhile
+                if int(path.read_text().rpartition(")")[2].split()[1]) == self.process.pid:
+                    found.append(int(path.parent.name))
+        return found
+
     def resident_bytes(self):
+        """Its workers add only their own memory, since they share its program and libraries."""
         pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
-        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+        own = (status_bytes(worker, "RssAnon") for worker in self.workers())
+        return int(pages) * os.sysconf("SC_PAGE_SIZE") + sum(own)
 
     def __enter__(self):
         return self.start()

@@ -4,10 +4,13 @@ import functools
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from harness.daemon import MODELS, ROOT
+from harness.daemon import MODELS, ROOT, Daemon
+from harness.drawing import draw, gallery, person_name
+from harness.image_files import LOSSLESS, LOSSY
 
 from install import job
 from install.checkout import MAKERS_FILES, built_clone, copy_makers_files, run
@@ -116,6 +119,19 @@ def test_the_unit_is_valid_and_confined(prefix):
     assert "faced" not in run("sh", "-c", 'systemd-analyze verify --man=no "$0" 2>&1', unit)
     # Exposure, from 0 to 100. An unconfined service has 96.
     run("systemd-analyze", "security", "--offline=yes", "--threshold=20", unit)
+
+
+def test_workers_decode_under_the_filters_of_the_unit(prefix, tmp_path):
+    unit = prefix / "lib/systemd/system/faced.service"
+    wrapper = [sys.executable, Path(__file__).with_name("as_the_unit.py"), unit]
+    with Daemon(tmp_path, wrapper=wrapper, binary=prefix / "bin/faced") as daemon:
+        crops = daemon.client.create("crops", input="crop")
+        crops.enrol_all(gallery(3, 1))
+        for make in (LOSSLESS | LOSSY).values():
+            assert crops.nearest(make(draw(1).convert("RGB")))["identity"] == person_name(1)
+        (worker,) = daemon.workers()
+        status = Path(f"/proc/{worker}/status").read_text()
+        assert int(re.search(r"Seccomp_filters:\t(\d+)", status)[1]) >= 3
 
 
 def test_the_users_own_files_survive_installing_and_uninstalling(tmp_path):

@@ -72,7 +72,7 @@ static void every_format_gives_back_its_pixels_and_the_same_grey(void **state) {
         FacedImage image = writer->lossless ? noise_image(&random, 40, 3, 4)
                                             : smooth_image(40 + round, 200 - round, 3);
         FacedImage luma;
-        assert_true(faced_image_to_grey(&image, &luma, &(FacedError){0}));
+        assert_true(faced_image_convert(&image, 1, &luma, &(FacedError){0}));
         FacedBuffer file = {0};
         writer->write(&image, &file);
         assert_probes_as(faced_buffer_bytes(&file), writer->name, image.width, image.height);
@@ -104,10 +104,9 @@ static void the_pixel_limit_is_exact_in_every_format(void **state) {
     (void)state;
     for (size_t i = 0; i < IMAGE_WRITER_COUNT; i++) {
         FacedBuffer file = smooth_file(&image_writers[i], 30, 20);
-        FacedImage image =
-            decode(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 600, 0, 0, NULL});
-        FacedError error = refusal(faced_buffer_bytes(&file),
-                                   (FacedDecodeOptions){3, 599, 1, 1, NULL}, "image_too_large");
+        FacedImage image = decode(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 600, 0, 0});
+        FacedError error = refusal(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 599, 1, 1},
+                                   "image_too_large");
         assert_int_equal(error.kind, FACED_TOO_LARGE);
         assert_non_null(strstr(error.message, "30 x 20"));
         faced_image_free(&image);
@@ -215,7 +214,7 @@ static void a_jpeg_shrinks_on_load_but_not_below_the_upright_minimum(void **stat
     int cases[][3] = {{0, 0, 160},   {20, 40, 20}, {21, 0, 40},    {0, 81, 80},
                       {80, 160, 80}, {81, 1, 160}, {999, 999, 160}};
     for (size_t i = 0; i < FACED_COUNT(cases); i++) {
-        FacedDecodeOptions options = {1, 1 << 20, cases[i][0], cases[i][1], NULL};
+        FacedDecodeOptions options = {1, 1 << 20, cases[i][0], cases[i][1]};
         FacedImage image;
         FacedImageInfo info;
         assert_true(faced_image_decode(faced_buffer_bytes(&tall), &options, &image, &info,

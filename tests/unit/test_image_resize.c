@@ -86,7 +86,7 @@ static void grey_is_bt601_luma(void **state) {
     FacedImage colours = {5, 1, 3,
                           (uint8_t[]){255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255, 7, 7, 7}};
     FacedImage grey;
-    assert_true(faced_image_to_grey(&colours, &grey, &(FacedError){0}));
+    assert_true(faced_image_convert(&colours, 1, &grey, &(FacedError){0}));
     assert_int_equal(
         image_difference(&grey, &(FacedImage){5, 1, 1, (uint8_t[]){76, 150, 29, 255, 7}}), 0);
     faced_image_free(&grey);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { ROWS = 12, COLUMNS = 10 };
-static const FacedLookOptions options = {.max_pixels = 1 << 20, .whole_image = true};
+static const FacedLookOptions options = {.whole_image = true};
 
 static FacedRecipe recipe_for(FacedInput input, FacedDescriptor descriptor) {
     return (FacedRecipe){.input = input, .descriptor = descriptor, .size = {ROWS, COLUMNS}};
@@ -21,15 +21,22 @@ static FacedBuffer png_of(FacedImage image) {
     return file;
 }
 
+static FacedFrame frame_of(const FacedBuffer *file) {
+    FacedFrame frame;
+    FacedError error;
+    assert_true(faced_frame_of_file(faced_buffer_bytes(file), 0, &frame, &error));
+    return frame;
+}
+
 // Checks that enrolment and identification give the same X, and returns the box.
-static FacedBox assert_paths_agree(FacedRecipe recipe, FacedBytes file, double tolerance) {
+static FacedBox assert_paths_agree(FacedRecipe recipe, FacedFrame frame, double tolerance) {
     FacedSightings sightings;
     FacedSample sample;
     FacedError error;
     float matrix[ROWS * COLUMNS];
-    assert_true(faced_look(&recipe, file, &options, &sightings, &error));
+    assert_true(faced_look(&recipe, &frame, &options, &sightings, &error));
     assert_int_equal(sightings.count, 1);
-    assert_true(faced_capture(&recipe, file, &options, &sample, &error));
+    assert_true(faced_capture(&recipe, &frame, &options, &sample, &error));
     assert_true(faced_sample_describe(&recipe, &sample, matrix, &error));
     for (size_t i = 0; i < FACED_COUNT(matrix); i++)
         assert_near(matrix[i], sightings.faces[0].matrix[i], tolerance);
@@ -45,15 +52,36 @@ static void enrolment_and_identification_agree_at_any_size(void **state) {
     for (int round = 0; round < 20; round++) {
         const int width = 32 + (int)faced_random_below(&random, 300), height = width * 6 / 5;
         FacedBuffer file = png_of(smooth_image(width, height, 3));
-        const FacedBytes bytes = faced_buffer_bytes(&file);
+        const FacedFrame frame = frame_of(&file);
         const FacedBox crop =
-            assert_paths_agree(recipe_for(FACED_INPUT_CROP, FACED_DESCRIPTOR_PIXELS), bytes, 0);
+            assert_paths_agree(recipe_for(FACED_INPUT_CROP, FACED_DESCRIPTOR_PIXELS), frame, 0);
         // An enrolled photo has been through JPEG.
         const FacedBox photo =
-            assert_paths_agree(recipe_for(FACED_INPUT_PHOTO, FACED_DESCRIPTOR_PIXELS), bytes, 3);
+            assert_paths_agree(recipe_for(FACED_INPUT_PHOTO, FACED_DESCRIPTOR_PIXELS), frame, 3);
         assert_memory_equal(&crop, (&(FacedBox){0, 0, width, height}), sizeof crop);
         assert_memory_equal(&photo, &crop, sizeof crop);
         faced_buffer_free(&file);
+    }
+}
+
+static void a_decoded_frame_is_described_as_its_file_is(void **state) {
+    (void)state;
+    for (int round = 0; round < 4; round++) {
+        const FacedRecipe recipe =
+            recipe_for(round / 2 ? FACED_INPUT_PHOTO : FACED_INPUT_CROP, FACED_DESCRIPTOR_PIXELS);
+        FacedImage image = smooth_image(90, 70, round % 2 ? 3 : 1);
+        FacedBuffer file = png_of(smooth_image(90, 70, image.channels));
+        const FacedFrame frames[] = {faced_frame_of_pixels(&image), frame_of(&file)};
+        FacedSightings seen[2];
+        FacedError error;
+        for (int i = 0; i < 2; i++)
+            assert_true(faced_look(&recipe, &frames[i], &options, &seen[i], &error));
+        assert_memory_equal(seen[0].faces->matrix, seen[1].faces->matrix,
+                            sizeof(float) * ROWS * COLUMNS);
+        faced_sightings_free(&seen[0]);
+        faced_sightings_free(&seen[1]);
+        faced_buffer_free(&file);
+        faced_image_free(&image);
     }
 }
 
@@ -63,12 +91,13 @@ static void a_flat_crop_is_no_face(void **state) {
     FacedImage image = smooth_image(37, 41, 1);
     memset(image.pixels, 201, (size_t)37 * 41);
     FacedBuffer file = png_of(image);
+    const FacedFrame frame = frame_of(&file);
     FacedSightings sightings;
     FacedSample sample;
     FacedError error;
-    assert_true(faced_look(&recipe, faced_buffer_bytes(&file), &options, &sightings, &error));
+    assert_true(faced_look(&recipe, &frame, &options, &sightings, &error));
     assert_int_equal(sightings.count, 0);
-    assert_false(faced_capture(&recipe, faced_buffer_bytes(&file), &options, &sample, &error));
+    assert_false(faced_capture(&recipe, &frame, &options, &sample, &error));
     assert_string_equal(error.code, "no_face");
     faced_buffer_free(&file);
 }
@@ -77,8 +106,10 @@ static void assert_matrix_refused(FacedRecipe recipe, FacedBytes floats) {
     FacedSightings sightings;
     FacedSample sample;
     FacedError looking, capturing;
-    assert_false(faced_look(&recipe, floats, &options, &sightings, &looking));
-    assert_false(faced_capture(&recipe, floats, &options, &sample, &capturing));
+    assert_false(
+        faced_look(&recipe, &(FacedFrame){.file = floats}, &options, &sightings, &looking));
+    assert_false(
+        faced_capture(&recipe, &(FacedFrame){.file = floats}, &options, &sample, &capturing));
     assert_string_equal(looking.code, "invalid_matrix");
     assert_string_equal(capturing.code, "invalid_matrix");
 }
@@ -88,7 +119,7 @@ static void a_matrix_must_be_whole_and_finite(void **state) {
     const FacedRecipe recipe = recipe_for(FACED_INPUT_MATRIX, FACED_DESCRIPTOR_MATRIX);
     float values[ROWS * COLUMNS] = {1, -2, 3e30f};
     const FacedBytes floats = {(const uint8_t *)values, sizeof values};
-    assert_paths_agree(recipe, floats, 0);
+    assert_paths_agree(recipe, (FacedFrame){.file = floats}, 0);
     assert_matrix_refused(recipe, (FacedBytes){floats.data, floats.size - 1});
     values[ROWS * COLUMNS - 1] = INFINITY;
     assert_matrix_refused(recipe, floats);
@@ -111,6 +142,7 @@ static void a_damaged_sample_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(enrolment_and_identification_agree_at_any_size),
+        cmocka_unit_test(a_decoded_frame_is_described_as_its_file_is),
         cmocka_unit_test(a_flat_crop_is_no_face),
         cmocka_unit_test(a_matrix_must_be_whole_and_finite),
         cmocka_unit_test(a_damaged_sample_is_refused),

@@ -44,6 +44,8 @@ const FacedFormat *faced_format_of(FacedBytes file);
 // For a file that begins as a TIFF does.
 bool faced_tiff_is_camera_raw(FacedBytes file);
 
+// Refuses more than `max_pixels`, or than the default for 0.
+bool faced_check_pixel_count(int64_t width, int64_t height, int64_t max_pixels, FacedError *error);
 // Records the stored size, and refuses one that is empty or past the limits.
 bool faced_reading_measure(FacedReading *reading, int64_t width, int64_t height);
 // Takes the orientation from an EXIF block, with or without its "Exif" prefix.

@@ -33,8 +33,13 @@ static const Coding codings[] = {
     {"encv", .name = "encryption"},
 };
 
-static void load_plugins(void) {
+static void start_libheif(void) {
     heif_init(NULL);
+}
+
+void faced_image_load_plugins(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libheif);
 }
 
 // libheif would call most of these files damaged.
@@ -153,8 +158,7 @@ static bool open_file(FacedReading *reading, struct heif_context *file, FacedBuf
 }
 
 bool faced_read_heif(FacedReading *reading) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_plugins);
+    faced_image_load_plugins();
     struct heif_context *file = heif_context_alloc();
     if (!file)
         return faced_out_of_memory(reading->error);

@@ -8,6 +8,7 @@
 
 // Each scan of a progressive file is a pass over the whole image. Encoders write about ten.
 enum { MAX_SCANS = 100 };
+enum { ROWS_AT_ONCE = 16 };
 // A file may lose its last row of blocks, and one more for each ROWS_PER_LOSS. In a picture of
 // fewer than MIN_ROWS, even one is too much.
 enum { ROWS_PER_LOSS = 40, MIN_ROWS = 6 };
@@ -152,56 +153,41 @@ static bool read_header(FacedReading *reading, j_decompress_ptr codec) {
     return true;
 }
 
-static bool try_work(FacedReading *reading, j_decompress_ptr codec,
-                     struct jpeg_progress_mgr *progress, FacedJpegWork *work, void *context) {
-    if (setjmp(((FacedJpegErrors *)codec->err)->escape))
-        return explain_failure(reading, codec);
-    jpeg_create_decompress(codec);
-    codec->progress = progress;
-    return read_header(reading, codec) && work(reading, codec, context);
-}
-
-bool faced_jpeg_open(FacedReading *reading, FacedJpegWork *work, void *context) {
-    FacedJpegErrors errors;
-    FacedBytes exif = {0};
-    struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
-    struct jpeg_decompress_struct codec = {.err = faced_jpeg_catch(&errors), .client_data = &exif};
-    bool ok = try_work(reading, &codec, &progress, work, context);
-    jpeg_destroy_decompress(&codec);
-    return ok;
-}
-
-void faced_jpeg_read_rows(j_decompress_ptr codec, int end, const FacedImage *image) {
-    for (int top; (top = (int)codec->output_scanline) < end;) {
-        JSAMPROW rows[FACED_JPEG_ROWS_AT_ONCE];
-        int count = FACED_MIN(FACED_JPEG_ROWS_AT_ONCE, end - top);
-        for (int i = 0; i < count; i++)
-            rows[i] = faced_image_row(image, top + i);
-        jpeg_read_scanlines(codec, rows, (JDIMENSION)count);
-    }
-}
-
-static bool read_pixels(FacedReading *reading, j_decompress_ptr codec, void *context) {
-    (void)context;
-    if (!reading->options)
-        return true;
+static bool read_pixels(FacedReading *reading, j_decompress_ptr codec) {
     FacedImage *image = &reading->image;
     jpeg_calc_output_dimensions(codec);
     if (!faced_image_allocate(image, (int)codec->output_width, (int)codec->output_height,
                               codec->output_components, reading->error))
         return false;
-    if (faced_jpeg_splits(reading, codec)) {
-        if (!faced_jpeg_read_in_two(reading))
-            return false;
-    } else {
-        jpeg_start_decompress(codec);
-        faced_jpeg_read_rows(codec, image->height, image);
+    jpeg_start_decompress(codec);
+    for (int top; (top = (int)codec->output_scanline) < image->height;) {
+        JSAMPROW rows[ROWS_AT_ONCE];
+        const int count = FACED_MIN(ROWS_AT_ONCE, image->height - top);
+        for (int i = 0; i < count; i++)
+            rows[i] = faced_image_row(image, top + i);
+        jpeg_read_scanlines(codec, rows, (JDIMENSION)count);
     }
     if (codec->out_color_space == JCS_CMYK)
         inks_to_rgb(image);
     return true;
 }
 
+// libjpeg's errors leave this by a jump, so it owns nothing.
+static bool try_reading(FacedReading *reading, j_decompress_ptr codec,
+                        struct jpeg_progress_mgr *progress) {
+    if (setjmp(((FacedJpegErrors *)codec->err)->escape))
+        return explain_failure(reading, codec);
+    jpeg_create_decompress(codec);
+    codec->progress = progress;
+    return read_header(reading, codec) && (!reading->options || read_pixels(reading, codec));
+}
+
 bool faced_read_jpeg(FacedReading *reading) {
-    return faced_jpeg_open(reading, read_pixels, NULL);
+    FacedJpegErrors errors;
+    FacedBytes exif = {0};
+    struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
+    struct jpeg_decompress_struct codec = {.err = faced_jpeg_catch(&errors), .client_data = &exif};
+    bool ok = try_reading(reading, &codec, &progress);
+    jpeg_destroy_decompress(&codec);
+    return ok;
 }

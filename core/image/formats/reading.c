@@ -9,6 +9,15 @@
 // JPEG's own limit. It bounds the tables that libraries and the resizer keep for each row.
 enum { MAX_SIDE = 65535 };
 
+bool faced_check_pixel_count(int64_t width, int64_t height, int64_t max_pixels, FacedError *error) {
+    const int64_t limit = max_pixels ? max_pixels : FACED_DEFAULT_MAX_PIXELS;
+    return width * height <= limit ||
+           faced_fail(error, FACED_TOO_LARGE, "image_too_large",
+                      "The image has %" PRId64 " pixels (%" PRId64 " x %" PRId64
+                      "), and the limit is %" PRId64 ". Scale it down, or raise max_pixels.",
+                      width * height, width, height, limit);
+}
+
 bool faced_reading_measure(FacedReading *reading, int64_t width, int64_t height) {
     if (width < 1 || height < 1)
         return faced_reading_damaged(reading, "its header gives no size");
@@ -17,11 +26,9 @@ bool faced_reading_measure(FacedReading *reading, int64_t width, int64_t height)
                           "The image is %" PRId64 " x %" PRId64
                           " pixels, and the limit is %d a side. Scale it down.",
                           width, height, MAX_SIDE);
-    if (reading->options && width * height > reading->options->max_pixels)
-        return faced_fail(reading->error, FACED_TOO_LARGE, "image_too_large",
-                          "The image has %" PRId64 " pixels (%" PRId64 " x %" PRId64
-                          "), and the limit is %" PRId64 ". Scale it down, or raise max_pixels.",
-                          width * height, width, height, reading->options->max_pixels);
+    if (reading->options &&
+        !faced_check_pixel_count(width, height, reading->options->max_pixels, reading->error))
+        return false;
     bool swapped = faced_orientation_swaps_sides(reading->orientation);
     reading->info.width = (int)(swapped ? height : width);
     reading->info.height = (int)(swapped ? width : height);

@@ -15,7 +15,6 @@ typedef struct {
 
 // The first match counts.
 static const Signature signatures[] = {
-    {AT(0, "\xff\xd8\xff"), {"JPEG", faced_read_jpeg}},
     {AT(0, "\x89PNG"), {"PNG", faced_read_png}},
     {AT(0, "P5"), {"PGM", faced_read_pnm}},
     {AT(0, "P2"), {"PGM", faced_read_pnm}},
@@ -97,7 +96,15 @@ static const FacedFormat *format_by_brand(FacedBytes head) {
     return NULL;
 }
 
+bool faced_image_is_jpeg(FacedBytes file) {
+    return holds(file, AT(0, "\xff\xd8\xff"));
+}
+
 const FacedFormat *faced_format_of(FacedBytes file) {
+    // First, so that no other format's library ever sees a file that passes for a JPEG.
+    static const FacedFormat jpeg = {"JPEG", faced_read_jpeg};
+    if (faced_image_is_jpeg(file))
+        return &jpeg;
     FacedBytes head = {file.data, FACED_MIN(file.size, HEAD_SIZE)};
     const FacedFormat *branded = holds(head, AT(4, "ftyp")) ? format_by_brand(head) : NULL;
     if (branded)

@@ -192,7 +192,8 @@ static bool read_page(FacedReading *reading, TIFF *tiff) {
         return false;
     // libtiff holds a whole strip or tile, which may be the whole image.
     uint64_t piece = TIFFIsTiled(tiff) ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
-    reading->pixel_memory += (int)FACED_MIN(piece / width / height, 4 * MAX_PIXEL_SIZE);
+    reading->pixel_memory += (int)FACED_MIN(
+        piece / width / height, (uint64_t)(FACED_MOST_PIXEL_MEMORY - reading->pixel_memory));
     return !reading->options || read_pixels(reading, tiff, width, height);
 }
 

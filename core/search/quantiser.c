@@ -1,7 +1,7 @@
 // Centres each dimension on its mean and orders them by variance. A weight is the root of the
 // standard deviation, which shares the rounding error between the faces' codes (least with steps
 // in proportion to the deviation) and the query's (least with equal steps).
-#include "core/search/frame.h"
+#include "core/search/quantiser.h"
 
 #include "core/base/common.h"
 
@@ -34,7 +34,7 @@ static int most_varied_first(const void *left, const void *right) {
     return (a->spread < b->spread) - (a->spread > b->spread);
 }
 
-static void append_column(FacedFrame *stage, const Column *column, double largest_spread) {
+static void append_column(FacedQuantiser *stage, const Column *column, double largest_spread) {
     double ratio = largest_spread > 0 ? column->spread / largest_spread : 1;
     size_t at = stage->width++;
     stage->dimension[at] = column->dimension;
@@ -43,8 +43,8 @@ static void append_column(FacedFrame *stage, const Column *column, double larges
     stage->inverse[at] = 1 / stage->weight[at];
 }
 
-bool faced_frame_learn(FacedFrame *frame, const float *rows, size_t count, size_t dimensions,
-                       FacedError *error) {
+bool faced_quantiser_learn(FacedQuantiser *frame, const float *rows, size_t count,
+                           size_t dimensions, FacedError *error) {
     Column *columns = calloc(dimensions, sizeof *columns);
     if (!columns)
         return faced_out_of_memory(error);

@@ -17,12 +17,12 @@ typedef struct __attribute__((aligned(64))) {
     float weight[FACED_STAGE];  // the relative size of a quantisation step, from 1/8 to 1
     float inverse[FACED_STAGE]; // of the weight
     size_t width;
-} FacedFrame;
+} FacedQuantiser;
 
 static inline size_t faced_stages(size_t dimensions) {
     return (dimensions + FACED_STAGE - 1) / FACED_STAGE;
 }
 
 // Fills faced_stages(dimensions) zeroed stages from a sample of `count` rows, at least 8.
-bool faced_frame_learn(FacedFrame *frame, const float *rows, size_t count, size_t dimensions,
-                       FacedError *error);
+bool faced_quantiser_learn(FacedQuantiser *frame, const float *rows, size_t count,
+                           size_t dimensions, FacedError *error);

@@ -1,0 +1,78 @@
+#include "server/service/turn.h"
+
+#include "server/base/clock.h"
+#include "server/base/metrics.h"
+
+enum {
+    LARGE_PIXELS = 2200000, // above a 1080p frame
+    // An image that takes no more than this to decode needs only one visit to the sandbox.
+    SMALL_MEMORY = 1 << 20,
+    SMALL_FILE = 256 << 10,
+};
+
+static bool enter(const Call *call, Lane lane, size_t memory, Turn *turn) {
+    Gate *gate = call->service->lanes[lane];
+    const double started = clock_seconds();
+    call->service->entered_at = started;
+    if (!gate_enter_with(gate, call->share, memory, call->deadline, call->error))
+        return false;
+    metrics_stage(METRIC_STAGE_QUEUE, started);
+    turn->gate = gate;
+    turn->share = call->share;
+    return true;
+}
+
+static Lane lane_for(int width, int height, Lane usual) {
+    return (int64_t)width * height > LARGE_PIXELS ? LANE_LARGE : usual;
+}
+
+// Only a worker may read the header, so an image's size is not known until it has had a first turn.
+// A larger image then waits again, in the lane and for the memory that its size calls for. The
+// worker's copy of the file is covered by what its request's body was charged.
+static bool decode_in_sandbox(const Call *call, FacedBytes file, int channels, Turn *turn) {
+    size_t memory = SMALL_MEMORY;
+    Lane lane = file.size <= SMALL_FILE ? LANE_SANDBOX : LANE_PHOTO;
+    for (int visit = 0; visit < 2; visit++) {
+        if (!enter(call, lane, visit ? memory : 0, turn) ||
+            !sandbox_decode(call->service->sandbox, call->share, file, channels, &memory,
+                            &turn->pixels, call->error)) {
+            turn_end(turn);
+            return false;
+        }
+        if (turn->pixels.pixels) {
+            turn->frame = faced_frame_of_pixels(&turn->pixels);
+            return true;
+        }
+        lane = lane_for(turn->pixels.width, turn->pixels.height, LANE_PHOTO);
+        turn_end(turn);
+    }
+    return faced_fail(call->error, FACED_UNUSABLE, "bad_image",
+                      "The decoder gave two sizes for this file. Save it as a JPEG.");
+}
+
+bool turn_begin(const Call *call, Lane lane, Turn *turn) {
+    *turn = (Turn){0};
+    return enter(call, lane, 0, turn);
+}
+
+bool turn_begin_on_file(const Call *call, FacedInput input, FacedBytes file, Turn *turn) {
+    *turn = (Turn){.frame.file = file};
+    if (input == FACED_INPUT_MATRIX)
+        return enter(call, LANE_QUICK, 0, turn);
+    const bool photo = input == FACED_INPUT_PHOTO;
+    if (!faced_image_is_jpeg(file))
+        return decode_in_sandbox(call, file, photo ? 3 : 1, turn);
+    FacedFrame *frame = &turn->frame;
+    return faced_frame_of_file(file, call->service->options.max_pixels, frame, call->error) &&
+           enter(call, lane_for(frame->width, frame->height, photo ? LANE_PHOTO : LANE_QUICK),
+                 frame->memory, turn);
+}
+
+void turn_end(Turn *turn) {
+    faced_image_free(&turn->pixels);
+    if (turn->gate) {
+        budget_repay(turn->share);
+        gate_leave(turn->gate);
+    }
+    *turn = (Turn){0};
+}

@@ -1,0 +1,117 @@
+// JPEGs that are cut short, in every coding.
+#include "core/base/common.h"
+#include "tests/unit/support/image_files.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+#include <jpeglib.h>
+
+typedef enum { BASELINE, ARITHMETIC, SCAN_PER_COLOUR, PROGRESSIVE } Coding;
+
+static FacedBuffer noisy_jpeg(FacedRandom *random, Coding coding) {
+    static const jpeg_scan_info scans[] = {
+        {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}};
+    struct jpeg_error_mgr errors;
+    struct jpeg_compress_struct codec = {.err = jpeg_std_error(&errors)};
+    jpeg_create_compress(&codec);
+    FacedBuffer file = {0};
+    unsigned long size = 0;
+    jpeg_mem_dest(&codec, &file.data, &size);
+    codec.image_width = 150 + faced_random_below(random, 50);
+    codec.image_height = 1500 + faced_random_below(random, 500);
+    codec.input_components = 3;
+    codec.in_color_space = JCS_RGB;
+    jpeg_set_defaults(&codec);
+    jpeg_set_quality(&codec, 90, TRUE);
+    codec.restart_interval = 7 * faced_random_below(random, 2);
+    codec.arith_code = coding == ARITHMETIC;
+    if (coding == SCAN_PER_COLOUR) {
+        codec.scan_info = scans;
+        codec.num_scans = FACED_COUNT(scans);
+    }
+    if (coding == PROGRESSIVE)
+        jpeg_simple_progression(&codec);
+    jpeg_start_compress(&codec, TRUE);
+    while (codec.next_scanline < codec.image_height) {
+        uint64_t row[100];
+        for (size_t i = 0; i < FACED_COUNT(row); i++)
+            row[i] = faced_random_next(random);
+        jpeg_write_scanlines(&codec, &(JSAMPROW){(uint8_t *)row}, 1);
+    }
+    jpeg_finish_compress(&codec);
+    jpeg_destroy_compress(&codec);
+    file.size = file.capacity = size;
+    return file;
+}
+
+static void a_cut_anywhere_is_refused(void **state) {
+    (void)state;
+    FacedBuffer file = noisy_jpeg(&(FacedRandom){2}, BASELINE);
+    for (size_t percent = 40; percent < 100; percent += 3) {
+        const FacedDecodeOptions options = {.channels = 3};
+        FacedImage image;
+        FacedError error;
+        assert_false(faced_image_decode((FacedBytes){file.data, file.size * percent / 100},
+                                        &options, &image, NULL, &error));
+        assert_string_equal(error.code, "bad_image");
+    }
+    faced_buffer_free(&file);
+}
+
+// Empty if the file is refused.
+static FacedImage decode_first(const FacedBuffer *file, size_t size) {
+    const FacedDecodeOptions options = {.channels = 3};
+    FacedImage image;
+    FacedError error;
+    if (!faced_image_decode((FacedBytes){file->data, size}, &options, &image, NULL, &error))
+        assert_string_equal(error.code, "bad_image");
+    return image;
+}
+
+static void a_file_may_lose_its_last_bytes_in_every_coding(void **state) {
+    (void)state;
+    FacedRandom random = {3};
+    for (int round = 0; round < 12; round++) {
+        FacedBuffer file = noisy_jpeg(&random, round % 4);
+        FacedImage whole = decode_first(&file, file.size);
+        for (size_t lost = 1; lost <= 128; lost *= 2) {
+            FacedImage image = decode_first(&file, file.size - lost);
+            assert_int_equal(image.height, whole.height);
+            size_t rows = whole.height - (lost <= 2 ? 0 : 40);
+            assert_memory_equal(image.pixels, whole.pixels, rows * whole.width * 3);
+            faced_image_free(&image);
+        }
+        for (size_t percent = 10; percent <= (round % 4 == PROGRESSIVE ? 70 : 95); percent += 5)
+            assert_null(decode_first(&file, file.size * percent / 100).pixels);
+        faced_image_free(&whole);
+        faced_buffer_free(&file);
+    }
+}
+
+static void a_file_that_ends_between_scans_is_refused(void **state) {
+    (void)state;
+    for (Coding coding = SCAN_PER_COLOUR; coding <= PROGRESSIVE; coding++) {
+        FacedBuffer file = noisy_jpeg(&(FacedRandom){4}, coding);
+        int scans = 0;
+        for (size_t at = 0; at + 1 < file.size; at++)
+            if (file.data[at] == 0xff && file.data[at + 1] == 0xda) {
+                assert_null(decode_first(&file, at).pixels);
+                scans++;
+            }
+        assert_int_equal(scans, coding == PROGRESSIVE ? 10 : 3);
+        faced_buffer_free(&file);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cut_anywhere_is_refused),
+        cmocka_unit_test(a_file_may_lose_its_last_bytes_in_every_coding),
+        cmocka_unit_test(a_file_that_ends_between_scans_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
