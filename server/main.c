@@ -1,5 +1,5 @@
 #include "core/subspace/blas.h"
-#include "server/commands/commands.h"
+#include "server/cli/commands.h"
 #include "server/sandbox/sandbox.h"
 
 #include <stdio.h>

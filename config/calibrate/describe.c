@@ -7,23 +7,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static float off_centre(const FacedSighting *face, FacedFrame photo) {
+static float off_centre(const FacedDetectedFace *face, FacedFrame photo) {
     const FacedPoint nose = face->landmarks[2];
     return hypotf(nose.x / (float)photo.width - 0.5f, nose.y / (float)photo.height - 0.5f);
 }
 
 static void describe(const FacedRecipe *recipe, FacedBytes file) {
-    const FacedLookOptions options = {0};
-    const FacedSighting *central = NULL;
-    FacedSightings seen = {0};
+    const FacedExtractOptions options = {0};
+    const FacedDetectedFace *central = NULL;
+    FacedDetectedFaces seen = {0};
     FacedFrame photo;
     FacedError error;
     if (!faced_frame_of_file(file, 0, &photo, &error) ||
-        !faced_look(recipe, &photo, &options, &seen, &error))
+        !faced_extract_faces(recipe, &photo, &options, &seen, &error))
         fprintf(stderr, "%s\n", error.message);
     // A face far from the centre is a bystander's.
     float nearest = 0.3f;
-    for (const FacedSighting *face = seen.faces; face < seen.faces + seen.count; face++)
+    for (const FacedDetectedFace *face = seen.faces; face < seen.faces + seen.count; face++)
         if (face->matrix && off_centre(face, photo) < nearest) {
             nearest = off_centre(face, photo);
             central = face;
@@ -36,7 +36,7 @@ static void describe(const FacedRecipe *recipe, FacedBytes file) {
     }
     for (int i = 0; !central && i < 1 + 2 * FACED_LANDMARKS + outputs; i++)
         fwrite(&(float){0}, sizeof(float), 1, stdout);
-    faced_sightings_free(&seen);
+    faced_detected_faces_free(&seen);
 }
 
 int main(int count, char **arguments) {

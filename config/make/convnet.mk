@@ -1,13 +1,13 @@
 # The reader of ONNX files, which protobuf-c writes from onnx.proto.
 CORE_LIBRARIES += libprotobuf-c
 GENERATED := build/generated
-ONNX_READER := $(GENERATED)/core/convnet/onnx.pb-c.c
+ONNX_READER := $(GENERATED)/core/network/convnet/onnx.pb-c.c
 FEATURE_FLAGS += -isystem $(GENERATED)
 CORE_SOURCES += $(ONNX_READER)
 
-$(ONNX_READER): core/convnet/onnx.proto
+$(ONNX_READER): core/network/convnet/onnx.proto
 	@mkdir -p $(GENERATED)
 	@protoc-c --c_out=$(GENERATED) $<
 
-$(call objects,core/convnet/graph.c core/convnet/translate.c tests/unit/support/networks.c): \
+$(call objects,core/network/convnet/graph.c core/network/convnet/translate.c tests/unit/support/networks.c): \
 	$(ONNX_READER)

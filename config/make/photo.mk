@@ -20,10 +20,10 @@ endif
 ifdef runtime_folder
 runtime_name := $(shell objdump -p $(runtime_folder)/libonnxruntime.so | awk '/SONAME/ {print $$2}')
 FEATURE_FLAGS += $(runtime_flags) -DFACED_ONNX_RUNTIME='"$(runtime_name)"'
-CORE_SOURCES := $(filter-out core/face/runtime_absent.c,$(CORE_SOURCES))
+CORE_SOURCES := $(filter-out core/network/runtime_absent.c,$(CORE_SOURCES))
 else
-NOT_COMPILED += core/face/runtime_onnx.c
-CORE_SOURCES := $(filter-out core/face/runtime_onnx.c,$(CORE_SOURCES))
+NOT_COMPILED += core/network/runtime_onnx.c
+CORE_SOURCES := $(filter-out core/network/runtime_onnx.c,$(CORE_SOURCES))
 endif
 
 # Rewritten only when the runtime comes, goes or changes.

@@ -8,5 +8,5 @@ test-sanitizers: ## run the tests under the address, undefined-behaviour and thr
 
 # Without these, every photo in the tests takes seconds. The loop that is left out reads only
 # constants and its own thread's scratch.
-$(call objects,$(wildcard core/convnet/*.c)): CFLAGS += $(if $(SANITIZE),-O2)
-$(call objects,$(wildcard core/convnet/multiply_*.c)): sanitize_thread :=
+$(call objects,$(wildcard core/network/convnet/*.c)): CFLAGS += $(if $(SANITIZE),-O2)
+$(call objects,$(wildcard core/network/convnet/multiply_*.c)): sanitize_thread :=

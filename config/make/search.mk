@@ -1,5 +1,5 @@
 # What the search needs to be built alone, with no library.
-SEARCH_SOURCES := $(wildcard core/search/*.c) core/base/crew.c core/base/error.c core/base/random.c
+SEARCH_SOURCES := $(wildcard core/search/*.c) core/base/pool.c core/base/error.c core/base/random.c
 SEARCH_HEADERS := $(wildcard core/search/*.h core/base/*.h)
 CPU_CHECK := tests/cpus/search.c tests/unit/support/plain_gallery.c $(SEARCH_SOURCES)
 

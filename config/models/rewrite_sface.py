@@ -1,6 +1,6 @@
 """Usage: rewrite_sface.py MAKERS.onnx OUTPUT.onnx
 
-Rewrites SFace as the same function in the plain form that core/convnet takes: the weights are
+Rewrites SFace as the same function in the plain form that core/network/convnet takes: the weights are
 dequantised, and the input's scale and the batch normalisations are folded into them.
 """
 

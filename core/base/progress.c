@@ -8,7 +8,7 @@ static bool report_stage(void *context, double fraction) {
 
 const FacedProgress *faced_stage(FacedStage *stage, const FacedProgress *whole, double from,
                                  double until) {
-    *stage = (FacedStage){{report_stage, stage, faced_progress_crew(whole)}, whole, from, until};
+    *stage = (FacedStage){{report_stage, stage, faced_progress_pool(whole)}, whole, from, until};
     return whole ? &stage->progress : NULL;
 }
 

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "core/base/common.h"
-#include "core/base/crew.h"
+#include "core/base/pool.h"
 
 // Long calls report how far they are, from 0 to 1, on the calling thread. When `report` returns
 // false they stop and fail with the code "cancelled". A NULL FacedProgress is always allowed.
 typedef struct {
     bool (*report)(void *context, double fraction);
     void *context;
-    FacedCrew *crew; // shares the work, which gives the same result without it; may be NULL
+    FacedPool *pool; // shares the work, which gives the same result without it; may be NULL
 } FacedProgress;
 
-static inline FacedCrew *faced_progress_crew(const FacedProgress *progress) {
-    return progress ? progress->crew : NULL;
+static inline FacedPool *faced_progress_pool(const FacedProgress *progress) {
+    return progress ? progress->pool : NULL;
 }
 
 typedef struct {

@@ -61,7 +61,7 @@ bool faced_project_some(const FacedCalibrationJob *job, const FacedModel *model,
                         size_t most, FacedFaces *faces, FacedError *error) {
     size_t count = FACED_MIN(most, range.end - range.first);
     return faced_faces_allocate(faces, count, faced_shape_size(faced_model_output(model)), error) &&
-           faced_crew_try(job->crew, faced_divide_up(count, FACED_MODEL_BATCH), project_batch,
+           faced_pool_try(job->pool, faced_divide_up(count, FACED_MODEL_BATCH), project_batch,
                           &(Sampling){job, model, range, faces}, error);
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     double usual_spread; // as for faced_strangers_fit()
     bool thorough;       // spend about as long as training did, for a threshold that names more
     bool mixable;        // a vector method may be tested on mixtures of faces, not a stand-in
-    FacedCrew *crew;
+    FacedPool *pool;
 } FacedCalibrationJob;
 
 // Succeeds without a calibration where the gallery is too small or too uniform to give one.

@@ -62,8 +62,8 @@ static bool project_batch(void *context, size_t batch, FacedError *error) {
 }
 
 bool faced_project_features(const FacedModel *model, FacedMetric metric, const float *matrices,
-                            size_t count, FacedCrew *crew, float *features, FacedError *error) {
-    return faced_crew_try(crew, faced_divide_up(count, FACED_MODEL_BATCH), project_batch,
+                            size_t count, FacedPool *pool, float *features, FacedError *error) {
+    return faced_pool_try(pool, faced_divide_up(count, FACED_MODEL_BATCH), project_batch,
                           &(Projection){model, metric, matrices, count, features}, error);
 }
 

@@ -9,7 +9,7 @@
 bool faced_apply_metric(FacedMetric metric, float *features, size_t count, FacedError *error);
 // Projects `count` matrices, and applies the metric to each result.
 bool faced_project_features(const FacedModel *model, FacedMetric metric, const float *matrices,
-                            size_t count, FacedCrew *crew, float *features, FacedError *error);
+                            size_t count, FacedPool *pool, float *features, FacedError *error);
 
 // Owns its arrays; all zeros is empty.
 typedef struct {

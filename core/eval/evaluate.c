@@ -5,7 +5,7 @@
 
 #include "core/base/progress.h"
 #include "core/eval/trial.h"
-#include "core/pipeline/basis.h"
+#include "core/recognizer/basis.h"
 #include "core/subspace/methods.h"
 
 #include <math.h>

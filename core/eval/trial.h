@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/eval/split.h"
-#include "core/pipeline/recognizer.h"
+#include "core/recognizer/recognizer.h"
 
 // All borrowed.
 typedef struct {

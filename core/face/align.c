@@ -160,11 +160,11 @@ static void warp_band(void *context, size_t band) {
 }
 
 bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, int height,
-                FacedCrew *crew, FacedImage *warped, FacedError *error) {
+                FacedPool *pool, FacedImage *warped, FacedError *error) {
     if (!faced_image_allocate(warped, width, height, 3, error))
         return false;
-    faced_crew_share(crew, faced_divide_up(height, BAND), warp_band,
-                     &(Warp){*source, *warped, to_source});
+    faced_pool_run(pool, faced_divide_up(height, BAND), warp_band,
+                   &(Warp){*source, *warped, to_source});
     return true;
 }
 
@@ -177,13 +177,13 @@ FacedSimilarity faced_similarity_inverse(FacedSimilarity forward) {
 
 // The error is least in the aligned image, as when the networks were trained.
 bool faced_align(const FacedImage *source, const FacedPoint *landmarks, const FacedPoint *wanted,
-                 int width, int height, FacedCrew *crew, FacedImage *aligned, FacedError *error) {
+                 int width, int height, FacedPool *pool, FacedImage *aligned, FacedError *error) {
     const FacedSimilarity to_source =
         faced_similarity_inverse(faced_similarity_fit(landmarks, wanted));
-    return faced_warp(source, to_source, width, height, crew, aligned, error);
+    return faced_warp(source, to_source, width, height, pool, aligned, error);
 }
 
-bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedCrew *crew,
+bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedPool *pool,
                      FacedImage *turned, FacedSimilarity *to_source, FacedError *error) {
     const float width = source->width, height = source->height;
     const FacedSimilarity turns[] = {
@@ -191,7 +191,7 @@ bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedCrew *cre
     const bool sideways = quarter_turns % 2;
     *to_source = turns[quarter_turns];
     return faced_warp(source, *to_source, sideways ? source->height : source->width,
-                      sideways ? source->width : source->height, crew, turned, error);
+                      sideways ? source->width : source->height, pool, turned, error);
 }
 
 float faced_roll(const FacedPoint *landmarks) {

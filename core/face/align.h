@@ -26,13 +26,13 @@ float faced_similarity_scale(FacedSimilarity similarity);
 // Makes an RGB image whose point p shows the point `to_source`(p) of an RGB source, and is black
 // where that is outside it.
 bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, int height,
-                FacedCrew *crew, FacedImage *warped, FacedError *error);
+                FacedPool *pool, FacedImage *warped, FacedError *error);
 // Warps so that the `landmarks` of the source come nearest to `wanted`.
 bool faced_align(const FacedImage *source, const FacedPoint *landmarks, const FacedPoint *wanted,
-                 int width, int height, FacedCrew *crew, FacedImage *aligned, FacedError *error);
+                 int width, int height, FacedPool *pool, FacedImage *aligned, FacedError *error);
 
 // Turns an RGB image so that a face which was rolled by these quarter turns stands upright.
-bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedCrew *crew,
+bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedPool *pool,
                      FacedImage *turned, FacedSimilarity *to_source, FacedError *error);
 
 // How far the face is rolled clockwise: in radians, and to the nearest of 0 to 3 quarter turns.

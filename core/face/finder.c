@@ -74,7 +74,7 @@ static bool look(const FacedSession *yunet, const FacedImage *cutout,
     FacedImage window = {0};
     FacedDetections seen = {0};
     const bool done = faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE,
-                                 faced_session_crew(yunet), &window, error) &&
+                                 faced_session_pool(yunet), &window, error) &&
                       faced_yunet_detect(yunet, &window, min_confidence, to_cutout, &seen, error);
     *face = (FacedDetection){0};
     for (size_t i = 0; i < seen.count; i++)
@@ -243,7 +243,7 @@ bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
     *found = (FacedFoundFaces){0};
     Search search = {.yunet = yunet,
                      .options = options,
-                     .photo = {frame, .crew = faced_session_crew(yunet)},
+                     .photo = {frame, .pool = faced_session_pool(yunet)},
                      .found = found};
     FacedProposals proposals = {0};
     const bool done = scan_any_way_up(&search, &proposals, error) &&

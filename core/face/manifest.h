@@ -2,8 +2,8 @@
 // docs/photos.md describes the format.
 #pragma once
 
-#include "core/convnet/ports.h"
 #include "core/face/align.h"
+#include "core/network/ports.h"
 
 enum { FACED_MAX_NETWORK_OUTPUTS = 2048 };
 

@@ -1,8 +1,8 @@
 #include "core/face/network.h"
 
 #include "core/base/file.h"
-#include "core/convnet/graph_files.h"
 #include "core/face/manifest.h"
+#include "core/network/convnet/graph_files.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -224,7 +224,7 @@ bool faced_network_run(const FacedNetwork *network, const FacedImage *image,
     FacedImage face = {0};
     const bool ran =
         faced_align(image, landmarks, manifest->landmarks, manifest->size, manifest->size,
-                    faced_session_crew(network->session), &face, error) &&
+                    faced_session_pool(network->session), &face, error) &&
         run_aligned(network, &face, output, error);
     faced_image_free(&face);
     float length, centred_length;

@@ -3,7 +3,7 @@
 
 #include "core/face/align.h"
 #include "core/face/networks.h"
-#include "core/face/session.h"
+#include "core/network/session.h"
 
 // Reads the manifest NAME.ini in `folder`, and the file that it names. Borrows the detector.
 FacedNetwork *faced_network_load(FacedEngines *engines, const FacedSession *detector,

@@ -1,6 +1,6 @@
 #include "core/face/network.h"
-#include "core/face/runtime.h"
 #include "core/face/yunet.h"
+#include "core/network/runtime.h"
 
 #include <limits.h>
 #include <malloc.h>
@@ -22,11 +22,11 @@ struct FacedNetworks {
     _Atomic size_t count;
 };
 
-FacedNetworks *faced_networks_new(const char *folder, FacedCrew *crew, FacedError *error) {
+FacedNetworks *faced_networks_new(const char *folder, FacedPool *pool, FacedError *error) {
     FacedNetworks *networks = calloc(1, sizeof *networks);
     if (networks) {
         pthread_mutex_init(&networks->loading, NULL);
-        networks->engines.crew = crew;
+        networks->engines.pool = pool;
         if ((networks->folder = strdup(folder)))
             return networks;
     }

@@ -1,7 +1,7 @@
 // The face detector and the recognition networks of one models folder.
 #pragma once
 
-#include "core/base/crew.h"
+#include "core/base/pool.h"
 #include "core/face/quality.h"
 #include "core/face/statistics.h"
 
@@ -19,9 +19,9 @@ typedef struct {
     const char *detour; // why ONNX Runtime runs it, or NULL if the library itself does
 } FacedNetworkInfo;
 
-// Reads nothing yet, so it succeeds without the folder. `crew` helps with each photo, and must
+// Reads nothing yet, so it succeeds without the folder. `pool` helps with each photo, and must
 // outlive the networks; it may be NULL.
-FacedNetworks *faced_networks_new(const char *folder, FacedCrew *crew, FacedError *error);
+FacedNetworks *faced_networks_new(const char *folder, FacedPool *pool, FacedError *error);
 void faced_networks_free(FacedNetworks *networks);
 
 // The network called `name`, or the default one for NULL, with the detector loaded too. Where

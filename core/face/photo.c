@@ -34,7 +34,7 @@ float faced_photo_scale_within(const FacedPhoto *photo, int side) {
 bool faced_photo_shrink(FacedPhoto *photo, float scale, FacedImage *copy, FacedError *error) {
     return faced_photo_decode(photo, scale, error) &&
            faced_image_resize(&photo->image, scaled(photo->frame->width, scale),
-                              scaled(photo->frame->height, scale), photo->crew, copy, error);
+                              scaled(photo->frame->height, scale), photo->pool, copy, error);
 }
 
 bool faced_photo_cut_out(const FacedPhoto *photo, const FacedDetection *face, FacedImage *cutout,
@@ -56,7 +56,7 @@ bool faced_photo_cut_out(const FacedPhoto *photo, const FacedDetection *face, Fa
         memcpy(part.pixels + 3 * row * width,
                image->pixels + 3 * ((top + row) * image->width + left), 3 * (size_t)width);
     const bool done = faced_image_resize(&part, scaled(width, shrink), scaled(height, shrink),
-                                         photo->crew, cutout, error);
+                                         photo->pool, cutout, error);
     faced_image_free(&part);
     return done;
 }

@@ -8,11 +8,11 @@ enum { FACED_CUTOUT_SIDE = 256 };
 // The side of a cutout, in units of the longer side of its face's box.
 #define FACED_CUTOUT_SPAN 1.8f
 
-// Starts as all zeros but for `frame` and `crew`, which it borrows. Belongs to one thread at a
+// Starts as all zeros but for `frame` and `pool`, which it borrows. Belongs to one thread at a
 // time.
 typedef struct {
     const FacedFrame *frame;
-    FacedCrew *crew;
+    FacedPool *pool;
     FacedImage image, storage; // RGB, as faced_frame_decode() gives them
 } FacedPhoto;
 

@@ -49,7 +49,7 @@ static bool copy_photo(FacedPhoto *photo, float scale, int quarter_turns, FacedI
     bool done = faced_photo_shrink(photo, scale, copy, error);
     if (done && quarter_turns) {
         FacedImage shrunken = *copy;
-        done = faced_turn_back(&shrunken, quarter_turns, photo->crew, copy, &turn, error);
+        done = faced_turn_back(&shrunken, quarter_turns, photo->pool, copy, &turn, error);
         faced_image_free(&shrunken);
     }
     *to_photo = (FacedSimilarity){

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/face/align.h"
-#include "core/face/session.h"
+#include "core/network/session.h"
 
 typedef struct {
     FacedPoint centre;

@@ -3,7 +3,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/common.h"
-#include "core/base/crew.h"
+#include "core/base/pool.h"
 
 // The second is the most bytes for each pixel that any decoder holds at once.
 enum { FACED_DEFAULT_MAX_PIXELS = 60000000, FACED_MOST_PIXEL_MEMORY = 40 };
@@ -46,8 +46,8 @@ bool faced_image_allocate(FacedImage *image, int width, int height, int channels
                           FacedError *error);
 void faced_image_free(FacedImage *image);
 
-// Anti-aliased when it shrinks, and an exact copy at the same size. `crew` may be NULL.
-bool faced_image_resize(const FacedImage *source, int width, int height, FacedCrew *crew,
+// Anti-aliased when it shrinks, and an exact copy at the same size. `pool` may be NULL.
+bool faced_image_resize(const FacedImage *source, int width, int height, FacedPool *pool,
                         FacedImage *resized, FacedError *error);
 // A copy with 1 or 3 channels.
 bool faced_image_convert(const FacedImage *source, int channels, FacedImage *copy,

@@ -121,18 +121,18 @@ static void resize_band(void *context, size_t band) {
     }
 }
 
-static bool apply(Resizing *work, FacedCrew *crew, FacedError *error) {
-    work->bands = faced_crew_size(crew);
+static bool apply(Resizing *work, FacedPool *pool, FacedError *error) {
+    work->bands = faced_pool_size(pool);
     work->source_line = faced_image_row_size(work->source) + work->across.stride + LANES;
     work->both_lines = work->source_line + faced_image_row_size(work->resized) + CACHE_LINE_FLOATS;
     if (!(work->lines = calloc(work->bands * work->both_lines, sizeof(float))))
         return faced_out_of_memory(error);
-    faced_crew_share(crew, work->bands, resize_band, work);
+    faced_pool_run(pool, work->bands, resize_band, work);
     free(work->lines);
     return true;
 }
 
-bool faced_image_resize(const FacedImage *source, int width, int height, FacedCrew *crew,
+bool faced_image_resize(const FacedImage *source, int width, int height, FacedPool *pool,
                         FacedImage *resized, FacedError *error) {
     if (!faced_image_allocate(resized, width, height, source->channels, error))
         return false;
@@ -142,7 +142,7 @@ bool faced_image_resize(const FacedImage *source, int width, int height, FacedCr
     }
     Resizing work = {.source = source, .resized = resized};
     bool ok = make_filter(&work.across, source->width, width, error) &&
-              make_filter(&work.down, source->height, height, error) && apply(&work, crew, error);
+              make_filter(&work.down, source->height, height, error) && apply(&work, pool, error);
     free_filter(&work.across);
     free_filter(&work.down);
     if (!ok)

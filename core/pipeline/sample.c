@@ -23,14 +23,14 @@ static bool decode_crop(const FacedRecipe *recipe, const FacedFrame *frame, Face
     return done;
 }
 
-// Makes the only sighting, with room for its matrix if that is wanted.
+// Makes the only one, with room for its matrix if that is wanted.
 static bool sight_one(const FacedRecipe *recipe, FacedBox box, bool with_matrix,
-                      FacedSightings *sightings, FacedError *error) {
-    FacedSighting *face = sightings->faces = malloc(sizeof *face);
+                      FacedDetectedFaces *detected, FacedError *error) {
+    FacedDetectedFace *face = detected->faces = malloc(sizeof *face);
     if (!face)
         return faced_out_of_memory(error);
-    sightings->count = 1;
-    *face = (FacedSighting){.box = box, .confidence = 1};
+    detected->count = 1;
+    *face = (FacedDetectedFace){.box = box, .confidence = 1};
     if (!with_matrix)
         return true;
     face->matrix = malloc(faced_shape_size(faced_recipe_shape(recipe)) * sizeof(float));
@@ -38,15 +38,15 @@ static bool sight_one(const FacedRecipe *recipe, FacedBox box, bool with_matrix,
 }
 
 static bool look_at_crop(const FacedRecipe *recipe, const FacedFrame *frame,
-                         const FacedLookOptions *options, FacedSightings *sightings,
+                         const FacedExtractOptions *options, FacedDetectedFaces *detected,
                          FacedError *error) {
     FacedImage crop = {0};
     bool done = decode_crop(recipe, frame, &crop, error);
     if (done && !is_flat(&crop)) {
         const FacedBox box = {0, 0, frame->width, frame->height};
-        done = sight_one(recipe, box, !options->boxes_only, sightings, error) &&
+        done = sight_one(recipe, box, !options->boxes_only, detected, error) &&
                (options->boxes_only ||
-                faced_describe_grey(recipe, &crop, sightings->faces->matrix, error));
+                faced_describe_grey(recipe, &crop, detected->faces->matrix, error));
     }
     faced_image_free(&crop);
     return done;
@@ -69,37 +69,38 @@ static bool check_matrix(const FacedRecipe *recipe, FacedBytes floats, FacedErro
     return true;
 }
 
-static bool look_at_matrix(const FacedRecipe *recipe, FacedBytes floats, FacedSightings *sightings,
-                           FacedError *error) {
+static bool look_at_matrix(const FacedRecipe *recipe, FacedBytes floats,
+                           FacedDetectedFaces *detected, FacedError *error) {
     if (!check_matrix(recipe, floats, error) ||
-        !sight_one(recipe, (FacedBox){0}, true, sightings, error))
+        !sight_one(recipe, (FacedBox){0}, true, detected, error))
         return false;
-    memcpy(sightings->faces->matrix, floats.data, floats.size);
+    memcpy(detected->faces->matrix, floats.data, floats.size);
     return true;
 }
 
-bool faced_look(const FacedRecipe *recipe, const FacedFrame *frame, const FacedLookOptions *options,
-                FacedSightings *sightings, FacedError *error) {
-    *sightings = (FacedSightings){0};
+bool faced_extract_faces(const FacedRecipe *recipe, const FacedFrame *frame,
+                         const FacedExtractOptions *options, FacedDetectedFaces *detected,
+                         FacedError *error) {
+    *detected = (FacedDetectedFaces){0};
     bool done;
     if (recipe->input == FACED_INPUT_PHOTO)
-        done = faced_look_at_photo(recipe, frame, options, sightings, error);
+        done = faced_extract_from_photo(recipe, frame, options, detected, error);
     else if (recipe->input == FACED_INPUT_CROP)
-        done = look_at_crop(recipe, frame, options, sightings, error);
+        done = look_at_crop(recipe, frame, options, detected, error);
     else
-        done = look_at_matrix(recipe, frame->file, sightings, error);
+        done = look_at_matrix(recipe, frame->file, detected, error);
     if (!done)
-        faced_sightings_free(sightings);
+        faced_detected_faces_free(detected);
     return done;
 }
 
-void faced_sightings_free(FacedSightings *sightings) {
-    if (!sightings)
+void faced_detected_faces_free(FacedDetectedFaces *detected) {
+    if (!detected)
         return;
-    for (size_t i = 0; i < sightings->count; i++)
-        free(sightings->faces[i].matrix);
-    free(sightings->faces);
-    *sightings = (FacedSightings){0};
+    for (size_t i = 0; i < detected->count; i++)
+        free(detected->faces[i].matrix);
+    free(detected->faces);
+    *detected = (FacedDetectedFaces){0};
 }
 
 static bool capture_crop(const FacedRecipe *recipe, const FacedFrame *frame, FacedSample *sample,
@@ -157,7 +158,7 @@ bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedE
 }
 
 bool faced_capture(const FacedRecipe *recipe, const FacedFrame *frame,
-                   const FacedLookOptions *options, FacedSample *sample, FacedError *error) {
+                   const FacedExtractOptions *options, FacedSample *sample, FacedError *error) {
     *sample = (FacedSample){0};
     bool captured;
     if (recipe->input == FACED_INPUT_PHOTO)

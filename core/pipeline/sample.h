@@ -18,13 +18,13 @@ typedef struct {
     FacedPoint landmarks[FACED_LANDMARKS]; // eyes, nose tip, mouth corners; image-left first
     float *matrix;                         // X; NULL if not asked for or too small to name
     FacedQuality quality;                  // judged in a photo, unless only boxes are wanted
-} FacedSighting;
+} FacedDetectedFace;
 
 // Largest first. Owns the faces and their matrices.
 typedef struct {
-    FacedSighting *faces;
+    FacedDetectedFace *faces;
     size_t count;
-} FacedSightings;
+} FacedDetectedFaces;
 
 typedef enum { FACED_PICK_ONLY = -1, FACED_PICK_CENTRAL = -2 } FacedPick;
 
@@ -34,13 +34,14 @@ typedef struct {
     bool boxes_only;      // find the faces without describing them
     bool whole_image;     // take a photo as one face, without looking for it
     int pick;             // for faced_capture(): a FacedPick, or a position in largest-first order
-} FacedLookOptions;
+} FacedExtractOptions;
 
 // Finds and describes every face of a file. A crop of one flat colour has none. For `matrix` input,
 // the frame's `file` holds the floats, which give one face with an empty box.
-bool faced_look(const FacedRecipe *recipe, const FacedFrame *frame, const FacedLookOptions *options,
-                FacedSightings *sightings, FacedError *error);
-void faced_sightings_free(FacedSightings *sightings);
+bool faced_extract_faces(const FacedRecipe *recipe, const FacedFrame *frame,
+                         const FacedExtractOptions *options, FacedDetectedFaces *detected,
+                         FacedError *error);
+void faced_detected_faces_free(FacedDetectedFaces *detected);
 
 // What is kept of an enrolled face, so that any later recipe of the same input can describe it.
 // Owns its buffers; all zeros is empty.
@@ -57,7 +58,7 @@ typedef struct {
 // Makes the sample of one face. For `matrix` input, the frame's `file` holds the floats. A photo
 // fails with "no_face", "multiple_faces" or "face_too_small".
 bool faced_capture(const FacedRecipe *recipe, const FacedFrame *frame,
-                   const FacedLookOptions *options, FacedSample *sample, FacedError *error);
+                   const FacedExtractOptions *options, FacedSample *sample, FacedError *error);
 // Judges the quality of a photo's sample anew, which costs a run of the network.
 bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedError *error);
 // True if the recipe needs a network's output that the sample does not hold.

@@ -17,7 +17,7 @@ enum {
 static const float default_min_confidence = 0.7f;
 
 static bool find(const FacedRecipe *recipe, const FacedFrame *frame,
-                 const FacedLookOptions *options, FacedFoundFaces *found, FacedError *error) {
+                 const FacedExtractOptions *options, FacedFoundFaces *found, FacedError *error) {
     if (options->whole_image)
         return faced_assume_face(frame, found, error);
     const FacedFindOptions finding = {
@@ -69,35 +69,33 @@ static FacedBox box_of(const FacedDetection *face, int width, int height) {
 }
 
 static bool sight(const FacedRecipe *recipe, const FacedFoundFaces *found, bool boxes_only,
-                  FacedSightings *sightings, FacedError *error) {
-    sightings->faces = calloc(found->count, sizeof *sightings->faces);
-    if (!sightings->faces)
+                  FacedDetectedFaces *detected, FacedError *error) {
+    detected->faces = calloc(found->count, sizeof *detected->faces);
+    if (!detected->faces)
         return faced_out_of_memory(error);
     for (const FacedFoundFace *face = found->faces; face < found->faces + found->count; face++) {
-        FacedSighting *sighting = &sightings->faces[sightings->count++];
-        sighting->box = box_of(&face->in_photo, found->width, found->height);
-        sighting->confidence = face->in_photo.confidence;
-        memcpy(sighting->landmarks, face->in_photo.landmarks, sizeof sighting->landmarks);
-        sighting->quality.judged = !boxes_only; // 0 for a face that is too small
+        FacedDetectedFace *one = &detected->faces[detected->count++];
+        one->box = box_of(&face->in_photo, found->width, found->height);
+        one->confidence = face->in_photo.confidence;
+        memcpy(one->landmarks, face->in_photo.landmarks, sizeof one->landmarks);
+        one->quality.judged = !boxes_only; // 0 for a face that is too small
         if (boxes_only || side_of(face) < MIN_FACE_SIDE)
             continue;
-        sighting->matrix = malloc(faced_shape_size(faced_recipe_shape(recipe)) * sizeof(float));
-        if (!sighting->matrix)
+        one->matrix = malloc(faced_shape_size(faced_recipe_shape(recipe)) * sizeof(float));
+        if (!one->matrix)
             return faced_out_of_memory(error);
-        if (!describe(recipe, &face->cutout, face->landmarks, sighting->matrix, &sighting->quality,
-                      error))
+        if (!describe(recipe, &face->cutout, face->landmarks, one->matrix, &one->quality, error))
             return false;
     }
     return true;
 }
 
-bool faced_look_at_photo(const FacedRecipe *recipe, const FacedFrame *frame,
-                         const FacedLookOptions *options, FacedSightings *sightings,
-                         FacedError *error) {
+bool faced_extract_from_photo(const FacedRecipe *recipe, const FacedFrame *frame,
+                              const FacedExtractOptions *options, FacedDetectedFaces *detected,
+                              FacedError *error) {
     FacedFoundFaces found;
-    const bool done =
-        find(recipe, frame, options, &found, error) &&
-        (!found.count || sight(recipe, &found, options->boxes_only, sightings, error));
+    const bool done = find(recipe, frame, options, &found, error) &&
+                      (!found.count || sight(recipe, &found, options->boxes_only, detected, error));
     faced_found_faces_free(&found);
     return done;
 }
@@ -164,7 +162,8 @@ static bool keep(const FacedFoundFace *face, FacedSample *sample, FacedError *er
 }
 
 bool faced_capture_photo(const FacedRecipe *recipe, const FacedFrame *frame,
-                         const FacedLookOptions *options, FacedSample *sample, FacedError *error) {
+                         const FacedExtractOptions *options, FacedSample *sample,
+                         FacedError *error) {
     FacedFoundFaces found;
     size_t position = 0;
     const bool done = find(recipe, frame, options, &found, error) &&

@@ -3,12 +3,13 @@
 
 #include "core/pipeline/sample.h"
 
-bool faced_look_at_photo(const FacedRecipe *recipe, const FacedFrame *frame,
-                         const FacedLookOptions *options, FacedSightings *sightings,
-                         FacedError *error);
+bool faced_extract_from_photo(const FacedRecipe *recipe, const FacedFrame *frame,
+                              const FacedExtractOptions *options, FacedDetectedFaces *detected,
+                              FacedError *error);
 // Fills the crop and the landmarks.
 bool faced_capture_photo(const FacedRecipe *recipe, const FacedFrame *frame,
-                         const FacedLookOptions *options, FacedSample *sample, FacedError *error);
+                         const FacedExtractOptions *options, FacedSample *sample,
+                         FacedError *error);
 // Computes X from the crop and the landmarks, and judges the quality.
 bool faced_describe_photo(const FacedRecipe *recipe, FacedSample *sample, float *matrix,
                           FacedError *error);

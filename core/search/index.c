@@ -33,7 +33,7 @@ FacedIndex *faced_index_new(size_t dimensions, const FacedIndexOptions *options,
     FacedIndex *index = malloc(sizeof *index);
     if (index) {
         *index = (FacedIndex){.gallery.dimensions = dimensions, .kernel = kernel};
-        index->sweep = faced_sweep_new(&index->gallery, given.crew, given.busy);
+        index->sweep = faced_sweep_new(&index->gallery, given.pool, given.busy);
         if (index->sweep)
             return index;
     }

@@ -3,7 +3,7 @@
 // needs the index to itself.
 #pragma once
 
-#include "core/base/crew.h"
+#include "core/base/pool.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,8 +23,8 @@ typedef struct {
 
 typedef struct {
     const char *kernel; // "avx512", "avx2" or "portable"; NULL for the best that the CPU runs
-    FacedCrew *crew;    // helps to search a large index, and must outlive it; may be NULL
-    // If not NULL, how many cores have work at the moment that the crew does not know of. A search
+    FacedPool *pool;    // helps to search a large index, and must outlive it; may be NULL
+    // If not NULL, how many cores have work at the moment that the pool does not know of. A search
     // that shared itself out to such a core would wait for it. Must outlive the index.
     const _Atomic int *busy;
 } FacedIndexOptions;

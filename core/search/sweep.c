@@ -1,7 +1,7 @@
 // A cursor circles the segments. A search boards wherever the cursor is and rides one full circle.
 // In each turn a thread takes the segment under the cursor and scans it for all who are on board,
 // so that it is read from memory once and then from the cache. Turns are taken by the callers
-// themselves, and by the crew's helpers while cores are idle.
+// themselves, and by the pool's helpers while cores are idle.
 //
 // In a long pass no more threads take turns than there are cores, and other callers sleep on board.
 // Otherwise most callers would be waiting for a core to board with, and passes would run empty.
@@ -37,15 +37,15 @@ struct FacedSweep {
     Rider *riders[SEATS]; // those with segments still untaken
     size_t rider_count, cursor;
     int scanners; // threads that are taking turns
-    FacedCrew *crew;
+    FacedPool *pool;
     const _Atomic int *busy;
 };
 
-FacedSweep *faced_sweep_new(const FacedGallery *gallery, FacedCrew *crew, const _Atomic int *busy) {
+FacedSweep *faced_sweep_new(const FacedGallery *gallery, FacedPool *pool, const _Atomic int *busy) {
     FacedSweep *sweep = malloc(sizeof *sweep);
     if (sweep)
         *sweep = (FacedSweep){
-            .gallery = gallery, .lock = PTHREAD_MUTEX_INITIALIZER, .crew = crew, .busy = busy};
+            .gallery = gallery, .lock = PTHREAD_MUTEX_INITIALIZER, .pool = pool, .busy = busy};
     return sweep;
 }
 
@@ -98,14 +98,14 @@ static void take_turns(void *context, size_t thread) {
 }
 
 static size_t free_threads(const FacedSweep *sweep) {
-    const int threads = faced_crew_size(sweep->crew) - (sweep->busy ? *sweep->busy : 0);
+    const int threads = faced_pool_size(sweep->pool) - (sweep->busy ? *sweep->busy : 0);
     return FACED_MAX(threads, 1);
 }
 
 static void ride(FacedSweep *sweep, FacedSearch *search, size_t blocks) {
     size_t segments = sweep->gallery->segment_count;
     const int most_scanners =
-        sweep->crew && blocks >= LONG_PASS_BLOCKS ? faced_crew_cores(sweep->crew) : INT_MAX;
+        sweep->pool && blocks >= LONG_PASS_BLOCKS ? faced_pool_cores(sweep->pool) : INT_MAX;
     Rider rider = {sweep, search, segments, segments, most_scanners, PTHREAD_COND_INITIALIZER};
     pthread_mutex_lock(&sweep->lock);
     while (sweep->rider_count == SEATS)
@@ -120,8 +120,8 @@ static void ride(FacedSweep *sweep, FacedSearch *search, size_t blocks) {
             continue;
         }
         pthread_mutex_unlock(&sweep->lock);
-        faced_crew_share(sweep->crew, FACED_MIN(free_threads(sweep), blocks / BLOCKS_PER_THREAD),
-                         take_turns, &rider);
+        faced_pool_run(sweep->pool, FACED_MIN(free_threads(sweep), blocks / BLOCKS_PER_THREAD),
+                       take_turns, &rider);
         pthread_mutex_lock(&sweep->lock);
     }
     pthread_mutex_unlock(&sweep->lock);

@@ -7,8 +7,8 @@
 
 typedef struct FacedSweep FacedSweep;
 
-// `crew` and `busy` are as in FacedIndexOptions. NULL if memory ran out.
-FacedSweep *faced_sweep_new(const FacedGallery *gallery, FacedCrew *crew, const _Atomic int *busy);
+// `pool` and `busy` are as in FacedIndexOptions. NULL if memory ran out.
+FacedSweep *faced_sweep_new(const FacedGallery *gallery, FacedPool *pool, const _Atomic int *busy);
 // No search may be running.
 void faced_sweep_free(FacedSweep *sweep);
 // Returns once every segment has been scanned for this search.

@@ -63,7 +63,7 @@ bool faced_training_pass(FacedTraining *training, size_t parts, size_t rounds, F
     for (Pass pass = {task, context, 0}; pass.round < rounds; pass.round++) {
         if (!faced_training_step(training, pass.round, rounds))
             return false;
-        faced_crew_share(faced_progress_crew(training->progress), parts, run_part, &pass);
+        faced_pool_run(faced_progress_pool(training->progress), parts, run_part, &pass);
     }
     return true;
 }

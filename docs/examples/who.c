@@ -29,16 +29,16 @@ static FacedQuality describe(const char *path, float *features) {
         check(faced_buffer_append(&bytes, block, size, &error));
     fclose(file);
 
-    const FacedLookOptions options = {.max_faces = 1};
-    FacedSightings seen;
+    const FacedExtractOptions options = {.max_faces = 1};
+    FacedDetectedFaces seen;
     FacedFrame frame;
     check(faced_frame_of_file(faced_buffer_bytes(&bytes), 0, &frame, &error));
-    check(faced_look(&recipe, &frame, &options, &seen, &error));
+    check(faced_extract_faces(&recipe, &frame, &options, &seen, &error));
     check((seen.count && seen.faces[0].matrix) ||
           faced_fail(&error, FACED_UNUSABLE, "no_face", "%s shows no face.", path));
     check(faced_recognizer_project(recognizer, seen.faces[0].matrix, 1, features, &error));
     const FacedQuality quality = seen.faces[0].quality;
-    faced_sightings_free(&seen);
+    faced_detected_faces_free(&seen);
     faced_buffer_free(&bytes);
     return quality;
 }

@@ -1,8 +1,8 @@
 // What a route's handler works with. A request belongs to its connection's thread.
 #pragma once
 
-#include "server/http/fields.h"
-#include "server/http/json.h"
+#include "server/request/fields.h"
+#include "server/request/json.h"
 #include "server/service/service.h"
 
 typedef struct Request Request;

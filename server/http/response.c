@@ -1,7 +1,7 @@
 #include "core/base/common.h"
 #include "server/base/text.h"
 #include "server/http/exchange.h"
-#include "server/http/json.h"
+#include "server/request/json.h"
 
 #include <assert.h>
 #include <sys/stat.h>

@@ -13,7 +13,7 @@ typedef struct {
     // What to enrol. One whose `error` has a code already is passed over.
     PersonName name;
     FacedBytes file;
-    FacedLookOptions look;
+    FacedExtractOptions look;
     Waiver waiver;
 
     // The outcome.

@@ -1,7 +1,7 @@
 #include "server/service/gallery.h"
 
-#include "core/pipeline/basis.h"
-#include "core/pipeline/recognizer_defaults.h"
+#include "core/recognizer/basis.h"
+#include "core/recognizer/defaults.h"
 #include "server/base/log.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // Counted references keep it alive after a new model has taken its place.
 #pragma once
 
-#include "core/pipeline/recognizer.h"
+#include "core/recognizer/recognizer.h"
 #include "server/service/name_table.h"
 #include "server/store/collections.h"
 

@@ -10,11 +10,11 @@
 #include <string.h>
 
 static bool project_faces(Probe *probe, FacedError *error) {
-    size_t dimensions = probe->gallery->dimensions, count = probe->sightings.count;
+    size_t dimensions = probe->gallery->dimensions, count = probe->detected.count;
     if (count && !(probe->features = malloc(count * dimensions * sizeof(float))))
         return faced_out_of_memory(error);
     for (size_t i = 0; i < count; i++) {
-        const float *matrix = probe->sightings.faces[i].matrix;
+        const float *matrix = probe->detected.faces[i].matrix;
         if (matrix &&
             !gallery_project(probe->gallery, matrix, probe->features + i * dimensions, error))
             return false;
@@ -22,14 +22,15 @@ static bool project_faces(Probe *probe, FacedError *error) {
     return true;
 }
 
-bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOptions options,
+bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedExtractOptions options,
                 Probe *probe) {
     *probe = (Probe){.gallery = gallery};
     if (!gallery_usable(gallery, call->error) ||
         !turn_begin_on_file(call, gallery->recipe.input, file, &probe->turn))
         return false;
     double started = clock_seconds();
-    if (!faced_look(&gallery->recipe, &probe->turn.frame, &options, &probe->sightings, call->error))
+    if (!faced_extract_faces(&gallery->recipe, &probe->turn.frame, &options, &probe->detected,
+                             call->error))
         return false;
     double described = metrics_stage(METRIC_STAGE_DESCRIBE, started);
     bool ok = project_faces(probe, call->error);
@@ -43,13 +44,13 @@ static bool open_blank(const Call *call, Gallery *gallery, size_t count, Probe *
     *probe = (Probe){.gallery = gallery};
     if (!gallery_usable(gallery, call->error) || !turn_begin(call, LANE_QUICK, &probe->turn))
         return false;
-    FacedSightings *sightings = &probe->sightings;
-    if (!(sightings->faces = calloc(count, sizeof *sightings->faces)))
+    FacedDetectedFaces *detected = &probe->detected;
+    if (!(detected->faces = calloc(count, sizeof *detected->faces)))
         return faced_out_of_memory(call->error);
     size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe)) * sizeof(float);
-    sightings->count = count;
+    detected->count = count;
     for (size_t i = 0; i < count; i++)
-        if (!(sightings->faces[i].matrix = malloc(size)))
+        if (!(detected->faces[i].matrix = malloc(size)))
             return faced_out_of_memory(call->error);
     return true;
 }
@@ -60,7 +61,7 @@ bool probe_open_matrices(const Call *call, Gallery *gallery, const float *matric
         return false;
     size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe));
     for (size_t i = 0; i < count; i++) {
-        FacedSighting *face = &probe->sightings.faces[i];
+        FacedDetectedFace *face = &probe->detected.faces[i];
         memcpy(face->matrix, matrices + i * size, size * sizeof(float));
         face->quality = faced_recipe_quality(&gallery->recipe, face->matrix);
     }
@@ -74,11 +75,11 @@ bool probe_open_enrolled(const Call *call, Gallery *gallery, const char *face_id
               people_sample(call, gallery, face_id, &sample, identity) &&
               (gallery->recipe.input != FACED_INPUT_PHOTO ||
                faced_sample_inspect(&gallery->recipe, &sample, call->error)) &&
-              faced_sample_describe(&gallery->recipe, &sample, probe->sightings.faces->matrix,
+              faced_sample_describe(&gallery->recipe, &sample, probe->detected.faces->matrix,
                                     call->error) &&
               project_faces(probe, call->error);
     if (ok)
-        probe->sightings.faces->quality = sample.quality;
+        probe->detected.faces->quality = sample.quality;
     faced_sample_free(&sample);
     return ok;
 }
@@ -89,26 +90,25 @@ void probe_leave(Probe *probe) {
 
 void probe_close(Probe *probe) {
     probe_leave(probe);
-    faced_sightings_free(&probe->sightings);
+    faced_detected_faces_free(&probe->detected);
     free(probe->features);
     *probe = (Probe){0};
 }
 
 FacedQuery probe_query(const Probe *probe, size_t face) {
-    const FacedSighting *sighting = &probe->sightings.faces[face];
-    return (FacedQuery){sighting->matrix ? probe->features + face * probe->gallery->dimensions
-                                         : NULL,
-                        sighting->quality};
+    const FacedDetectedFace *one = &probe->detected.faces[face];
+    return (FacedQuery){one->matrix ? probe->features + face * probe->gallery->dimensions : NULL,
+                        one->quality};
 }
 
 bool probe_require_face(const Probe *probe, FacedError *error) {
-    if (!probe->sightings.count)
+    if (!probe->detected.count)
         return faced_fail(error, FACED_UNUSABLE, "no_face",
                           "The image shows no face. Send one in which the face is clear.");
-    return probe->sightings.faces->matrix ||
+    return probe->detected.faces->matrix ||
            faced_fail(error, FACED_UNUSABLE, "face_too_small",
                       "The face is only %d pixels high. Send a closer or larger image.",
-                      probe->sightings.faces->box.height);
+                      probe->detected.faces->box.height);
 }
 
 // Exact distances to a few chosen inputs give away an enrolled face, and even rough ones lead from
@@ -201,8 +201,8 @@ bool compare_faces(const Call *call, Gallery *gallery, FacedQuery a, bool enroll
     return ok;
 }
 
-bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,
-                  FacedSightings *sightings) {
+bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options,
+                  FacedDetectedFaces *detected) {
     FacedRecipe recipe = {.input = FACED_INPUT_PHOTO,
                           .network = faced_networks_detector(call->service->networks, call->error)};
     if (!recipe.network)
@@ -212,7 +212,7 @@ bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,
         return false;
     options.boxes_only = true;
     double started = clock_seconds();
-    bool ok = faced_look(&recipe, &turn.frame, &options, sightings, call->error);
+    bool ok = faced_extract_faces(&recipe, &turn.frame, &options, detected, call->error);
     metrics_stage(METRIC_STAGE_DESCRIBE, started);
     turn_end(&turn);
     return ok;

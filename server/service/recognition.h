@@ -10,7 +10,7 @@ enum { MAX_FACES = 1000 };
 typedef struct {
     Gallery *gallery; // borrowed
     Turn turn;
-    FacedSightings sightings;             // a matrix counts as one face, with an empty box
+    FacedDetectedFaces detected;          // a matrix counts as one face, with an empty box
     float *features;                      // the gallery's dimensions for each face
     double look_seconds, project_seconds; // to find and describe the faces, and to project them
 } Probe;
@@ -31,7 +31,7 @@ typedef struct {
 } Recognition;
 
 // Closing is right after a failure too.
-bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedLookOptions options,
+bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedExtractOptions options,
                 Probe *probe);
 // The same for X matrices that lie end to end, each of which counts as a face.
 bool probe_open_matrices(const Call *call, Gallery *gallery, const float *matrices, size_t count,
@@ -57,5 +57,5 @@ bool compare_faces(const Call *call, Gallery *gallery, FacedQuery a, bool enroll
                    double *score);
 
 // Boxes and landmarks, without any collection.
-bool detect_faces(const Call *call, FacedBytes file, FacedLookOptions options,
-                  FacedSightings *sightings);
+bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options,
+                  FacedDetectedFaces *detected);

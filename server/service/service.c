@@ -44,12 +44,12 @@ static bool open_follower(Service *service, FacedError *error) {
 
 static bool open_parts(Service *service, FacedError *error) {
     const ServiceOptions *options = &service->options;
-    if (!(service->crew = faced_crew_new(options->threads, error)))
+    if (!(service->pool = faced_pool_new(options->threads, error)))
         return false;
-    FacedIndexOptions search = {options->search_kernel, service->crew, &service->busy};
+    FacedIndexOptions search = {options->search_kernel, service->pool, &service->busy};
     return folder_lock(options->data, &service->folder_lock, error) &&
            (service->store = store_open(options->data, options->database, error)) &&
-           (service->networks = faced_networks_new(options->models, service->crew, error)) &&
+           (service->networks = faced_networks_new(options->models, service->pool, error)) &&
            (service->sandbox = sandbox_new(options->max_pixels, error)) &&
            (service->mirror = mirror_new(service->store, service->networks, &search, error)) &&
            mirror_sync(service->mirror, error) && open_access(service, error) &&
@@ -90,7 +90,7 @@ void service_close(Service *service) {
     mirror_free(service->mirror);
     sandbox_free(service->sandbox);
     faced_networks_free(service->networks);
-    faced_crew_free(service->crew);
+    faced_pool_free(service->pool);
     store_close(service->store);
     if (service->folder_lock >= 0)
         close(service->folder_lock);

@@ -39,7 +39,7 @@ typedef struct {
     ServiceOptions options;
     int folder_lock;
     Store *store;
-    FacedCrew *crew; // of photos and searches
+    FacedPool *pool; // of photos and searches
     FacedNetworks *networks;
     Sandbox *sandbox;
     Mirror *mirror;

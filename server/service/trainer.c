@@ -215,7 +215,7 @@ static void make_way(Trainer *trainer) {
 typedef struct {
     const Service *service;
     Run *run;
-    FacedCrew *crew;
+    FacedPool *pool;
 } Watch;
 
 // Even at a low priority, a thread that shares a core with requests holds some up for a time slice.
@@ -226,7 +226,7 @@ static int cores_for_training(const Service *service) {
 
 static bool report(void *context, double fraction) {
     const Watch *watch = context;
-    faced_crew_set_cores(watch->crew, cores_for_training(watch->service));
+    faced_pool_set_cores(watch->pool, cores_for_training(watch->service));
     watch->run->progress = fraction;
     return !watch->run->cancelled && !watch->run->yielding;
 }
@@ -284,11 +284,11 @@ static void execute(Trainer *trainer, Run *run) {
     service->busy++;
     // Made here, its helpers have this thread's low priority.
     Watch watch = {service, run,
-                   faced_crew_new(FACED_MIN(service->options.threads, MAX_CORES), &error)};
+                   faced_pool_new(FACED_MIN(service->options.threads, MAX_CORES), &error)};
     bool ok =
-        watch.crew && training_run(service, &run->order,
-                                   &(FacedProgress){report, &watch, watch.crew}, &erased, &error);
-    faced_crew_free(watch.crew);
+        watch.pool && training_run(service, &run->order,
+                                   &(FacedProgress){report, &watch, watch.pool}, &erased, &error);
+    faced_pool_free(watch.pool);
     service->busy--;
     if (erased)
         trainer->unscrubbed = true;

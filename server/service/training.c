@@ -134,7 +134,7 @@ static bool learn(Training *training) {
     Allowance allowance = {progress, time_limit(training)};
     training->recognizer = faced_recognizer_train(
         &training->recipe, &training->model.spec.options, &set,
-        &(FacedProgress){report_in_time, &allowance, progress->crew}, training->error);
+        &(FacedProgress){report_in_time, &allowance, progress->pool}, training->error);
     if (!training->recognizer && must_replace(training) &&
         (training->error->kind == FACED_UNUSABLE || training->error->kind == FACED_INVALID ||
          clock_seconds() >= allowance.until)) {

@@ -7,7 +7,7 @@ enum {
     LARGE_PIXELS = 2200000, // above a 1080p frame
     // An image that takes no more than this to decode needs only one visit to the sandbox.
     SMALL_MEMORY = 1 << 20,
-    SMALL_FILE = 256 << 10,
+    SMALL_FILE = 64 << 10,
 };
 
 static bool enter(const Call *call, Lane lane, size_t memory, Turn *turn) {
@@ -29,12 +29,12 @@ static Lane lane_for(int width, int height, Lane usual) {
 // Only a worker may read the header, so an image's size is not known until it has had a first turn.
 // A larger image then waits again, in the lane and for the memory that its size calls for. The
 // worker's copy of the file is covered by what its request's body was charged.
-static bool decode_in_sandbox(const Call *call, FacedBytes file, int channels, Turn *turn) {
+static bool decode_in_sandbox(const Call *call, FacedBytes file, bool photo, Turn *turn) {
     size_t memory = SMALL_MEMORY;
-    Lane lane = file.size <= SMALL_FILE ? LANE_SANDBOX : LANE_PHOTO;
+    Lane lane = photo || file.size > SMALL_FILE ? LANE_PHOTO : LANE_SANDBOX;
     for (int visit = 0; visit < 2; visit++) {
         if (!enter(call, lane, visit ? memory : 0, turn) ||
-            !sandbox_decode(call->service->sandbox, call->share, file, channels, &memory,
+            !sandbox_decode(call->service->sandbox, call->share, file, photo ? 3 : 1, &memory,
                             &turn->pixels, call->error)) {
             turn_end(turn);
             return false;
@@ -61,7 +61,7 @@ bool turn_begin_on_file(const Call *call, FacedInput input, FacedBytes file, Tur
         return enter(call, LANE_QUICK, 0, turn);
     const bool photo = input == FACED_INPUT_PHOTO;
     if (!faced_image_is_jpeg(file))
-        return decode_in_sandbox(call, file, photo ? 3 : 1, turn);
+        return decode_in_sandbox(call, file, photo, turn);
     FacedFrame *frame = &turn->frame;
     return faced_frame_of_file(file, call->service->options.max_pixels, frame, call->error) &&
            enter(call, lane_for(frame->width, frame->height, photo ? LANE_PHOTO : LANE_QUICK),

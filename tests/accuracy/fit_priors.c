@@ -4,8 +4,8 @@
 //
 // Each argument holds a folder of crops for each person. The faces of LOOSE leave much background,
 // and those of TIGHT fill the frame.
-#include "core/pipeline/recognizer.h"
 #include "core/pipeline/sample.h"
+#include "core/recognizer/recognizer.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -33,14 +33,14 @@ static void project_file(const FacedRecognizer *recognizer, const char *path, fl
     if (data == MAP_FAILED)
         err(1, "%s", path);
     FacedError error;
-    FacedSightings seen;
+    FacedDetectedFaces seen;
     FacedFrame frame;
     if (!faced_frame_of_file((FacedBytes){data, size}, 0, &frame, &error) ||
-        !faced_look(&faced_recognizer_info(recognizer)->recipe, &frame, &(FacedLookOptions){0},
-                    &seen, &error) ||
+        !faced_extract_faces(&faced_recognizer_info(recognizer)->recipe, &frame,
+                             &(FacedExtractOptions){0}, &seen, &error) ||
         !faced_recognizer_project(recognizer, seen.faces->matrix, 1, features, &error))
         errx(1, "%s: %s", path, error.message);
-    faced_sightings_free(&seen);
+    faced_detected_faces_free(&seen);
     munmap(data, size);
     close(file);
 }

@@ -48,19 +48,19 @@ static bool go_on(void *context, double fraction) {
 }
 
 static bool fit(const uint8_t *pixels, FacedStack stack, const FacedTrainOptions *options,
-                FacedCrew *crew, FacedError *error) {
+                FacedPool *pool, FacedError *error) {
     float *matrices =
         need(faced_allocate_aligned(stack.count * faced_shape_size(SHAPE) * sizeof *matrices));
-    faced_crew_share(crew, stack.count, widen, &(Images){pixels, matrices});
+    faced_pool_run(pool, stack.count, widen, &(Images){pixels, matrices});
     stack.matrices = matrices;
     FacedModel *model =
-        faced_model_train(&stack, options, &(FacedProgress){go_on, NULL, crew}, error);
+        faced_model_train(&stack, options, &(FacedProgress){go_on, NULL, pool}, error);
     float *features = NULL;
     if (model)
         features = need(faced_allocate_aligned(
             stack.count * faced_shape_size(faced_model_output(model)) * sizeof *features));
     bool ok = model && faced_project_features(model, FACED_METRIC_EUCLIDEAN, matrices, stack.count,
-                                              crew, features, error);
+                                              pool, features, error);
     faced_model_free(model);
     free(features);
     free(matrices);
@@ -81,18 +81,18 @@ int main(int count, char **arguments) {
         labels[i] = i * people / images;
     uint8_t *pixels = need(malloc(images * faced_shape_size(SHAPE)));
     FacedError error = {.message = "Too few images came."};
-    FacedCrew *crew = need(faced_crew_new(number(arguments[8]), &error));
+    FacedPool *pool = need(faced_pool_new(number(arguments[8]), &error));
     const char *kernel;
     bool ok = fread(pixels, faced_shape_size(SHAPE), images, stdin) == images &&
               faced_blas_start(&kernel, &error);
     for (int round = 0; ok && round < number(arguments[7]); round++) {
         double start = now();
-        ok = fit(pixels, (FacedStack){SHAPE, images, people, NULL, labels}, &options, crew, &error);
+        ok = fit(pixels, (FacedStack){SHAPE, images, people, NULL, labels}, &options, pool, &error);
         printf("%g\n", now() - start);
     }
     if (!ok)
         fprintf(stderr, "%s\n", error.message);
-    faced_crew_free(crew);
+    faced_pool_free(pool);
     free(pixels);
     free(labels);
     return !ok;

@@ -1,5 +1,5 @@
 // Loading stored models and recognizers, and using whatever loads.
-#include "core/pipeline/recognizer.h"
+#include "core/recognizer/recognizer.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/stacks.h"
 

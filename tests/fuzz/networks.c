@@ -1,7 +1,7 @@
 // A network's ONNX file and its statistics, read and then run.
 #include "tests/unit/support/networks.h"
-#include "core/convnet/convnet.h"
 #include "core/face/statistics.h"
+#include "core/network/convnet/convnet.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/two_kinds.h"
 

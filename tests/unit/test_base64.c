@@ -1,7 +1,7 @@
 // Our decoder against Nettle's encoder, in every spelling that clients use.
 #include "core/base/random.h"
 #include "server/base/text.h"
-#include "server/http/base64.h"
+#include "server/request/base64.h"
 
 #include <ctype.h>
 #include <nettle/base64.h>

@@ -1,8 +1,8 @@
 // On x86-64 this program's AVX-512 kernel is built over SIMDe, which checks its logic on any CPU.
 #include "core/base/file.h"
-#include "core/convnet/convnet.h"
-#include "core/convnet/step.h"
-#include "core/face/runtime.h"
+#include "core/network/convnet/convnet.h"
+#include "core/network/convnet/step.h"
+#include "core/network/runtime.h"
 #include "tests/unit/support/image_files.h"
 #include "tests/unit/support/networks.h"
 
@@ -33,19 +33,19 @@ static double relative_error(const float *values, const float *expected, size_t 
     return sqrt(errors / squares);
 }
 
-static float *run(FacedConvnet *net, const FacedCanvas *input, FacedCrew *crew,
+static float *run(FacedConvnet *net, const FacedCanvas *input, FacedPool *pool,
                   FacedOutput output) {
     output.values = calloc(output.count, sizeof(float));
     FacedError error;
-    assert_true(faced_convnet_run(net, input, crew, &output, 1, &error));
+    assert_true(faced_convnet_run(net, input, pool, &output, 1, &error));
     return output.values;
 }
 
-static void any_network_gives_its_definition_and_the_same_bits_with_any_crew(void **state) {
+static void any_network_gives_its_definition_and_the_same_bits_with_any_pool(void **state) {
     (void)state;
     need(faced_step_multiplier(), "AVX2");
     FacedError error;
-    FacedCrew *crews[] = {faced_crew_new(2, &error), faced_crew_new(7, &error)};
+    FacedPool *crews[] = {faced_pool_new(2, &error), faced_pool_new(7, &error)};
     for (uint64_t seed = 0; seed < 300; seed++) {
         FacedRandom random = {seed};
         FacedImage image = noise_image(&random, 44, 3, 256);
@@ -71,8 +71,8 @@ static void any_network_gives_its_definition_and_the_same_bits_with_any_crew(voi
         random_network_free(&network);
         faced_image_free(&image);
     }
-    faced_crew_free(crews[0]);
-    faced_crew_free(crews[1]);
+    faced_pool_free(crews[0]);
+    faced_pool_free(crews[1]);
 }
 
 static void what_is_not_covered_is_declined(void **state) {
@@ -191,7 +191,7 @@ static void no_sum_overflows(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_network_gives_its_definition_and_the_same_bits_with_any_crew),
+        cmocka_unit_test(any_network_gives_its_definition_and_the_same_bits_with_any_pool),
         cmocka_unit_test(what_is_not_covered_is_declined),
         cmocka_unit_test(the_face_networks_agree_with_onnx_runtime),
         cmocka_unit_test(both_kernels_give_the_same_sums),

@@ -1,6 +1,6 @@
 #include "core/face/manifest.h"
-#include "core/face/planes.h"
 #include "core/face/yunet.h"
+#include "core/network/planes.h"
 #include "tests/unit/support/image_files.h"
 #include "tests/unit/support/stacks.h"
 

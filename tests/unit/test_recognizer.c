@@ -1,4 +1,4 @@
-#include "core/pipeline/recognizer_draw.h"
+#include "core/recognizer/draw.h"
 #include "tests/unit/support/crowd.h"
 
 #include <math.h>

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { ROWS = 12, COLUMNS = 10 };
-static const FacedLookOptions options = {.whole_image = true};
+static const FacedExtractOptions options = {.whole_image = true};
 
 static FacedRecipe recipe_for(FacedInput input, FacedDescriptor descriptor) {
     return (FacedRecipe){.input = input, .descriptor = descriptor, .size = {ROWS, COLUMNS}};
@@ -30,18 +30,18 @@ static FacedFrame frame_of(const FacedBuffer *file) {
 
 // Checks that enrolment and identification give the same X, and returns the box.
 static FacedBox assert_paths_agree(FacedRecipe recipe, FacedFrame frame, double tolerance) {
-    FacedSightings sightings;
+    FacedDetectedFaces detected;
     FacedSample sample;
     FacedError error;
     float matrix[ROWS * COLUMNS];
-    assert_true(faced_look(&recipe, &frame, &options, &sightings, &error));
-    assert_int_equal(sightings.count, 1);
+    assert_true(faced_extract_faces(&recipe, &frame, &options, &detected, &error));
+    assert_int_equal(detected.count, 1);
     assert_true(faced_capture(&recipe, &frame, &options, &sample, &error));
     assert_true(faced_sample_describe(&recipe, &sample, matrix, &error));
     for (size_t i = 0; i < FACED_COUNT(matrix); i++)
-        assert_near(matrix[i], sightings.faces[0].matrix[i], tolerance);
-    const FacedBox box = sightings.faces[0].box;
-    faced_sightings_free(&sightings);
+        assert_near(matrix[i], detected.faces[0].matrix[i], tolerance);
+    const FacedBox box = detected.faces[0].box;
+    faced_detected_faces_free(&detected);
     faced_sample_free(&sample);
     return box;
 }
@@ -72,14 +72,14 @@ static void a_decoded_frame_is_described_as_its_file_is(void **state) {
         FacedImage image = smooth_image(90, 70, round % 2 ? 3 : 1);
         FacedBuffer file = png_of(smooth_image(90, 70, image.channels));
         const FacedFrame frames[] = {faced_frame_of_pixels(&image), frame_of(&file)};
-        FacedSightings seen[2];
+        FacedDetectedFaces seen[2];
         FacedError error;
         for (int i = 0; i < 2; i++)
-            assert_true(faced_look(&recipe, &frames[i], &options, &seen[i], &error));
+            assert_true(faced_extract_faces(&recipe, &frames[i], &options, &seen[i], &error));
         assert_memory_equal(seen[0].faces->matrix, seen[1].faces->matrix,
                             sizeof(float) * ROWS * COLUMNS);
-        faced_sightings_free(&seen[0]);
-        faced_sightings_free(&seen[1]);
+        faced_detected_faces_free(&seen[0]);
+        faced_detected_faces_free(&seen[1]);
         faced_buffer_free(&file);
         faced_image_free(&image);
     }
@@ -92,22 +92,22 @@ static void a_flat_crop_is_no_face(void **state) {
     memset(image.pixels, 201, (size_t)37 * 41);
     FacedBuffer file = png_of(image);
     const FacedFrame frame = frame_of(&file);
-    FacedSightings sightings;
+    FacedDetectedFaces detected;
     FacedSample sample;
     FacedError error;
-    assert_true(faced_look(&recipe, &frame, &options, &sightings, &error));
-    assert_int_equal(sightings.count, 0);
+    assert_true(faced_extract_faces(&recipe, &frame, &options, &detected, &error));
+    assert_int_equal(detected.count, 0);
     assert_false(faced_capture(&recipe, &frame, &options, &sample, &error));
     assert_string_equal(error.code, "no_face");
     faced_buffer_free(&file);
 }
 
 static void assert_matrix_refused(FacedRecipe recipe, FacedBytes floats) {
-    FacedSightings sightings;
+    FacedDetectedFaces detected;
     FacedSample sample;
     FacedError looking, capturing;
     assert_false(
-        faced_look(&recipe, &(FacedFrame){.file = floats}, &options, &sightings, &looking));
+        faced_extract_faces(&recipe, &(FacedFrame){.file = floats}, &options, &detected, &looking));
     assert_false(
         faced_capture(&recipe, &(FacedFrame){.file = floats}, &options, &sample, &capturing));
     assert_string_equal(looking.code, "invalid_matrix");

@@ -33,9 +33,9 @@ static void avx2_kernel_is_exact(void **state) {
     kernel_is_exact("avx2", 66);
 }
 
-static PlainGallery filled(size_t faces, size_t dimensions, FeatureKind kind, FacedCrew *crew) {
+static PlainGallery filled(size_t faces, size_t dimensions, FeatureKind kind, FacedPool *pool) {
     PlainGallery gallery =
-        plain_gallery_new(dimensions, kind, faces, (FacedIndexOptions){.crew = crew}, faces);
+        plain_gallery_new(dimensions, kind, faces, (FacedIndexOptions){.pool = pool}, faces);
     while (gallery.count < faces)
         plain_gallery_add(&gallery);
     return gallery;
@@ -126,8 +126,8 @@ static void assert_same_answer_alone(const Searcher *crowded) {
 // The gallery is large enough for shared passes and helper threads.
 static void concurrent_searches_are_exact(void **state) {
     (void)state;
-    FacedCrew *crew = faced_crew_new(4, &(FacedError){0});
-    PlainGallery gallery = filled(270000, 6, FEATURES_NORMAL, crew);
+    FacedPool *pool = faced_pool_new(4, &(FacedError){0});
+    PlainGallery gallery = filled(270000, 6, FEATURES_NORMAL, pool);
     assert_agrees(&gallery, 2);
     pthread_barrier_t start;
     pthread_barrier_init(&start, NULL, SEARCHERS);
@@ -144,7 +144,7 @@ static void concurrent_searches_are_exact(void **state) {
     }
     pthread_barrier_destroy(&start);
     plain_gallery_free(&gallery);
-    faced_crew_free(crew);
+    faced_pool_free(pool);
 }
 
 static void distance_matches_double_precision(void **state) {

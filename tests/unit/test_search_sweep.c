@@ -62,14 +62,14 @@ static void open_segments(FacedSegment *segments) {
 }
 
 static void assert_each_meets_each_segment_once(size_t count, const FacedKernel *kernel,
-                                                FacedCrew *crew) {
+                                                FacedPool *pool) {
     static const float origin = 0;
     static Searcher searchers[SEARCHES];
     FacedSegment segments[SEGMENTS];
     open_segments(segments);
     // It claims to be large, since small galleries are not shared.
     FacedGallery gallery = {1, 1 << 24, segments, SEGMENTS};
-    FacedSweep *sweep = faced_sweep_new(&gallery, crew, NULL);
+    FacedSweep *sweep = faced_sweep_new(&gallery, pool, NULL);
     scans = 0;
     for (Searcher *one = searchers; one < searchers + count; one++) {
         *one = (Searcher){.sweep = sweep,
@@ -98,11 +98,11 @@ static void searches_past_the_seats_are_served(void **state) {
 static void no_more_threads_scan_than_there_are_cores(void **state) {
     (void)state;
     for (int cores = 1; cores <= 3; cores++) {
-        FacedCrew *crew = faced_crew_new(cores, &(FacedError){0});
+        FacedPool *pool = faced_pool_new(cores, &(FacedError){0});
         most_scanning = 0;
-        assert_each_meets_each_segment_once(12, &(FacedKernel){.sift = sift_slowly}, crew);
+        assert_each_meets_each_segment_once(12, &(FacedKernel){.sift = sift_slowly}, pool);
         assert_in_range(most_scanning, 1, cores);
-        faced_crew_free(crew);
+        faced_pool_free(pool);
     }
 }
 

@@ -62,7 +62,7 @@ bool compreface_recognize_embeddings(Request *request) {
               open_embeddings(request, "embeddings", true, &probe);
     json_object(json, NULL);
     json_array(json, "result");
-    for (size_t i = 0; ok && i < probe.sightings.count; i++) {
+    for (size_t i = 0; ok && i < probe.detected.count; i++) {
         json_object(json, NULL);
         compreface_write_embedding(json, &probe, i);
         ok = compreface_write_subjects(request, "similarities", probe_query(&probe, i), count);
@@ -81,7 +81,7 @@ static bool write_matches(Request *request, FacedQuery reference, bool enrolled,
                           const Probe *targets) {
     Json *json = &request->json;
     Match matches[MAX_FACES];
-    size_t count = targets->sightings.count;
+    size_t count = targets->detected.count;
     for (size_t i = 0; i < count; i++) {
         matches[i].position = i;
         if (!compare_faces(&request->call, targets->gallery, reference, enrolled,

@@ -28,8 +28,8 @@ bool compreface_add_example(Request *request) {
         !compreface_read_image(request, "file", &enrolment.file) ||
         !compreface_find_subject(request, subject, &enrolment.name, &exists))
         return false;
-    enrolment.look =
-        (FacedLookOptions){.min_confidence = options.look.min_confidence, .pick = FACED_PICK_ONLY};
+    enrolment.look = (FacedExtractOptions){.min_confidence = options.look.min_confidence,
+                                           .pick = FACED_PICK_ONLY};
     // These routes have no field to force a face with.
     enrolment.waiver = request->key.role == ROLE_ADMIN ? WAIVE_IDENTITY : WAIVE_NOTHING;
     if (!enrol_face(&request->call, request->gallery, &enrolment))

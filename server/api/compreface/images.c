@@ -17,7 +17,7 @@ static bool is_listed(const Look *look, size_t face) {
 
 static size_t count_listed(const Look *look) {
     size_t count = 0;
-    for (size_t i = 0; i < look->probe.sightings.count; i++)
+    for (size_t i = 0; i < look->probe.detected.count; i++)
         count += is_listed(look, i);
     return count;
 }
@@ -67,7 +67,7 @@ static bool write_faces(Request *request, const char *key, const Look *look,
                         Comparison comparison) {
     Json *json = &request->json;
     json_array(json, key);
-    for (size_t i = 0; i < look->probe.sightings.count; i++) {
+    for (size_t i = 0; i < look->probe.detected.count; i++) {
         if (!is_listed(look, i))
             continue;
         const FacedQuery query = probe_query(&look->probe, i);

@@ -6,7 +6,7 @@
 
 // Which faces to look for, and what to say of each.
 typedef struct {
-    FacedLookOptions look;
+    FacedExtractOptions look;
     bool landmarks, embedding, pose, status;
 } Options;
 

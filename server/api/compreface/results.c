@@ -42,7 +42,7 @@ static void write_landmarks(Json *json, const FacedPoint *points) {
 }
 
 void compreface_write_embedding(Json *json, const Probe *probe, size_t face) {
-    const float *matrix = probe->sightings.faces[face].matrix;
+    const float *matrix = probe->detected.faces[face].matrix;
     size_t size = matrix ? faced_shape_size(faced_recipe_shape(&probe->gallery->recipe)) : 0;
     json_array(json, "embedding");
     for (size_t i = 0; i < size; i++)
@@ -51,19 +51,19 @@ void compreface_write_embedding(Json *json, const Probe *probe, size_t face) {
 }
 
 void compreface_write_face(Json *json, const Probe *probe, size_t face, const Options *options) {
-    const FacedSighting *sighting = &probe->sightings.faces[face];
-    FacedBox box = sighting->box;
+    const FacedDetectedFace *one = &probe->detected.faces[face];
+    FacedBox box = one->box;
     json_object(json, "box");
-    json_number(json, "probability", five_decimals(compreface_probability(sighting->confidence)));
+    json_number(json, "probability", five_decimals(compreface_probability(one->confidence)));
     json_integer(json, "x_max", box.x + box.width);
     json_integer(json, "y_max", box.y + box.height);
     json_integer(json, "x_min", box.x);
     json_integer(json, "y_min", box.y);
     json_end(json);
     if (options->landmarks)
-        write_landmarks(json, sighting->landmarks);
+        write_landmarks(json, one->landmarks);
     if (options->pose)
-        write_pose(json, sighting->landmarks);
+        write_pose(json, one->landmarks);
     if (options->embedding)
         compreface_write_embedding(json, probe, face);
 }

@@ -4,15 +4,15 @@
 
 static const double LEAST_CONFIDENCE = 0.1;
 
-static FacedLookOptions read_look(Fields *fields) {
+static FacedExtractOptions read_look(Fields *fields) {
     double confidence = 0;
     int faces = 0;
     fields_number(fields, "min_confidence", LEAST_CONFIDENCE, 1, &confidence);
     fields_integer(fields, "max_faces", 1, MAX_FACES, &faces);
-    return (FacedLookOptions){.min_confidence = (float)confidence, .max_faces = faces};
+    return (FacedExtractOptions){.min_confidence = (float)confidence, .max_faces = faces};
 }
 
-static void write_place(Json *json, FacedInput input, const FacedSighting *face) {
+static void write_place(Json *json, FacedInput input, const FacedDetectedFace *face) {
     if (input == FACED_INPUT_MATRIX) {
         json_raw(json, "box", NULL);
         return;
@@ -46,7 +46,7 @@ static bool identify_face(Request *request, const Probe *probe, size_t face, siz
         return false;
     Json *json = &request->json;
     json_object(json, NULL);
-    write_place(json, probe->gallery->recipe.input, &probe->sightings.faces[face]);
+    write_place(json, probe->gallery->recipe.input, &probe->detected.faces[face]);
     json_text(json, "identity", found.verdict == FACED_NAMED ? found.candidates->identity : NULL);
     write_reason(json, found.verdict);
     if (found.verdict == FACED_TOO_SMALL)
@@ -65,7 +65,7 @@ static bool identify_face(Request *request, const Probe *probe, size_t face, siz
 bool post_identify(Request *request) {
     Gallery *gallery = request->gallery;
     FacedBytes file = read_input(request->fields, &gallery->recipe);
-    FacedLookOptions look = read_look(request->fields);
+    FacedExtractOptions look = read_look(request->fields);
     int top_k = 1;
     fields_integer(request->fields, "top_k", 1, FACED_MAX_MATCHES, &top_k);
     if (!fields_done(request->fields))
@@ -75,7 +75,7 @@ bool post_identify(Request *request) {
     json_array(&request->json, "faces");
     Probe probe;
     bool ok = probe_open(&request->call, gallery, file, look, &probe);
-    for (size_t i = 0; ok && i < probe.sightings.count; i++)
+    for (size_t i = 0; ok && i < probe.detected.count; i++)
         ok = identify_face(request, &probe, i, top_k);
     probe_close(&probe);
     return ok && reply_json(request, 200);
@@ -100,7 +100,7 @@ bool post_verify(Request *request) {
     Probe probe;
     Recognition found;
     bool ok =
-        probe_open(&request->call, gallery, file, (FacedLookOptions){.max_faces = 1}, &probe) &&
+        probe_open(&request->call, gallery, file, (FacedExtractOptions){.max_faces = 1}, &probe) &&
         probe_require_face(&probe, &request->error) &&
         verify_person(&request->call, gallery, probe_query(&probe, 0), &name, &found);
     if (ok) {
@@ -111,14 +111,14 @@ bool post_verify(Request *request) {
             write_comparison(&request->json, found.candidates);
         else
             write_withheld(&request->json, name.text);
-        write_place(&request->json, gallery->recipe.input, probe.sightings.faces);
+        write_place(&request->json, gallery->recipe.input, probe.detected.faces);
         json_integer(&request->json, "model", gallery_version(gallery));
     }
     probe_close(&probe);
     return ok && reply_json(request, 200);
 }
 
-static void write_detection(Json *json, const FacedSighting *face) {
+static void write_detection(Json *json, const FacedDetectedFace *face) {
     json_object(json, NULL);
     write_place(json, FACED_INPUT_PHOTO, face);
     json_array(json, "landmarks");
@@ -134,14 +134,14 @@ static void write_detection(Json *json, const FacedSighting *face) {
 
 bool post_detect(Request *request) {
     FacedBytes file = read_input(request->fields, &(FacedRecipe){.input = FACED_INPUT_PHOTO});
-    FacedLookOptions look = read_look(request->fields);
-    FacedSightings sightings;
-    if (!fields_done(request->fields) || !detect_faces(&request->call, file, look, &sightings))
+    FacedExtractOptions look = read_look(request->fields);
+    FacedDetectedFaces detected;
+    if (!fields_done(request->fields) || !detect_faces(&request->call, file, look, &detected))
         return false;
     json_object(&request->json, NULL);
     json_array(&request->json, "faces");
-    for (size_t i = 0; i < sightings.count; i++)
-        write_detection(&request->json, &sightings.faces[i]);
-    faced_sightings_free(&sightings);
+    for (size_t i = 0; i < detected.count; i++)
+        write_detection(&request->json, &detected.faces[i]);
+    faced_detected_faces_free(&detected);
     return reply_json(request, 200);
 }

@@ -2,7 +2,7 @@
 // the test instead of returning an error.
 #pragma once
 
-#include "core/pipeline/recognizer.h"
+#include "core/recognizer/recognizer.h"
 #include "tests/unit/support/stacks.h"
 
 // A face is `scale` times: its person's pattern, plus `noise` times a pattern of its own.

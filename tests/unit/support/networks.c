@@ -1,8 +1,8 @@
 #include "tests/unit/support/networks.h"
 
 #include "core/base/common.h"
-#include "core/convnet/onnx.pb-c.h"
-#include "core/face/planes.h"
+#include "core/network/convnet/onnx.pb-c.h"
+#include "core/network/planes.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,9 +1,10 @@
-// Random ONNX networks of the kinds that core/convnet covers, with their output by the definitions.
+// Random ONNX networks of the kinds that core/network/convnet covers, with their output by the
+// definitions.
 #pragma once
 
 #include "core/base/bytes.h"
 #include "core/base/random.h"
-#include "core/convnet/ports.h"
+#include "core/network/ports.h"
 
 // One thing that a network must be declined for.
 typedef enum {

@@ -1,0 +1,103 @@
+#include "server/cli/photos.h"
+
+#include "core/base/file.h"
+#include "core/image/image.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_FILE_MEGABYTES = 256, HEAD_SIZE = 1024 };
+
+// What desktops, archivers and network drives leave in folders. Some of it holds thumbnails.
+static const char LITTER[] = "@(.*|__MACOSX|\\@eaDir)";
+// A file with such a name was meant as an image, so the user should hear if it is not a good one.
+static const char IMAGE_NAMES[] =
+    "*.@(jpg|jpeg|jfif|png|webp|heic|heif|hif|avif|gif|bmp|tif|tiff|pgm|ppm|pnm|pbm|jxl|jp2|svg|"
+    "arw|cr2|cr3|crw|dng|nef|nrw|orf|pef|raf|rw2|srw)";
+
+static bool matches(const char *pattern, const char *name) {
+    return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+static bool begins_like_image(const char *path) {
+    uint8_t head[HEAD_SIZE];
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    size_t size = fread(head, 1, sizeof head, file);
+    fclose(file);
+    return faced_image_recognise((FacedBytes){head, size});
+}
+
+static bool is_stray(const FTSENT *entry) {
+    if (entry->fts_level == FTS_ROOTLEVEL || entry->fts_info == FTS_DNR)
+        return false;
+    if (entry->fts_info == FTS_DEFAULT || entry->fts_info == FTS_DC) // a pipe or device; a loop
+        return true;
+    return entry->fts_info == FTS_F && !matches(IMAGE_NAMES, entry->fts_name) &&
+           !begins_like_image(entry->fts_path);
+}
+
+static bool keep(Photos *photos, const FTSENT *entry, FacedError *error) {
+    const FTSENT *top = entry;
+    while (top->fts_level > 1)
+        top = top->fts_parent;
+    bool in_folder = top != entry || entry->fts_info == FTS_DNR;
+    Photo photo = {strdup(entry->fts_path), in_folder ? strdup(top->fts_name) : NULL};
+    if (photo.path && (photo.folder || !in_folder) &&
+        faced_buffer_append(&photos->list, &photo, sizeof photo, error))
+        return true;
+    free(photo.path);
+    free(photo.folder);
+    return faced_out_of_memory(error);
+}
+
+static bool visit(Photos *photos, FTS *walk, FTSENT *entry, FacedError *error) {
+    bool is_litter = entry->fts_level > FTS_ROOTLEVEL && matches(LITTER, entry->fts_name);
+    if (entry->fts_info == FTS_D && is_litter)
+        fts_set(walk, entry, FTS_SKIP);
+    if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
+        return true;
+    if (!is_litter && !is_stray(entry))
+        return keep(photos, entry, error);
+    photos->strays++;
+    return true;
+}
+
+// 2.jpg comes before 10.jpg.
+static int by_name(const FTSENT **a, const FTSENT **b) {
+    return strverscmp((*a)->fts_name, (*b)->fts_name);
+}
+
+bool photos_add(Photos *photos, const char *path, FacedError *error) {
+    struct stat status;
+    FTS *walk = stat(path, &status) == 0
+                    ? fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL, by_name)
+                    : NULL;
+    if (!walk)
+        return faced_fail(error, FACED_INVALID, "unreadable", "Cannot read %s: %s.", path,
+                          strerror(errno));
+    bool ok = true;
+    for (FTSENT *entry; ok && (entry = fts_read(walk));)
+        ok = visit(photos, walk, entry, error);
+    fts_close(walk);
+    return ok;
+}
+
+void photos_free(Photos *photos) {
+    for (size_t i = 0; i < photos_count(photos); i++) {
+        free(photos_at(photos, i)->path);
+        free(photos_at(photos, i)->folder);
+    }
+    faced_buffer_free(&photos->list);
+}
+
+bool photo_read(const char *path, FacedBuffer *contents, FacedError *error) {
+    return faced_read_file(path, MAX_FILE_MEGABYTES, contents, error) &&
+           (contents->size || faced_fail(error, FACED_UNUSABLE, "bad_image", "The file is empty."));
+}
