@@ -1,11 +1,15 @@
-// With g the gradient of log(grey + 2) on a 60 x 50 grid, and u a direction,
+// The `gradients` descriptor is a grid of histograms of edge directions. The face is resized to
+// 60 x 50 pixels and cut into 12 x 10 cells. With g the gradient of log(grey + 2) at a pixel, and u
+// one of eight unit vectors around the circle,
 //
-//     X[cell, u] = sqrt(sum around the cell of  max(g . u, 0)^4 / (|g|^3 (local mean of |g| +
-//     0.03)))
+//     X[cell, u] = sqrt(weighted mean around the cell of  max(g . u, 0)^4 / (|g|^3 (m + 0.03)))
 //
-// The logarithm and the local mean cancel the strength of the light, and the sum forgives small
+// where m is the mean of |g| over the 11 x 11 pixels nearby. So each pixel votes with its relative
+// strength |g| / (m + 0.03), times the fourth power of its cosine with u, which needs no angle.
+//
+// The logarithm and m cancel the strength of the light, and pooling over a cell forgives small
 // movements. The cells overlap, as in SIFT (Lowe 2004), and the root is RootSIFT's (Arandjelovic
-// and Zisserman 2012). A direction is weighted by a power of a cosine, which needs no angle.
+// and Zisserman 2012).
 #include "core/describe/gradients.h"
 
 #include "core/base/common.h"
@@ -24,6 +28,7 @@ enum {
     WIDTH = 56,              // COLUMNS, rounded up so that loops run in whole vectors
 };
 
+// These keep the noise in dark and in flat regions from being magnified.
 static const float DARK = 2, FLAT = 0.03F;
 
 // Pixel (y, x) is at [REACH + y][REACH + x].
@@ -101,7 +106,7 @@ static inline void mirror_ends(Directions *line, int length) {
     }
 }
 
-// Sums the window of one cell under a triangle.
+// Sums one cell's window, with weights that fall linearly from its middle.
 static inline void pool(const Directions *window, Directions *sum) {
     *sum = window[PEAK - 1] * (float)PEAK;
     for (int i = 0; i < PEAK - 1; i++)

@@ -1,5 +1,6 @@
-// LAPACK is called by columns, so our upper triangles are its lower ones and nothing is transposed.
-#include "core/subspace/eigen.h"
+// Symmetric eigenproblems in double precision, by LAPACK. It reads matrices by columns and we store
+// them by rows, so our upper triangles are its lower ones, and nothing needs transposing.
+#include "core/subspace/trainer.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -14,7 +15,8 @@ static bool check_lapack(FacedTraining *training, lapack_int status) {
                                  training->options->method, (int)status);
 }
 
-// LAPACK's signs differ between versions and processors.
+// An eigenvector's sign is arbitrary, and LAPACK's differs between versions and processors. We make
+// the largest entry positive.
 static void fix_signs(double *vectors, int order, int count) {
     for (double *vector = vectors; count-- > 0; vector += order)
         if (vector[cblas_idamax(order, vector, 1)] < 0)
@@ -54,6 +56,7 @@ static bool factorise(FacedTraining *training, double *matrix, int order, double
 
 bool faced_eigen_generalised(FacedTraining *training, const FacedScatter *scatter, double shift,
                              int wanted, FacedEigen *eigen) {
+    // With S + shift I = GG', the vectors G'v are the ordinary eigenvectors of inv(G) B inv(G').
     int order = scatter->order;
     if (!factorise(training, scatter->sum, order, shift) ||
         !check_lapack(training,
@@ -94,11 +97,4 @@ float *faced_whitening(FacedTraining *training, const FacedScatter *scatter) {
         for (size_t j = 0; j <= i; j++)
             whitening[i * order + j] = (float)(scale * scatter->sum[j * order + i]);
     return whitening;
-}
-
-float *faced_narrow(FacedTraining *training, const double *values, size_t count) {
-    float *narrow = faced_training_allocate(training, count, sizeof *narrow);
-    for (size_t i = 0; narrow && i < count; i++)
-        narrow[i] = (float)values[i];
-    return narrow;
 }

@@ -1,8 +1,8 @@
-// Generalised low-rank approximation: orthonormal L and R that maximise the sum of |L'XR|^2, and
-// so minimise the error of rebuilding each X. Training is on uncentred matrices, as published;
-// features are centred afterwards, which changes no Euclidean distance.
-#include "core/subspace/side.h"
-#include "core/subspace/trainers.h"
+// Generalised low-rank approximation of matrices: the orthonormal L and R that maximise the sum of
+// |L'XR|^2 over the faces, and so minimise the error of rebuilding each X as LL'XRR'. There is no
+// closed form for both at once. Training is on uncentred matrices, as published; features are
+// centred afterwards, which changes no Euclidean distance.
+#include "core/subspace/trainer.h"
 
 enum { DEFAULT_ROUNDS = 20, USUAL_ROUNDS = 3 };
 static const double CONVERGED = 1e-6; // a round's gain, relative to the objective

@@ -1,11 +1,16 @@
-// The methods, and the options that each of them takes.
+// The table of subspace methods, and the checks of the options that each takes.
 #include "core/subspace/methods.h"
 
-#include "core/subspace/unmixing.h"
+#include "core/subspace/lica.h"
 
 #include <stdio.h>
 #include <string.h>
 
+FacedTrainer faced_train_pca, faced_train_lda, faced_train_2dpca, faced_train_2dlda,
+    faced_train_glram, faced_train_glram_noniterative, faced_train_2dlda_iterative,
+    faced_train_2dlda_selective, faced_train_2dlda_parallel, faced_train_ica, faced_train_lica;
+
+// The API, `faced eval` and the unit tests take their methods from here. methods.h has the columns.
 static const FacedMethod methods[] = {
     {"pca", faced_train_pca, FACED_KEEPS_AXES, FACED_NESTS, FACED_MAX_ORDER},
     {"lda", faced_train_lda, FACED_KEEPS_AXES,
@@ -62,21 +67,11 @@ FacedShape faced_method_output(const FacedMethod *method, const int dims[2], Fac
                    : (FacedShape){default_side(input.rows, DEFAULT_ROWS, input.columns), columns};
 }
 
-static bool refuse_unknown(const char *name, FacedError *error) {
-    char names[200];
-    int length = 0;
-    for (size_t i = 0; i < FACED_COUNT(methods) && length < (int)sizeof names; i++)
-        length +=
-            snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "", methods[i].name);
-    return faced_fail(error, FACED_INVALID, "unknown_method",
-                      "There is no method \"%s\". Choose one of: %s.", name, names);
-}
-
 static bool check_settings(const FacedMethod *method, const FacedTrainOptions *o,
                            FacedError *error) {
     const struct {
         const char *name;
-        unsigned trait;
+        unsigned trait; // of the methods that take it
         double value, unset, most;
     } settings[] = {
         {"ridge", FACED_DISCRIMINANT, o->ridge, faced_train_options().ridge, MAX_RIDGE},
@@ -101,35 +96,6 @@ static bool check_settings(const FacedMethod *method, const FacedTrainOptions *o
     return true;
 }
 
-static bool check_vector_dims(const FacedMethod *method, const FacedTrainOptions *options,
-                              FacedShape shape, FacedError *error) {
-    size_t size = faced_shape_size(shape);
-    // A simplex has one corner more than it has dimensions.
-    int most = (int)FACED_MIN(size + !!(method->traits & FACED_UNMIXES), (size_t)method->max_dims);
-    int asked = FACED_MAX(options->dims[0], options->pca_dims);
-    if (asked > most)
-        return refuse("`%s` keeps at most %d dimensions of a %d x %d matrix, not %d.", method->name,
-                      most, shape.rows, shape.columns, asked);
-    if (options->pca_dims && options->dims[0] > options->pca_dims)
-        return refuse("`dims` (%d) cannot exceed `pca_dims` (%d).", options->dims[0],
-                      options->pca_dims);
-    return true;
-}
-
-static bool check_matrix_dims(const FacedMethod *method, FacedShape output, FacedShape shape,
-                              FacedError *error) {
-    if (output.rows > shape.rows || output.columns > shape.columns)
-        return refuse("`dims` asks for %d x %d features, more than a %d x %d matrix has. Ask for "
-                      "fewer.",
-                      output.rows, output.columns, shape.rows, shape.columns);
-    int longest = FACED_MAX(shape.columns, method->keeps == FACED_KEEPS_BOTH ? shape.rows : 0);
-    if (longest > method->max_dims)
-        return refuse("`%s` works on sides of up to %d values, and a %d x %d matrix has a longer "
-                      "one. Use `pca` or `lda`.",
-                      method->name, method->max_dims, shape.rows, shape.columns);
-    return true;
-}
-
 static bool check_dims(const FacedMethod *method, const FacedTrainOptions *options,
                        FacedShape shape, FacedError *error) {
     const int *dims = options->dims;
@@ -138,9 +104,25 @@ static bool check_dims(const FacedMethod *method, const FacedTrainOptions *optio
         return refuse("`%s` takes %s as `dims`.", method->name,
                       pair ? "two positive numbers, rows and columns," : "one positive number");
     FacedShape output = faced_method_output(method, dims, shape);
-    if (method->keeps == FACED_KEEPS_AXES ? !check_vector_dims(method, options, shape, error)
-                                          : !check_matrix_dims(method, output, shape, error))
-        return false;
+    if (method->keeps == FACED_KEEPS_AXES) {
+        // Endmembers are the corners of a simplex, which has one more than it has dimensions.
+        size_t size = faced_shape_size(shape) + !!(method->traits & FACED_UNMIXES);
+        int most = (int)FACED_MIN(size, (size_t)method->max_dims);
+        int asked = FACED_MAX(dims[0], options->pca_dims);
+        if (asked > most)
+            return refuse("`%s` keeps at most %d dimensions of a %d x %d matrix, not %d.",
+                          method->name, most, shape.rows, shape.columns, asked);
+        if (options->pca_dims && dims[0] > options->pca_dims)
+            return refuse("`dims` (%d) cannot exceed `pca_dims` (%d).", dims[0], options->pca_dims);
+    } else if (output.rows > shape.rows || output.columns > shape.columns) {
+        return refuse("`dims` asks for %d x %d features, more than a %d x %d matrix has. Ask for "
+                      "fewer.",
+                      output.rows, output.columns, shape.rows, shape.columns);
+    } else if (FACED_MAX(shape.columns, pair ? shape.rows : 0) > method->max_dims) {
+        return refuse("`%s` works on sides of up to %d values, and a %d x %d matrix has a longer "
+                      "one. Use `pca` or `lda`.",
+                      method->name, method->max_dims, shape.rows, shape.columns);
+    }
     if (options->whiten && faced_shape_size(output) > MAX_WHITENED)
         return refuse("`whiten` works on up to %d features, and these are %d x %d. Lower `dims` or "
                       "leave `whiten` out.",
@@ -151,7 +133,13 @@ static bool check_dims(const FacedMethod *method, const FacedTrainOptions *optio
 bool faced_train_options_check(const FacedTrainOptions *options, FacedShape shape,
                                FacedError *error) {
     const FacedMethod *method = faced_method_find(options->method);
-    if (!method)
-        return refuse_unknown(options->method, error);
-    return check_settings(method, options, error) && check_dims(method, options, shape, error);
+    if (method)
+        return check_settings(method, options, error) && check_dims(method, options, shape, error);
+    char names[sizeof error->message];
+    int length = 0;
+    for (size_t i = 0; i < FACED_COUNT(methods) && length < (int)sizeof names; i++)
+        length +=
+            snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "", methods[i].name);
+    return faced_fail(error, FACED_INVALID, "unknown_method",
+                      "There is no method \"%s\". Choose one of: %s.", options->method, names);
 }

@@ -1,10 +1,9 @@
-// Y = (X - M)R, where R comes from the c x c scatter of the matrices' columns.
+// The one-sided methods, Y = (X - M)R, which keep a face as an r x c matrix and combine only its
+// columns. Their scatter matrices are c x c, where a vector method's would be rc x rc.
 //
-// 2DPCA (Yang et al. 2004) takes the top eigenvectors of the total scatter. 2DLDA (Li and Yuan
-// 2004) takes the top generalised eigenvectors of the between-person and within-person scatters.
-// We add a ridge to the latter, which blank borders and repeated images make singular.
-#include "core/subspace/side.h"
-#include "core/subspace/trainers.h"
+// 2DPCA (Yang et al. 2004) takes as R the top eigenvectors of the sum of (X - M)'(X - M). 2DLDA (Li
+// and Yuan 2004) takes the most discriminant vectors, by Fisher's criterion with a ridge (side.c).
+#include "core/subspace/trainer.h"
 
 static bool train(FacedTraining *training, FacedCriterion criterion, FacedParts *parts) {
     FacedFit fit = faced_fit(training, criterion, parts->sides.output);

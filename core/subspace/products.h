@@ -27,5 +27,6 @@ static inline size_t faced_sides_scratch(const FacedSides *sides) {
     return sides->left && sides->right ? (size_t)sides->output.rows * sides->input.columns : 0;
 }
 
+// Maps `count` matrices that lie end to end.
 void faced_sides_apply(const FacedSides *sides, const float *matrices, size_t count, float *scratch,
                        float *out);

@@ -1,6 +1,12 @@
-#include "core/subspace/side.h"
-
-#include "core/subspace/eigen.h"
+// Fits one side of Y = L'XR while the other is held fixed. The best R for a given L consists of the
+// top eigenvectors of the scatter of the columns of L'X, and the best L likewise of the rows of XR.
+// For Fisher's criterion they are the top solutions of
+//
+//     Bv = value (W + ridge trace(W) / n I) v
+//
+// where B and W are the n x n between-person and within-person scatters. The papers have no ridge,
+// but blank borders and repeated images make W singular.
+#include "core/subspace/trainer.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -41,36 +47,13 @@ bool faced_fit_start(FacedTraining *training, FacedFit *fit, FacedSide side) {
     return true;
 }
 
-static bool scatter_through_other_side(FacedTraining *training, FacedFit fit, FacedSide side,
-                                       FacedScatter *scatter) {
-    static const FacedDeviation deviations[] = {FACED_UNCENTRED, FACED_CENTRED, FACED_CLASSES,
-                                                FACED_CLASSES};
-    fit.vectors[side] = NULL;
-    for (;; fit.vectors[opposite(side)] = NULL) {
-        FacedSides through = faced_fit_sides(&fit);
-        if (!faced_scatter(training, fit.stack, &through, side, deviations[fit.criterion], scatter))
-            return false;
-        if (scatter->trace > 0 || !fit.vectors[opposite(side)])
-            return true;
-    }
-}
-
-static bool solve_plain(FacedTraining *training, FacedFit *fit, const FacedScatter *scatter,
-                        int count, FacedEigen *eigen) {
-    if (!faced_check_spread(training, scatter->trace) ||
-        !faced_eigen(training, scatter->sum, scatter->order, count, eigen))
-        return false;
-    fit->objective = cblas_dasum(count, eigen->values, 1);
-    return true;
-}
-
 static bool solve_fisher(FacedTraining *training, FacedFit *fit, const FacedScatter *scatter,
                          int count, FacedEigen *eigen) {
     double shift = training->options->ridge * scatter->trace / scatter->order;
     if (!faced_check_within(training, scatter->trace) ||
         !faced_eigen_generalised(training, scatter, shift, count, eigen))
         return false;
-    // Since v'(within + shift I)v = 1, both scatters along v follow from its value and length.
+    // With v'(W + shift I)v = 1, both scatters along v follow from its value and its length.
     double between = 0, within = 0;
     for (int i = 0; i < count; i++) {
         double *vector = eigen->vectors + (size_t)i * scatter->order;
@@ -85,17 +68,40 @@ static bool solve_fisher(FacedTraining *training, FacedFit *fit, const FacedScat
 }
 
 bool faced_fit_side(FacedTraining *training, FacedFit *fit, FacedSide side, double share) {
+    static const FacedDeviation deviations[] = {[FACED_ENERGY] = FACED_UNCENTRED,
+                                                [FACED_VARIANCE] = FACED_CENTRED,
+                                                [FACED_FISHER] = FACED_CLASSES,
+                                                [FACED_FISHER_SCALED] = FACED_CLASSES};
+    const FacedDeviation deviation = deviations[fit->criterion];
+    const int count = fit->dims[side];
     faced_training_stage(training, share);
     if (!reserve_side(training, fit, side))
         return false;
     FacedAllocation *mark = training->allocations;
+
+    FacedFit other = *fit;
+    other.vectors[side] = NULL;
+    FacedSides through = faced_fit_sides(&other),
+               whole = {through.input, through.input, NULL, NULL};
     FacedScatter scatter;
-    FacedEigen eigen;
-    if (!scatter_through_other_side(training, *fit, side, &scatter) ||
-        !(fit->criterion >= FACED_FISHER ? solve_fisher : solve_plain)(training, fit, &scatter,
-                                                                       fit->dims[side], &eigen))
+    if (!faced_scatter(training, fit->stack, &through, side, deviation, &scatter))
         return false;
-    for (size_t i = 0; i < fit->dims[side] * vector_length(fit, side); i++)
+    // The start [I, 0] may see only a blank border. Then the whole matrices serve instead.
+    if (scatter.trace == 0 && other.vectors[opposite(side)] &&
+        !faced_scatter(training, fit->stack, &whole, side, deviation, &scatter))
+        return false;
+
+    FacedEigen eigen;
+    if (deviation == FACED_CLASSES) {
+        if (!solve_fisher(training, fit, &scatter, count, &eigen))
+            return false;
+    } else {
+        if (!faced_check_spread(training, scatter.trace) ||
+            !faced_eigen(training, scatter.sum, scatter.order, count, &eigen))
+            return false;
+        fit->objective = cblas_dasum(count, eigen.values, 1);
+    }
+    for (size_t i = 0; i < count * vector_length(fit, side); i++)
         fit->vectors[side][i] = (float)eigen.vectors[i];
     faced_training_release(training, mark);
     return true;

@@ -1,5 +1,5 @@
-// What every method's training shares: the checks, the mean, whitening and the finished model.
-#include "core/subspace/eigen.h"
+// The course of every training run: check the faces, find their mean, call the method's trainer,
+// whiten, and assemble the model.
 #include "core/subspace/methods.h"
 
 #include <math.h>
@@ -8,18 +8,13 @@
 // The mean of fewer people than this still looks like one of them.
 enum { ANONYMOUS_PEOPLE = 10 };
 
-static bool has_variety(const FacedStack *stack) {
-    size_t bytes = faced_shape_size(stack->shape) * sizeof(float);
-    for (size_t i = 1; i < stack->count; i++)
-        if (memcmp((const void *)stack->matrices, faced_stack_matrix(stack, i), bytes) != 0)
-            return true;
-    return false;
-}
-
-static bool check_gallery(FacedTraining *training, const FacedMethod *method) {
+static bool check_faces(FacedTraining *training, const FacedMethod *method) {
     const FacedStack *stack = training->stack;
-    bool discriminant = method->traits & FACED_DISCRIMINANT;
-    if (!has_variety(stack))
+    size_t bytes = faced_shape_size(stack->shape) * sizeof(float);
+    bool differ = false, discriminant = method->traits & FACED_DISCRIMINANT;
+    for (size_t i = 1; i < stack->count && !differ; i++)
+        differ = memcmp((const void *)stack->matrices, faced_stack_matrix(stack, i), bytes) != 0;
+    if (!differ)
         return faced_fail(training->error, FACED_UNUSABLE, "too_few_faces",
                           "`%s` needs at least two faces that differ, and the gallery has %s. "
                           "Enrol more.",
@@ -29,22 +24,22 @@ static bool check_gallery(FacedTraining *training, const FacedMethod *method) {
                           "`%s` learns to tell people apart, and the gallery has one person. Enrol "
                           "another, or train `pca`, `2dpca` or `glram`.",
                           method->name);
+    // With one face of each person, the within-person scatter is bound to be zero.
     return !(discriminant || training->options->whiten) ||
            faced_check_within(training, (double)(stack->count - stack->people));
 }
 
 typedef struct {
     const FacedStack *stack;
-    size_t parts;
-    double *sums; // for each part
+    size_t chunks;
+    double *sums; // a matrix for each chunk
 } Summing;
 
-FACED_VECTORISED static void sum_part(void *context, size_t part, size_t round) {
-    (void)round;
+FACED_VECTORISED static void sum_chunk(void *context, size_t chunk) {
     const Summing *work = context;
     const size_t size = faced_shape_size(work->stack->shape), count = work->stack->count;
-    double *sums = work->sums + part * size;
-    for (size_t i = count * part / work->parts; i < count * (part + 1) / work->parts; i++) {
+    double *sums = work->sums + chunk * size;
+    for (size_t i = count * chunk / work->chunks; i < count * (chunk + 1) / work->chunks; i++) {
         const float *matrix = faced_stack_matrix(work->stack, i);
         for (size_t j = 0; j < size; j++)
             sums[j] += matrix[j];
@@ -54,13 +49,14 @@ FACED_VECTORISED static void sum_part(void *context, size_t part, size_t round) 
 static bool find_mean(FacedTraining *training) {
     const FacedStack *stack = training->stack;
     const size_t size = faced_shape_size(stack->shape);
-    const size_t parts = faced_training_parts(stack->count * size, size * sizeof(double));
-    double *mean = faced_training_allocate(training, parts * size, sizeof *mean), total = 0;
-    if (!mean || !faced_training_pass(training, parts, 1, sum_part, &(Summing){stack, parts, mean}))
+    const size_t chunks = faced_training_chunks(stack->count * size, size * sizeof(double));
+    double *mean = faced_training_allocate(training, chunks * size, sizeof *mean), total = 0;
+    Summing work = {stack, chunks, mean};
+    if (!mean || !faced_training_pass(training, chunks, 1, sum_chunk, &work))
         return false;
     for (size_t j = 0; j < size; j++) {
-        for (size_t part = 1; part < parts; part++)
-            mean[j] += mean[part * size + j];
+        for (size_t chunk = 1; chunk < chunks; chunk++)
+            mean[j] += mean[chunk * size + j];
         total += mean[j] /= stack->count;
     }
     if (!isfinite(total))
@@ -70,6 +66,7 @@ static bool find_mean(FacedTraining *training) {
     return training->mean;
 }
 
+// Whitening shrinks the directions in which one person's features vary, as with light and pose.
 static bool whiten(FacedTraining *training, FacedParts *parts) {
     FacedScatter within;
     faced_training_stage(training, 0.9);
@@ -81,30 +78,20 @@ static bool whiten(FacedTraining *training, FacedParts *parts) {
     return parts->whitening;
 }
 
-static bool fit_parts(FacedTraining *training, FacedParts *parts) {
-    const FacedMethod *method = faced_method_find(training->options->method);
-    FacedShape input = training->stack->shape;
-    *parts = (FacedParts){
-        .input = input,
-        .sides = {.input = input,
-                  .output = faced_method_output(method, training->options->dims, input)},
-        .reveals_faces = training->stack->people < ANONYMOUS_PEOPLE};
-    if (!check_gallery(training, method) || !find_mean(training) ||
-        !method->train(training, parts) || (training->options->whiten && !whiten(training, parts)))
-        return false;
-    training->from = training->until = 1;
-    return faced_training_step(training, 1, 1);
-}
-
 FacedModel *faced_model_train(const FacedStack *stack, const FacedTrainOptions *options,
                               const FacedProgress *progress, FacedError *error) {
     if (!faced_train_options_check(options, stack->shape, error))
         return NULL;
-    FacedTraining training = {
-        .stack = stack, .options = options, .error = error, .progress = progress};
-    FacedParts parts;
-    FacedModel *model =
-        fit_parts(&training, &parts) ? faced_model_assemble(&parts, training.mean, error) : NULL;
+    const FacedMethod *method = faced_method_find(options->method);
+    FacedShape input = stack->shape, output = faced_method_output(method, options->dims, input);
+    FacedTraining training = {stack, options, .error = error, .progress = progress};
+    FacedParts parts = {
+        input, {input, output, NULL, NULL}, .reveals_faces = stack->people < ANONYMOUS_PEOPLE};
+    FacedModel *model = NULL;
+    if (check_faces(&training, method) && find_mean(&training) &&
+        method->train(&training, &parts) && (!options->whiten || whiten(&training, &parts)) &&
+        faced_progress_report(progress, 1, error))
+        model = faced_model_assemble(&parts, training.mean, error);
     faced_training_release(&training, NULL);
     return model;
 }

@@ -1,7 +1,7 @@
-// Three ways to find L and R that raise F, the between-person over the within-person scatter of
-// L'XR. We add a ridge to every within-person scatter.
-#include "core/subspace/side.h"
-#include "core/subspace/trainers.h"
+// Two-sided 2DLDA seeks the L and R that maximise Fisher's ratio F: the between-person scatter of
+// L'XR over its within-person scatter. There is no closed form for both at once, so here are three
+// ways to fit one side at a time. Unlike the papers, each adds a ridge (side.c).
+#include "core/subspace/trainer.h"
 
 enum { DEFAULT_ROUNDS = 10 };
 

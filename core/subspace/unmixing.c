@@ -1,7 +1,11 @@
-// Minimises a'Ga/2 - b'a subject to a >= 0 and sum(a) = 1, by the active-set method of Lawson and
-// Hanson (1974) with the sum as an equality constraint. Every step stays feasible, so stopping
-// early, as on a singular system, still gives valid abundances.
-#include "core/subspace/unmixing.h"
+// Fully constrained least squares, for LICA: the abundances a >= 0 with sum(a) = 1 that bring the
+// mixture Sa nearest to a face y. With G = S'S and b = S'y, that is to minimise a'Ga/2 - b'a.
+//
+// This is the active-set method of Lawson and Hanson (1974), with the sum as an equality. Each
+// abundance is either free or held at zero. A round frees one, solves for the free ones, and holds
+// any that would turn negative. Every step keeps to the constraints, so stopping early, as on a
+// singular system, still gives valid abundances.
+#include "core/subspace/lica.h"
 
 #include <lapacke.h>
 #include <math.h>
@@ -28,22 +32,9 @@ static double gradient(const Problem *p, size_t j) {
     return sum;
 }
 
-static void start_at_nearest_endmember(Problem *p) {
-    double lowest = INFINITY;
-    for (size_t j = 0; j < p->count; j++) {
-        double cost = gram_at(p, j, j) / 2 - p->target[j] * p->scale;
-        if (cost < lowest) {
-            lowest = cost;
-            p->free[0] = j;
-        }
-    }
-    p->free_count = 1;
-    p->abundance[p->free[0]] = 1;
-}
-
 // Frees the abundance that lowers the cost fastest. False at the optimum.
 static bool free_steepest(Problem *p) {
-    double lowest = gradient(p, p->free[0]) - 1e-10; // it is level across the free ones
+    double lowest = gradient(p, p->free[0]) - 1e-10; // all free ones have the same gradient
     size_t steepest = p->count;
     for (size_t j = 0; j < p->count; j++) {
         double slope = p->abundance[j] > 0 ? INFINITY : gradient(p, j);
@@ -75,7 +66,7 @@ static bool solve_free(Problem *p) {
            isfinite(p->solution[n]);
 }
 
-// Moves toward the solution until an abundance reaches zero, and binds it. True on arrival.
+// Moves toward the solution until an abundance reaches zero, and holds that there. True on arrival.
 static bool advance(Problem *p) {
     double step = 1;
     size_t blocking = p->free_count, kept = 0;
@@ -99,7 +90,17 @@ static bool advance(Problem *p) {
 }
 
 static void minimise(Problem *p) {
-    start_at_nearest_endmember(p);
+    // Start at the nearest endmember.
+    double lowest = INFINITY;
+    for (size_t j = 0; j < p->count; j++) {
+        double cost = gram_at(p, j, j) / 2 - p->target[j] * p->scale;
+        if (cost < lowest) {
+            lowest = cost;
+            p->free[0] = j;
+        }
+    }
+    p->free_count = 1;
+    p->abundance[p->free[0]] = 1;
     for (size_t round = 0; round < 10 * p->count && free_steepest(p); round++)
         do {
             if (!solve_free(p))

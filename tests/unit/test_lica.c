@@ -1,5 +1,5 @@
 // Endmember induction and both unmixings.
-#include "core/subspace/endmembers.h"
+#include "core/subspace/lica.h"
 #include "tests/unit/support/stacks.h"
 
 #include <math.h>

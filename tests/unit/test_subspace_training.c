@@ -1,8 +1,8 @@
 // What every method owes its caller: defaults, refusals that name a cause, and progress.
-#include "core/subspace/scatter.h"
 #include "tests/unit/support/stacks.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -141,7 +141,9 @@ static void no_gallery_gives_a_nan(void **state) {
     (void)state;
     static const float scales[] = {1, 1, 1, 1e-6F, 1e6F, 1e-18F, 1e-30F, 1e18F, 1e30F};
     FacedRandom random = {5};
-    int trained = 0;
+    int trained = 0, methods = 1;
+    while (faced_method_name(methods))
+        methods++;
     for (int trial = 0; trial < 3300; trial++) {
         int draw[8];
         for (size_t i = 0; i < FACED_COUNT(draw); i++)
@@ -150,7 +152,8 @@ static void no_gallery_gives_a_nan(void **state) {
         float scale = scales[faced_random_below(&random, FACED_COUNT(scales))];
         for (size_t i = 0; i < stack.stack.count * faced_shape_size(stack.stack.shape); i++)
             stack.matrices[i] = scale * (float)faced_random_below(&random, 2);
-        FacedTrainOptions options = options_for(faced_method_name(trial % 11), draw[4], !!draw[4]);
+        FacedTrainOptions options =
+            options_for(faced_method_name(trial % methods), draw[4], !!draw[4]);
         options.whiten = !draw[5];
         options.ridge *= !!draw[6];
         options.pca = !strcmp(options.method, "lica") && draw[7] % 2;
@@ -163,12 +166,17 @@ static void no_gallery_gives_a_nan(void **state) {
 
 static void options_that_no_gallery_could_train_are_refused(void **state) {
     (void)state;
+    FacedError error;
+    char names[sizeof error.message] = "";
+    for (size_t i = 0; faced_method_name(i); i++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", faced_method_name(i),
+                 faced_method_name(i + 1) ? ", " : ".");
     const struct {
         FacedTrainOptions options;
         FacedShape shape;
         const char *cause;
     } cases[] = {
-        {{.method = "svm"}, {112, 92}, "2dlda-parallel, ica, lica."},
+        {{.method = "svm"}, {112, 92}, names},
         {{.method = "pca", .dims = {4, 4}}, {112, 92}, "one positive number"},
         {{.method = "pca", .dims = {-1}}, {112, 92}, "one positive number"},
         {{.method = "glram", .dims = {4}}, {112, 92}, "two positive numbers"},
@@ -186,7 +194,6 @@ static void options_that_no_gallery_could_train_are_refused(void **state) {
         {{.method = "glram"}, {10000, 1}, "Use `pca` or `lda`"},
     };
     for (size_t i = 0; i < FACED_COUNT(cases); i++) {
-        FacedError error;
         assert_false(faced_train_options_check(&cases[i].options, cases[i].shape, &error));
         assert_int_equal(error.kind, FACED_INVALID);
         if (!strstr(error.message, cases[i].cause))
@@ -228,8 +235,8 @@ static void progress_rises_to_one_and_any_report_can_cancel(void **state) {
     stack_free(&stack);
 }
 
-// Large enough to be cut into parts, with one person who fills more than a part.
-static void a_scatter_in_parts_is_its_definition(void **state) {
+// Large enough to be cut into chunks, with one person who fills more than a chunk.
+static void a_scatter_in_chunks_is_its_definition(void **state) {
     (void)state;
     enum { ROWS = 1024, ORDER = 4, SIZE = ROWS * ORDER, PEOPLE = 11, COUNT = 100 * PEOPLE };
     Stack stack = stack_of_people(&(FacedRandom){8}, (FacedShape){ROWS, ORDER}, PEOPLE, 100);
@@ -254,7 +261,7 @@ static void a_scatter_in_parts_is_its_definition(void **state) {
     FacedTraining training = {.error = &error};
     const FacedSides whole = {stack.stack.shape, stack.stack.shape, NULL, NULL};
     FacedScatter classes, centred;
-    assert_int_equal(faced_training_parts(COUNT * SIZE, 0), FACED_MAX_PARTS);
+    assert_int_equal(faced_training_chunks(COUNT * SIZE, 0), FACED_MAX_CHUNKS);
     assert_true(
         faced_scatter(&training, &stack.stack, &whole, FACED_COLUMNS, FACED_CLASSES, &classes));
     assert_true(
@@ -287,7 +294,7 @@ int main(void) {
         cmocka_unit_test(no_gallery_gives_a_nan),
         cmocka_unit_test(options_that_no_gallery_could_train_are_refused),
         cmocka_unit_test(progress_rises_to_one_and_any_report_can_cancel),
-        cmocka_unit_test(a_scatter_in_parts_is_its_definition),
+        cmocka_unit_test(a_scatter_in_chunks_is_its_definition),
         cmocka_unit_test(the_mean_of_a_few_people_reveals_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
