@@ -9,5 +9,5 @@ $(ONNX_READER): core/network/convnet/onnx.proto
 	@mkdir -p $(GENERATED)
 	@protoc-c --c_out=$(GENERATED) $<
 
-$(call objects,core/network/convnet/graph.c core/network/convnet/translate.c tests/unit/support/networks.c): \
-	$(ONNX_READER)
+$(call objects,core/network/convnet/graph_files.c core/network/convnet/translate.c \
+	tests/unit/support/networks.c): $(ONNX_READER)

@@ -1,7 +1,7 @@
 // On x86-64 this program's AVX-512 kernel is built over SIMDe, which checks its logic on any CPU.
 #include "core/base/file.h"
 #include "core/network/convnet/convnet.h"
-#include "core/network/convnet/step.h"
+#include "core/network/convnet/kernels.h"
 #include "core/network/runtime.h"
 #include "tests/unit/support/image_files.h"
 #include "tests/unit/support/networks.h"
@@ -43,9 +43,9 @@ static float *run(FacedConvnet *net, const FacedCanvas *input, FacedPool *pool,
 
 static void any_network_gives_its_definition_and_the_same_bits_with_any_pool(void **state) {
     (void)state;
-    need(faced_step_multiplier(), "AVX2");
+    need(faced_best_kernels(), "AVX2");
     FacedError error;
-    FacedPool *crews[] = {faced_pool_new(2, &error), faced_pool_new(7, &error)};
+    FacedPool *pools[] = {faced_pool_new(2, &error), faced_pool_new(7, &error)};
     for (uint64_t seed = 0; seed < 300; seed++) {
         FacedRandom random = {seed};
         FacedImage image = noise_image(&random, 44, 3, 256);
@@ -60,7 +60,7 @@ static void any_network_gives_its_definition_and_the_same_bits_with_any_pool(voi
         const FacedOutput output = {.count = faced_convnet_output_count(net)};
         assert_int_equal(output.count * sizeof(float), network.expected.size);
         float *alone = run(net, &input, NULL, output);
-        float *shared = run(net, &input, crews[seed / 2 % 2], output);
+        float *shared = run(net, &input, pools[seed / 2 % 2], output);
         const double off = relative_error(alone, (float *)network.expected.data, output.count);
         if (!(off < 2e-3))
             fail_msg("Seed %d is off by %g", (int)seed, off);
@@ -71,8 +71,8 @@ static void any_network_gives_its_definition_and_the_same_bits_with_any_pool(voi
         random_network_free(&network);
         faced_image_free(&image);
     }
-    faced_pool_free(crews[0]);
-    faced_pool_free(crews[1]);
+    faced_pool_free(pools[0]);
+    faced_pool_free(pools[1]);
 }
 
 static void what_is_not_covered_is_declined(void **state) {
@@ -124,7 +124,7 @@ static void the_face_networks_agree_with_onnx_runtime(void **state) {
     char path[PATH_MAX];
     const char *folder = getenv("FACED_TEST_MODELS");
     snprintf(path, sizeof path, "%s/MobileFaceNet.onnx", folder ? folder : "");
-    need(faced_step_multiplier(), "AVX2");
+    need(faced_best_kernels(), "AVX2");
     need(access(path, R_OK) == 0, "the models in $FACED_TEST_DATA, and `make test-models`");
     FacedRuntime *runtime = faced_runtime_new(1, &(FacedError){0});
     need(runtime, "`make runtime`");
@@ -139,7 +139,7 @@ static void the_face_networks_agree_with_onnx_runtime(void **state) {
 
 static void both_kernels_give_the_same_sums(void **state) {
     (void)state;
-    need(faced_step_multiplier(), "AVX2");
+    need(faced_best_kernels(), "AVX2");
 #ifdef __x86_64__
     enum { PIXELS = 11, DEPTH = 5, SUMS = FACED_PANELS_AT_ONCE * PIXELS };
     static FacedCodes inputs[DEPTH * PIXELS];
@@ -165,7 +165,7 @@ static void both_kernels_give_the_same_sums(void **state) {
 // The worst case of the bound: the longest vector, in the direction of a row of weights.
 static void no_sum_overflows(void **state) {
     (void)state;
-    need(faced_step_multiplier(), "AVX2");
+    need(faced_best_kernels(), "AVX2");
     static float ones[FACED_MAX_FLAT_VALUES] __attribute__((aligned(64)));
     for (size_t i = 0; i < FACED_COUNT(ones); i++)
         ones[i] = 1;
@@ -175,13 +175,13 @@ static void no_sum_overflows(void **state) {
         network = (FacedLayers){.layers = {{.gather = FACED_GATHER_FLAT}}, .layer_count = 1};
         FacedError error;
         assert_true(faced_layer_set_product(layer, &(FacedWeights){ones, NULL, 1, count, 1},
-                                            &network.entry, &error));
+                                            &network.image_port, &error));
         static FacedScratch scratch;
         FacedPanel sum;
         faced_step_run(&(FacedStep){.layer = layer,
                                     .input = {(FacedPanel *)ones, 1, 1, count / FACED_PANEL},
                                     .output = {&sum, 1, 1, 1},
-                                    .multiply = faced_step_multiplier(),
+                                    .kernels = faced_best_kernels(),
                                     .scratch = &scratch},
                        NULL);
         assert_float_equal(sum[0], count, 0.01 * count);

@@ -1,7 +1,10 @@
-#include "core/network/convnet/multiply.h"
+// The inner loop of a network on AVX2. One instruction multiplies a pair of a pixel's codes by the
+// matching pairs of weights of eight channels, and adds up each pair.
+#include "core/network/convnet/kernels.h"
 
 #ifdef __x86_64__
-#include "core/network/convnet/lanes.h"
+#include <immintrin.h>
+#define AVX2 __attribute__((target("avx2,fma,prfchw")))
 
 AVX2 static inline __m256i multiply_add(__m256i sum, __m256i pair, __m256i weights) {
     sum = _mm256_add_epi32(sum, _mm256_madd_epi16(pair, weights));

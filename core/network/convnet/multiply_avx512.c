@@ -1,5 +1,5 @@
-// A panel is one register, and VNNI multiplies and adds in one step.
-#include "core/network/convnet/multiply.h"
+// The inner loop on AVX-512, where a panel is one register and VNNI multiplies and adds at once.
+#include "core/network/convnet/kernels.h"
 
 #ifdef __x86_64__
 #ifndef AVX512 // the tests emulate it
