@@ -3,35 +3,33 @@
 #include "core/search/distance.h"
 
 #include "core/base/common.h"
-#include "core/search/index.h"
-#include "core/search/lanes.h"
 
 #include <math.h>
 
-// Independent sums keep the adders busy. The limit is checked after each run.
-enum { SUMS = 4, STEP = SUMS * FACED_LANES, RUN = 4 * STEP };
+// Independent sums keep the adders busy. The limit is checked once in RUN dimensions.
+enum { WIDTH = 8, SUMS = 4, STEP = SUMS * WIDTH, RUN = 4 * STEP };
 
-static inline void add_squares(FacedLanes *sum, const float *a, const float *b) {
-    FacedLanes difference = *faced_lanes(a) - *faced_lanes(b);
+static inline void add_squares(FacedFloat8 *sum, const float *a, const float *b) {
+    FacedFloat8 difference = *(const FacedFloat8 *)a - *(const FacedFloat8 *)b;
     *sum += difference * difference;
 }
 
-static inline float total(const FacedLanes sums[SUMS]) {
-    FacedLanes all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    return faced_lanes_sum(&all);
+static inline float total(const FacedFloat8 sums[SUMS]) {
+    FacedFloat8 all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    return faced_float8_sum(&all);
 }
 
 FACED_VECTORISED float faced_distance_within(const float *a, const float *b, size_t dimensions,
                                              float limit) {
-    FacedLanes sums[SUMS] = {0};
+    FacedFloat8 sums[SUMS] = {0};
     size_t done = 0;
     while (done + STEP <= dimensions) {
-        for (size_t i = 0; i < SUMS; i++, done += FACED_LANES)
+        for (size_t i = 0; i < SUMS; i++, done += WIDTH)
             add_squares(&sums[i], a + done, b + done);
         if (done % RUN == 0 && done < dimensions && sqrtf(total(sums)) > limit)
             return INFINITY;
     }
-    for (; done + FACED_LANES <= dimensions; done += FACED_LANES)
+    for (; done + WIDTH <= dimensions; done += WIDTH)
         add_squares(&sums[0], a + done, b + done);
     float sum = total(sums);
     for (; done < dimensions; done++)

@@ -1,11 +1,11 @@
 // Exact nearest-neighbour search by Euclidean distance: the same answers as a plain float scan,
 // with ties broken by face id. Any number of threads may use the const calls at once; a change
-// needs the index to itself.
+// needs the index to itself. To follow a search, read codes.c, scan.c and then shared_scan.c.
 #pragma once
 
 #include "core/base/pool.h"
+#include "core/search/distance.h"
 
-#include <stddef.h>
 #include <stdint.h>
 
 typedef struct FacedIndex FacedIndex;
@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
     const char *kernel; // "avx512", "avx2" or "portable"; NULL for the best that the CPU runs
     FacedPool *pool;    // helps to search a large index, and must outlive it; may be NULL
-    // If not NULL, how many cores have work at the moment that the pool does not know of. A search
-    // that shared itself out to such a core would wait for it. Must outlive the index.
+    // If not NULL, counts the cores that are busy with work that the pool does not know of. A
+    // search leaves them alone, since a thread there would hold it up. Must outlive the index.
     const _Atomic int *busy;
 } FacedIndexOptions;
 
@@ -49,7 +49,7 @@ size_t faced_index_people(const FacedIndex *index);
 // Copies the features at `position`, below faced_index_faces(), and returns their person.
 int64_t faced_index_read(const FacedIndex *index, size_t position, float *features);
 
-// One of a person's faces. It lasts until the index changes.
+// A cursor over one person's faces. It is valid until the index changes.
 typedef struct {
     FacedFaceId id;
     const float *features;
@@ -63,8 +63,6 @@ bool faced_index_next_of(const FacedIndex *index, int64_t person, FacedOwnFace *
 // Takes about 80 KB of stack.
 bool faced_index_search(const FacedIndex *index, const float *query, size_t wanted,
                         FacedNeighbour *neighbours, size_t *found, FacedError *error);
-// False if the person has no faces.
+// One person's nearest face. False if they have none.
 bool faced_index_nearest_of(const FacedIndex *index, const float *query, int64_t person,
                             FacedNeighbour *neighbour);
-// The distance exactly as a search computes it.
-float faced_distance(const float *a, const float *b, size_t dimensions);

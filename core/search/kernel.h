@@ -1,38 +1,33 @@
-// The inner loop of a search, once for each kind of CPU: formulas (1) and (2) of codes.c.
+// The inner loop of a search, formulas (1) and (2) of codes.c. Each kernel_*.c computes them for
+// one block in its CPU's instructions, and has the loop over the blocks inlined from here.
 #pragma once
 
-#include "core/base/common.h"
 #include "core/search/codes.h"
 
-enum { FACED_TILE_BLOCKS = 1024, FACED_PREFETCH_BLOCKS = 12 };
+// Two queries go through a block together, so that its codes are unpacked once for both.
+enum { FACED_TILE_BLOCKS = 1024, FACED_TILE_QUERIES = 2, FACED_PREFETCH_BLOCKS = 12 };
 
-// Two queries that meet a block together unpack its codes only once.
-enum { FACED_MAX_SHARERS = 2 };
-
-// A run of blocks on its way through the stages, for one query or two.
+// A run of blocks on its way through the slices. A block is live while (2) allows one of its faces.
 typedef struct __attribute__((aligned(64))) {
     float sums[FACED_TILE_BLOCKS][FACED_BLOCK]; // of L for each face, by block and then by query
-    uint16_t live[FACED_TILE_BLOCKS];           // the blocks with a face still within reach
-    uint32_t lanes[FACED_TILE_BLOCKS]; // for each of those, a bit for each such face of each query
+    uint16_t live[FACED_TILE_BLOCKS];
+    uint32_t masks[FACED_TILE_BLOCKS]; // of each live block: 16 bits a query, for the faces allowed
     size_t count;                      // of live blocks
     int queries;
-    float reach[FACED_MAX_SHARERS];
+    float reach[FACED_TILE_QUERIES];
 } FacedTile;
 
 typedef struct {
     const char *name;
     bool (*runs_here)(void);
-    // Adds one stage to the sums of the live blocks, and keeps those that stay within reach.
-    void (*sift)(FacedTile *tile, const FacedBlock *blocks, const FacedProbe *probes);
+    // Adds one slice to the sums of the live blocks, and drops those that are live no more.
+    void (*prune)(FacedTile *tile, const FacedBlock *blocks, const FacedQueryCodes *queries);
 } FacedKernel;
 
 extern const FacedKernel faced_kernel_avx512, faced_kernel_avx2, faced_kernel_portable;
 
-// The best that this CPU runs, if `name` is NULL.
-const FacedKernel *faced_kernel_choose(const char *name, FacedError *error);
-
-// A kernel's own part: adds L to one block's sums, and returns the lanes still within reach.
-typedef uint32_t FacedBlockSifter(const FacedBlock *block, const void *probes, int queries,
+// A kernel's own part: adds L to one block's sums for `count` queries, and returns its mask.
+typedef uint32_t FacedBlockPruner(const FacedBlock *block, const void *queries, int count,
                                   const float *reach, float (*sums)[FACED_BLOCK]);
 
 FACED_INLINED void faced_prefetch(const void *memory, size_t bytes) {
@@ -40,36 +35,35 @@ FACED_INLINED void faced_prefetch(const void *memory, size_t bytes) {
         __builtin_prefetch((const char *)memory + offset, 0, 2);
 }
 
-FACED_INLINED void faced_sift_for(int queries, FacedTile *tile, const FacedBlock *blocks,
-                                  const void *probes, FacedBlockSifter *sift_block) {
-    size_t count = tile->count, kept = 0;
-    for (size_t i = 0; i < FACED_PREFETCH_BLOCKS && i < count; i++)
+FACED_INLINED void faced_prune_blocks(FacedTile *tile, const FacedBlock *blocks,
+                                      const void *queries, int count, FacedBlockPruner *prune) {
+    size_t live = tile->count, kept = 0;
+    for (size_t i = 0; i < FACED_PREFETCH_BLOCKS && i < live; i++)
         faced_prefetch(&blocks[tile->live[i]], sizeof *blocks);
-    for (size_t i = 0; i < count; i++) {
-        if (i + FACED_PREFETCH_BLOCKS < count)
+    for (size_t i = 0; i < live; i++) {
+        if (i + FACED_PREFETCH_BLOCKS < live)
             faced_prefetch(&blocks[tile->live[i + FACED_PREFETCH_BLOCKS]], sizeof *blocks);
-        uint16_t block = tile->live[i];
-        uint32_t lanes =
-            sift_block(&blocks[block], probes, queries, tile->reach, tile->sums + block * queries);
-        tile->live[kept] = block;
-        tile->lanes[kept] = lanes;
-        kept += lanes != 0;
+        uint16_t at = tile->live[i];
+        uint32_t mask = prune(&blocks[at], queries, count, tile->reach, tile->sums + at * count);
+        tile->live[kept] = at;
+        tile->masks[kept] = mask;
+        kept += mask != 0;
     }
     tile->count = kept;
 }
 
-// The loop that every kernel wraps around its own part, which is inlined into it.
-FACED_INLINED void faced_kernel_sift(FacedTile *tile, const FacedBlock *blocks, const void *probes,
-                                     FacedBlockSifter *sift_block) {
+// Compiles the loop once for each number of queries, so that their sums stay in registers.
+FACED_INLINED void faced_prune_tile(FacedTile *tile, const FacedBlock *blocks, const void *queries,
+                                    FacedBlockPruner *prune) {
     if (tile->queries == 1)
-        faced_sift_for(1, tile, blocks, probes, sift_block);
+        faced_prune_blocks(tile, blocks, queries, 1, prune);
     else
-        faced_sift_for(FACED_MAX_SHARERS, tile, blocks, probes, sift_block);
+        faced_prune_blocks(tile, blocks, queries, FACED_TILE_QUERIES, prune);
 }
 
-// The query's codes for one row's low (0) or high (1) nibbles.
-static inline int32_t faced_probe_word(const FacedProbe *probe, size_t nibble, size_t row) {
+// The four codes of a query that go with one row's low (0) or high (1) nibbles.
+static inline int32_t faced_query_word(const FacedQueryCodes *query, size_t nibble, size_t row) {
     int32_t word;
-    memcpy(&word, probe->codes + nibble * FACED_STAGE / 2 + 4 * row, sizeof word);
+    memcpy(&word, query->codes + nibble * FACED_SLICE / 2 + 4 * row, sizeof word);
     return word;
 }

@@ -1,8 +1,9 @@
-// The codes of a tile are sifted stage by stage, and the faces that remain are measured in float.
+// Filter and refine. A kernel prunes a tile of faces by the lower bound of codes.c, one slice after
+// another. The few faces that survive are measured in floats, and only those distances are ranked.
 #include "core/search/scan.h"
 
-#include "core/base/common.h"
-#include "core/search/distance.h"
+#include <math.h>
+#include <stdatomic.h>
 
 enum {
     STREAMS = 4, // a core reads memory faster from several places at once than from one
@@ -10,38 +11,88 @@ enum {
     PREFETCH_BYTES = 512,
 };
 
+// Best first.
+static const FacedKernel *const kernels[] = {
+#ifdef __x86_64__
+    &faced_kernel_avx512,
+    &faced_kernel_avx2,
+#endif
+    &faced_kernel_portable,
+};
+
+const FacedKernel *faced_kernel_choose(const char *name, FacedError *error) {
+    for (size_t i = 0; i < FACED_COUNT(kernels); i++)
+        if ((!name || strcmp(name, kernels[i]->name) == 0) && kernels[i]->runs_here())
+            return kernels[i];
+    faced_error_set(error, FACED_INVALID, "invalid_kernel",
+                    "This CPU runs no search kernel called \"%.40s\". Choose avx512, avx2 or "
+                    "portable, or leave the choice out to get the best.",
+                    name);
+    return NULL;
+}
+
+FacedSearch faced_search_start(const FacedKernel *kernel, const float *query, FacedNeighbour *best,
+                               size_t wanted) {
+    return (FacedSearch){kernel, query, best, wanted, 0, INFINITY, PTHREAD_MUTEX_INITIALIZER};
+}
+
+// A stale radius is only larger, so it needs no lock.
+static float radius_of(const FacedSearch *search) {
+    return atomic_load_explicit(&search->radius, memory_order_relaxed);
+}
+
+static bool precedes(const FacedNeighbour *a, const FacedNeighbour *b) {
+    if (a->distance != b->distance)
+        return a->distance < b->distance;
+    return memcmp(&a->face, &b->face, sizeof a->face) < 0;
+}
+
+void faced_search_consider(FacedSearch *search, const FacedNeighbour *face) {
+    FacedNeighbour *best = search->best;
+    pthread_mutex_lock(&search->lock);
+    // The face competes for its person's place, or else takes a free one, or competes for the last.
+    size_t place = 0;
+    while (place < search->found && place + 1 < search->wanted &&
+           best[place].person != face->person)
+        place++;
+    if (place == search->found || precedes(face, &best[place])) {
+        search->found += place == search->found;
+        for (; place > 0 && precedes(face, &best[place - 1]); place--)
+            best[place] = best[place - 1];
+        best[place] = *face;
+        if (search->found == search->wanted)
+            atomic_store_explicit(&search->radius, best[search->found - 1].distance,
+                                  memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&search->lock);
+}
+
 static void measure(const FacedSegment *segment, size_t slot, FacedSearch *search) {
-    float radius = faced_ranking_radius(&search->ranking);
-    float distance = faced_distance_within(search->query, faced_segment_features(segment, slot),
-                                           segment->dimensions, radius);
+    const float *features = segment->features + slot * segment->dimensions;
+    float radius = radius_of(search);
+    float distance = faced_distance_within(search->query, features, segment->dimensions, radius);
     if (distance > radius)
         return;
     const FacedRecord *record = &segment->records[slot];
-    faced_ranking_offer(&search->ranking,
-                        &(FacedNeighbour){record->face, record->person, distance});
+    faced_search_consider(search, &(FacedNeighbour){record->face, record->person, distance});
 }
 
-static float reach_of(const FacedSearch *search) {
-    return faced_codes_reach(faced_ranking_radius(&search->ranking));
-}
-
-// The radius shrinks on the way, so each face is checked against it once more.
+// The radius shrinks on the way, so each survivor's bound is checked against it once more.
 static void measure_survivors(const FacedSegment *segment, size_t first, const FacedTile *tile,
                               int query, FacedSearch *search) {
-    const FacedBlock *last_stage =
-        segment->blocks + (segment->stages - 1) * faced_segment_stride(segment) + first;
+    const FacedBlock *last_slice =
+        segment->blocks + (segment->slices - 1) * (segment->capacity / FACED_BLOCK) + first;
     size_t queue[QUEUE], queued = 0;
     for (size_t i = 0; i < tile->count; i++)
-        for (unsigned lanes = (uint16_t)(tile->lanes[i] >> query * FACED_BLOCK); lanes;
-             lanes &= lanes - 1) {
-            size_t block = tile->live[i], lane = __builtin_ctz(lanes);
-            size_t slot = (first + block) * FACED_BLOCK + lane;
-            if (slot >= segment->count ||
-                !faced_codes_allow(&last_stage[block], lane,
-                                   tile->sums[block * tile->queries + query][lane],
-                                   reach_of(search)))
+        for (unsigned mask = (uint16_t)(tile->masks[i] >> query * FACED_BLOCK); mask;
+             mask &= mask - 1) {
+            size_t block = tile->live[i], face = __builtin_ctz(mask);
+            size_t slot = (first + block) * FACED_BLOCK + face;
+            float sum = tile->sums[block * tile->queries + query][face];
+            float reach = faced_codes_reach(radius_of(search));
+            if (slot >= segment->count || !faced_codes_allow(&last_slice[block], face, sum, reach))
                 continue;
-            faced_prefetch(faced_segment_features(segment, slot), PREFETCH_BYTES);
+            faced_prefetch(segment->features + slot * segment->dimensions, PREFETCH_BYTES);
             if (queued >= QUEUE)
                 measure(segment, queue[queued % QUEUE], search);
             queue[queued++ % QUEUE] = slot;
@@ -50,46 +101,44 @@ static void measure_survivors(const FacedSegment *segment, size_t first, const F
         measure(segment, queue[i], search);
 }
 
-static void start_tile(FacedTile *tile, size_t blocks, int queries) {
-    tile->queries = queries;
-    memset(tile->sums, 0, blocks * queries * sizeof *tile->sums);
-    size_t run = blocks / STREAMS;
-    for (size_t step = 0; step < run; step++)
-        for (size_t stream = 0; stream < STREAMS; stream++)
-            tile->live[step * STREAMS + stream] = (uint16_t)(stream * run + step);
-    for (size_t block = run * STREAMS; block < blocks; block++)
-        tile->live[block] = (uint16_t)block;
-    tile->count = blocks;
-}
-
 static void scan_tile(const FacedSegment *segment, size_t first, size_t blocks,
                       FacedSearch *const *searches, int count) {
     FacedTile tile;
-    start_tile(&tile, blocks, count);
-    for (size_t stage = 0; stage < segment->stages && tile.count; stage++) {
-        FacedProbe probes[FACED_MAX_SHARERS];
+    tile.queries = count;
+    tile.count = blocks;
+    memset(tile.sums, 0, blocks * count * sizeof *tile.sums);
+    // All blocks start live, in an order that interleaves the streams.
+    size_t run = blocks / STREAMS;
+    for (size_t step = 0; step < run; step++)
+        for (size_t stream = 0; stream < STREAMS; stream++)
+            tile.live[step * STREAMS + stream] = (uint16_t)(stream * run + step);
+    for (size_t block = run * STREAMS; block < blocks; block++)
+        tile.live[block] = (uint16_t)block;
+
+    const size_t stride = segment->capacity / FACED_BLOCK;
+    for (size_t slice = 0; slice < segment->slices && tile.count; slice++) {
+        FacedQueryCodes queries[FACED_TILE_QUERIES];
         for (int i = 0; i < count; i++) {
-            faced_codes_probe(&probes[i], &segment->frame[stage], searches[i]->query);
-            tile.reach[i] = reach_of(searches[i]);
+            faced_codes_of_query(&queries[i], &segment->quantisers[slice], searches[i]->query);
+            tile.reach[i] = faced_codes_reach(radius_of(searches[i]));
         }
-        searches[0]->kernel->sift(
-            &tile, segment->blocks + stage * faced_segment_stride(segment) + first, probes);
+        searches[0]->kernel->prune(&tile, segment->blocks + slice * stride + first, queries);
     }
     for (int i = 0; i < count; i++)
         measure_survivors(segment, first, &tile, i, searches[i]);
 }
 
 void faced_scan_segment(const FacedSegment *segment, FacedSearch *const *searches, size_t count) {
-    if (!segment->stages) {
+    if (!segment->slices) {
         for (size_t i = 0; i < count; i++)
             for (size_t slot = 0; slot < segment->count; slot++)
                 measure(segment, slot, searches[i]);
         return;
     }
     size_t blocks = faced_divide_up(segment->count, FACED_BLOCK);
-    size_t each = FACED_TILE_BLOCKS / (count > 1 ? FACED_MAX_SHARERS : 1);
+    size_t each = FACED_TILE_BLOCKS / (count > 1 ? FACED_TILE_QUERIES : 1);
     for (size_t first = 0; first < blocks; first += each)
-        for (size_t i = 0; i < count; i += FACED_MAX_SHARERS)
+        for (size_t i = 0; i < count; i += FACED_TILE_QUERIES)
             scan_tile(segment, first, FACED_MIN(each, blocks - first), searches + i,
-                      (int)FACED_MIN(FACED_MAX_SHARERS, count - i));
+                      (int)FACED_MIN(FACED_TILE_QUERIES, count - i));
 }

@@ -1,7 +1,7 @@
 // Checks every search kernel that this CPU runs against a plain scan. The argument, if any, names
 // the kernel that the index must choose by itself.
 #include "core/base/common.h"
-#include "core/search/kernel.h"
+#include "core/search/scan.h"
 #include "tests/unit/support/plain_gallery.h"
 
 #include <stdio.h>

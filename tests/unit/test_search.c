@@ -123,7 +123,7 @@ static void assert_same_answer_alone(const Searcher *crowded) {
         assert_memory_equal(&crowded->best[i].face, &alone.best[i].face, sizeof(FacedFaceId));
 }
 
-// The gallery is large enough for shared passes and helper threads.
+// The gallery is large enough for a shared scan, and for the pool's threads.
 static void concurrent_searches_are_exact(void **state) {
     (void)state;
     FacedPool *pool = faced_pool_new(4, &(FacedError){0});

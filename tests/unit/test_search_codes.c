@@ -1,7 +1,6 @@
 // The bound behind the index, face by face. On x86-64 this program's AVX-512 kernel is built over
 // SIMDe, which checks its logic on any CPU; `make test-cpus` runs the real one where it can.
 #include "core/base/common.h"
-#include "core/search/gallery.h"
 #include "core/search/scan.h"
 #include "tests/unit/support/plain_gallery.h"
 
@@ -15,14 +14,14 @@ enum { FACES = 256, WIDEST = 200 };
 static const char *const kernel_names[] = {"avx512", "avx2", "portable"};
 
 // Returns the second segment, which is the first with codes.
-static const FacedSegment *fill(FacedGallery *gallery, FacedRandom *random, FeatureKind kind) {
+static const FacedSegment *fill(FacedStorage *storage, FacedRandom *random, FeatureKind kind) {
     float features[WIDEST];
     FacedError error;
-    while (gallery->count < 2 * FACES) {
-        draw_features(random, kind, features, gallery->dimensions);
-        assert_true(faced_gallery_push(gallery, features, &error));
+    while (storage->count < 2 * FACES) {
+        draw_features(random, kind, features, storage->dimensions);
+        assert_true(faced_storage_push(storage, features, &error));
     }
-    return &gallery->segments[1];
+    return &storage->segments[1];
 }
 
 static bool survives(const FacedKernel *kernel, const FacedSegment *segment, size_t slot,
@@ -32,12 +31,12 @@ static bool survives(const FacedKernel *kernel, const FacedSegment *segment, siz
     tile.reach[0] = faced_codes_reach(radius);
     tile.live[0] = 0;
     memset(tile.sums[0], 0, sizeof tile.sums[0]);
-    for (size_t stage = 0; stage < segment->stages; stage++) {
-        FacedProbe probe;
-        faced_codes_probe(&probe, &segment->frame[stage], query);
-        const FacedBlock *blocks = segment->blocks + stage * faced_segment_stride(segment);
-        kernel->sift(&tile, blocks + slot / FACED_BLOCK, &probe);
-        if (!tile.count || !(tile.lanes[0] >> slot % FACED_BLOCK & 1))
+    for (size_t slice = 0; slice < segment->slices; slice++) {
+        FacedQueryCodes coded;
+        faced_codes_of_query(&coded, &segment->quantisers[slice], query);
+        const FacedBlock *blocks = segment->blocks + slice * segment->capacity / FACED_BLOCK;
+        kernel->prune(&tile, blocks + slot / FACED_BLOCK, &coded);
+        if (!tile.count || !(tile.masks[0] >> slot % FACED_BLOCK & 1))
             return false;
     }
     return true;
@@ -47,11 +46,11 @@ static bool survives(const FacedKernel *kernel, const FacedSegment *segment, siz
 static size_t survivors(const FacedKernel *kernel, size_t dimensions, FeatureKind kind, float share,
                         bool near) {
     FacedRandom random = {dimensions * FEATURE_KINDS + kind};
-    FacedGallery gallery = {.dimensions = dimensions};
-    const FacedSegment *segment = fill(&gallery, &random, kind);
+    FacedStorage storage = {.dimensions = dimensions};
+    const FacedSegment *segment = fill(&storage, &random, kind);
     size_t count = 0;
     for (size_t slot = 0; slot < FACES; slot++) {
-        const float *face = faced_segment_features(segment, slot);
+        const float *face = segment->features + slot * dimensions;
         float query[WIDEST], away = near ? 1 / (float)(1U << slot % 32) : 1;
         draw_features(&random, kind, query, dimensions);
         for (size_t i = 0; i < dimensions; i++)
@@ -59,7 +58,7 @@ static size_t survivors(const FacedKernel *kernel, size_t dimensions, FeatureKin
         float radius = share * faced_distance(query, face, dimensions);
         count += survives(kernel, segment, slot, query, radius);
     }
-    faced_gallery_free(&gallery);
+    faced_storage_free(&storage);
     return count;
 }
 
@@ -90,20 +89,20 @@ static void faces_well_beyond_the_radius_are_dropped(void **state) {
     }
 }
 
-static void scan_gallery(const FacedGallery *gallery, FacedSearch *const *searches, size_t count) {
-    for (size_t i = 0; i < gallery->segment_count; i++)
-        faced_scan_segment(&gallery->segments[i], searches, count);
+static void scan_storage(const FacedStorage *storage, FacedSearch *const *searches, size_t count) {
+    for (size_t i = 0; i < storage->segment_count; i++)
+        faced_scan_segment(&storage->segments[i], searches, count);
 }
 
 static void check_sharing(const FacedKernel *kernel, FeatureKind kind) {
     enum { SEARCHES = 5, TOP = 4, DIMENSIONS = 130, COUNT = 3000 };
     FacedRandom random = {kind};
-    FacedGallery gallery = {.dimensions = DIMENSIONS};
+    FacedStorage storage = {.dimensions = DIMENSIONS};
     float queries[SEARCHES][DIMENSIONS];
     for (int64_t person = 0; person < COUNT; person++) {
         draw_features(&random, kind, queries[person % 2], DIMENSIONS);
-        assert_true(faced_gallery_push(&gallery, queries[person % 2], &(FacedError){0}));
-        FacedSegment *last = &gallery.segments[gallery.segment_count - 1];
+        assert_true(faced_storage_push(&storage, queries[person % 2], &(FacedError){0}));
+        FacedSegment *last = &storage.segments[storage.segment_count - 1];
         last->records[last->count - 1].person = person;
         memcpy(&last->records[last->count - 1].face, &person, sizeof person);
     }
@@ -112,18 +111,18 @@ static void check_sharing(const FacedKernel *kernel, FeatureKind kind) {
     for (int i = 0; i < SEARCHES; i++) {
         if (i > 1) // the first two are enrolled
             draw_features(&random, kind, queries[i], DIMENSIONS);
-        searches[i] = (FacedSearch){kernel, queries[i], FACED_RANKING(shared[i], 1 + i % TOP)};
+        searches[i] = faced_search_start(kernel, queries[i], shared[i], 1 + i % TOP);
         all[i] = &searches[i];
     }
-    scan_gallery(&gallery, all, SEARCHES);
+    scan_storage(&storage, all, SEARCHES);
     for (int i = 0; i < SEARCHES; i++) {
-        FacedSearch single = {kernel, queries[i], FACED_RANKING(alone, 1 + i % TOP)};
-        scan_gallery(&gallery, &(FacedSearch *){&single}, 1);
-        assert_int_equal(searches[i].ranking.found, 1 + i % TOP);
+        FacedSearch single = faced_search_start(kernel, queries[i], alone, 1 + i % TOP);
+        scan_storage(&storage, &(FacedSearch *){&single}, 1);
+        assert_int_equal(searches[i].found, 1 + i % TOP);
         for (int rank = 0; rank <= i % TOP; rank++)
             assert_int_equal(shared[i][rank].person, alone[rank].person);
     }
-    faced_gallery_free(&gallery);
+    faced_storage_free(&storage);
 }
 
 static void searches_that_share_a_scan_find_what_each_would_alone(void **state) {
@@ -152,20 +151,21 @@ static size_t nonzero_bytes(const void *memory, size_t size) {
 
 static void removed_faces_leave_no_trace(void **state) {
     (void)state;
-    FacedGallery gallery = {.dimensions = 70};
+    FacedStorage storage = {.dimensions = 70};
     FacedRandom random = {1};
-    const FacedSegment *segment = fill(&gallery, &random, FEATURES_NORMAL);
-    size_t frame_bytes = nonzero_bytes(segment->frame, segment->stages * sizeof *segment->frame);
-    for (size_t position = 0; position < gallery.count; position++)
-        faced_gallery_record(&gallery, position)->person = 1;
-    while (gallery.count > FACES)
-        faced_gallery_remove(&gallery, faced_random_below(&random, gallery.count));
-    assert_int_equal(nonzero_bytes(segment->blocks, segment->bytes), frame_bytes);
-    while (gallery.count)
-        faced_gallery_remove(&gallery, 0);
-    assert_int_equal(gallery.segment_count, 1);
-    assert_int_equal(nonzero_bytes(gallery.segments->blocks, gallery.segments->bytes), 0);
-    faced_gallery_free(&gallery);
+    const FacedSegment *segment = fill(&storage, &random, FEATURES_NORMAL);
+    size_t quantiser_bytes =
+        nonzero_bytes(segment->quantisers, segment->slices * sizeof *segment->quantisers);
+    for (size_t position = 0; position < storage.count; position++)
+        faced_storage_record(&storage, position)->person = 1;
+    while (storage.count > FACES)
+        faced_storage_remove(&storage, faced_random_below(&random, storage.count));
+    assert_int_equal(nonzero_bytes(segment->blocks, segment->bytes), quantiser_bytes);
+    while (storage.count)
+        faced_storage_remove(&storage, 0);
+    assert_int_equal(storage.segment_count, 1);
+    assert_int_equal(nonzero_bytes(storage.segments->blocks, storage.segments->bytes), 0);
+    faced_storage_free(&storage);
 }
 
 int main(void) {
