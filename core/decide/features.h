@@ -1,4 +1,4 @@
-// Features as searches compare them. Safe on any thread.
+// Features as searches compare them: projected, then scaled for the metric. Safe on any thread.
 #pragma once
 
 #include "core/describe/recipe.h"
@@ -11,7 +11,7 @@ bool faced_apply_metric(FacedMetric metric, float *features, size_t count, Faced
 bool faced_project_features(const FacedModel *model, FacedMetric metric, const float *matrices,
                             size_t count, FacedPool *pool, float *features, FacedError *error);
 
-// Owns its arrays; all zeros is empty.
+// The features of some faces, and whose they are. Owns its arrays; all zeros is empty.
 typedef struct {
     size_t count, dimensions;
     float *features; // `count` rows
@@ -19,4 +19,7 @@ typedef struct {
 } FacedFaces;
 
 bool faced_faces_allocate(FacedFaces *faces, size_t count, size_t dimensions, FacedError *error);
+// Allocates and projects n <= `most` faces, those at i * stack->count / n. Free them in any case.
+bool faced_faces_project(FacedFaces *faces, const FacedModel *model, FacedMetric metric,
+                         const FacedStack *stack, size_t most, FacedPool *pool, FacedError *error);
 void faced_faces_free(FacedFaces *faces);

@@ -1,6 +1,11 @@
+// A gallery of a few people has too few pairs to measure an impostor distribution, so it starts
+// from one measured elsewhere: that of public face sets in fitted.h, or that in a network's
+// manifest.
+//
+// The prior for crops holds where faces fill the crop. Background that everyone shares brings
+// strangers nearer, so it is tightened for crops that look loosely framed.
 #include "core/decide/priors.h"
 
-#include "core/decide/calibration.h"
 #include "core/decide/fitted.h"
 #include "core/describe/gradients.h"
 
@@ -9,10 +14,13 @@
 
 // Smaller faces lose the detail that keeps strangers as far apart as the priors expect.
 enum { MIN_SIDE = 24 };
-// Under this many people, the prior names more known faces than a survey dares to.
+// Under this many people, the prior names more known faces than the gallery's own sample would.
 enum { GRADIENTS_PEOPLE = 20 };
 // Five people's distances can be this much wider than those of all people framed like them.
 static const double GRADIENTS_MARGIN = 0.87;
+// Galleries of varied photos keep more than this share of a network's distances. Those that do not,
+// such as dark photos, have a longer tail too, so scaling the prior would not be enough.
+static const double NETWORK_REFUTED = 0.95;
 
 // The share of a crop's features that lies along `tight_axes`. Tightly framed faces mostly have
 // more than the first, and faces among much background less than the second.
@@ -27,42 +35,35 @@ static const double PAIR_MARGIN = 1.2;
 // From this many people, their own distances are guide enough.
 enum { FRAMING_PEOPLE = 6 };
 
-// Galleries of varied photos stay above this. Those under it, such as dark photos, have a longer
-// tail too.
-static const double NETWORK_REFUTED = 0.95;
-
-static FacedPrior network_prior(const FacedNetwork *network, FacedPrior none) {
-    FacedPrior prior = {.tail.levels = FACED_TAIL_LEVELS,
-                        .margin = 1,
-                        .outgrown_people = SIZE_MAX,
-                        .refuted_under = NETWORK_REFUTED};
-    float *distances = prior.tail.distances;
-    for (int i = 0; i < FACED_TAIL_LEVELS; i++)
-        distances[i] = (float)faced_network_stranger_distance(network, ldexp(0.5, -i));
-    if (!(distances[FACED_TAIL_LEVELS - 1] > 0))
-        return none;
-    prior.tail.spread = log2f(distances[FACED_TAIL_LEVELS - 2] / distances[FACED_TAIL_LEVELS - 1]);
-    prior.usual_spread = prior.tail.spread;
-    return prior;
-}
-
 FacedPrior faced_prior(const FacedRecipe *recipe) {
-    FacedPrior prior = {.margin = 1, .outgrown_people = FACED_CALIBRATION_PEOPLE};
-    if (recipe->descriptor == FACED_DESCRIPTOR_NETWORK)
-        return network_prior(recipe->network, prior);
+    const FacedPrior none = {.margin = 1, .enough_people = FACED_CALIBRATION_PEOPLE};
+    FacedPrior prior = none;
+    float *distances = prior.impostors.distances;
+    if (recipe->descriptor == FACED_DESCRIPTOR_NETWORK) {
+        enum { LAST = FACED_IMPOSTOR_LEVELS - 1 };
+        for (int i = 0; i <= LAST; i++)
+            distances[i] = (float)faced_network_stranger_distance(recipe->network, ldexp(0.5, -i));
+        if (!(distances[LAST] > 0))
+            return none;
+        prior.impostors.levels = FACED_IMPOSTOR_LEVELS;
+        prior.usual_slope = prior.impostors.slope = log2f(distances[LAST - 1] / distances[LAST]);
+        prior.enough_people = SIZE_MAX;
+        prior.refuted_under = NETWORK_REFUTED;
+        return prior;
+    }
     if (recipe->descriptor == FACED_DESCRIPTOR_MATRIX ||
         recipe->metric != faced_default_metric(recipe->descriptor) ||
         FACED_MIN(recipe->size.rows, recipe->size.columns) < MIN_SIDE)
-        return prior;
+        return none;
     if (recipe->descriptor == FACED_DESCRIPTOR_GRADIENTS)
-        return (FacedPrior){.tail = gradients_tail,
+        return (FacedPrior){.impostors = gradients_prior,
                             .margin = GRADIENTS_MARGIN,
-                            .outgrown_people = GRADIENTS_PEOPLE,
-                            .usual_spread = gradients_tail.spread,
-                            .framed = recipe->input == FACED_INPUT_CROP};
-    prior.tail = pixels_tail;
-    for (int i = 0; i < prior.tail.levels; i++)
-        prior.tail.distances[i] *= sqrtf((float)faced_shape_size(recipe->size));
+                            .enough_people = GRADIENTS_PEOPLE,
+                            .usual_slope = gradients_prior.slope,
+                            .client_crops = recipe->input == FACED_INPUT_CROP};
+    prior.impostors = pixels_prior;
+    for (int i = 0; i < pixels_prior.levels; i++)
+        distances[i] *= sqrtf((float)faced_shape_size(recipe->size));
     return prior;
 }
 
@@ -74,8 +75,8 @@ static double tight_share(const float *features) {
     return share;
 }
 
-// The share that lies in the first and the last column of cells. Model 0 has two features for each
-// wave over the cells, but for the first.
+// The share that lies in the first and the last column of cells, found by inverting model 0's
+// cosine transform there. It has two features for each wave over the cells, but for the first.
 static double side_share(const float *features) {
     enum { CELLS = FACED_GRADIENT_CELLS_ACROSS, WAVES = FACED_GRADIENT_WAVES_ACROSS };
     double left[2 * FACED_GRADIENT_WAVES_DOWN] = {0}, right[FACED_COUNT(left)] = {0}, share = 0;
@@ -91,13 +92,13 @@ static double side_share(const float *features) {
     return share;
 }
 
-static double clamp(double value, double least, double most) {
-    return fmin(fmax(value, least), most);
-}
-
-// From 0 to 1. No one crop shows what is background, which may be a busy room. But it does show
-// whether it looks like a face that fills the frame, and whether its sides are blank.
-static double looseness(const FacedFaces *faces) {
+double faced_framing_scale(const FacedPrior *prior, const FacedFaces *faces,
+                           const FacedImpostors *own, size_t people) {
+    if (!prior->client_crops || people >= FRAMING_PEOPLE || !faces->count ||
+        faces->dimensions != FACED_COUNT(*tight_axes))
+        return 1;
+    // A crop does not show what in it is background, which may be a busy room. It does show whether
+    // it is unlike a face that fills it, and whether its sides are blank.
     double tight = 0, sides = 0;
     for (size_t i = 0; i < faces->count; i++) {
         tight += tight_share(faces->features + i * faces->dimensions) / (double)faces->count;
@@ -105,19 +106,10 @@ static double looseness(const FacedFaces *faces) {
     }
     double unlike = (TIGHT_SHARE - tight) / (TIGHT_SHARE - LOOSE_SHARE);
     double blank = (FULL_SIDES - sides) / (FULL_SIDES - BLANK_SIDES);
-    return clamp(unlike + fmax(blank, 0), 0, 1);
-}
-
-double faced_framing(const FacedPrior *prior, const FacedFaces *faces,
-                     const FacedStrangers *strangers, size_t people) {
-    if (!prior->framed || people >= FRAMING_PEOPLE || !faces->count ||
-        faces->dimensions != FACED_COUNT(*tight_axes))
-        return 1;
+    double looseness = fmin(fmax(unlike + fmax(blank, 0), 0), 1);
     double doubt = fmin((double)(FRAMING_PEOPLE - people) / (FRAMING_PEOPLE - 2), 1);
-    double scale = 1 - (1 - LOOSE_SCALE) * looseness(faces) * doubt;
+    double scale = 1 - (1 - LOOSE_SCALE) * looseness * doubt;
     // Two names may be one person, so there is a limit to what their nearness shows.
-    if (strangers->people == 2)
-        scale *=
-            clamp(faced_strangers_against(strangers, &prior->tail) * PAIR_MARGIN, LOOSE_SCALE, 1);
-    return scale;
+    double nearness = faced_impostors_ratio(own, &prior->impostors) * PAIR_MARGIN;
+    return own->people == 2 ? scale * fmin(fmax(nearness, LOOSE_SCALE), 1) : scale;
 }

@@ -1,22 +1,19 @@
-// What is known of strangers before anyone is enrolled. Safe on any thread.
+// The impostor distribution of model 0 before anyone is enrolled. Safe on any thread.
 #pragma once
 
-#include "core/decide/strangers.h"
-#include "core/describe/recipe.h"
+#include "core/decide/calibration.h"
 
-// For the fixed projection of one recipe.
 typedef struct {
-    FacedTail tail;         // without levels where there is no prior
-    double margin;          // on a gallery's own distances, where those tighten the prior
-    size_t outgrown_people; // from whom a gallery's own survey takes the prior's place
-    double refuted_under;   // a survey this much nearer than the prior takes its place sooner
-    double usual_spread;    // as for faced_strangers_fit()
-    bool framed;            // by the client, so faced_framing() applies
+    FacedImpostors impostors; // without levels where there is no prior
+    double margin;            // on a gallery's own distances, where those tighten the prior
+    size_t enough_people;     // from so many, the gallery's own sample replaces the prior
+    double refuted_under;     // it does so sooner if faced_impostors_ratio() is under this
+    double usual_slope;       // as for faced_impostors_fit()
+    bool client_crops;        // the client frames the faces, so faced_framing_scale() applies
 } FacedPrior;
 
 FacedPrior faced_prior(const FacedRecipe *recipe);
-
 // What to multiply the prior's distances by, at most 1, while a gallery has too few `people` to
-// show how near strangers come in its framing. `faces` samples it, and `strangers` surveys those.
-double faced_framing(const FacedPrior *prior, const FacedFaces *faces,
-                     const FacedStrangers *strangers, size_t people);
+// show how near strangers come in its framing. `own` is fitted to `faces`, a sample of it.
+double faced_framing_scale(const FacedPrior *prior, const FacedFaces *faces,
+                           const FacedImpostors *own, size_t people);

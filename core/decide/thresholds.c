@@ -1,33 +1,36 @@
-// A stranger is named if any of the N enrolled faces is under the threshold. So the threshold is
-// the distance that pairs of different people fall under at the rate false_match_rate / N (Boole's
-// bound). Where it has been measured that a person's faces match together, N is smaller.
+// A stranger is named if any of the N enrolled faces is under the threshold. By the union bound,
+// the threshold for a search is therefore the quantile of the impostor distribution at
+// false_match_rate / N. Where a person's faces were measured to match together, N is smaller.
 //
-// The tail of those distances comes from the best source at hand. A sample of the present gallery
-// may then tighten it, as the people or the camera may have changed, but never loosens it.
+// 1. The distribution comes from the best source at hand: the model's calibration (calibration.c),
+//    a sample of the present gallery, or a prior (priors.c).
+// 2. It is scaled down for people enrolled since training, or under a prior for loose framing.
+// 3. The people or the camera may have changed since it was measured. So the sample of the present
+//    gallery may scale it down further, but never up.
 #include "core/decide/thresholds.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 // The sample costs well under a millisecond, however wide the features are.
 enum { MIN_SAMPLE = 12, MAX_SAMPLE = 128, SAMPLE_VALUES = 1 << 16 };
-// Two names alone may well be one person.
-enum { TELLING_PEOPLE = 3 };
-// A survey of this many people may miss half of the false matches, as they may be an unusual few.
-// The doubt falls quickly with more people.
+// A sample needs this many people to tighten anything, since two names may well be one person.
+enum { TIGHTENING_PEOPLE = 3 };
+// False matches often come from an unusual few, so a sample of this many people may miss half of
+// them. The doubt falls with the cube of the people.
 static const double DOUBTFUL_PEOPLE = 14;
-// The score is about 0.85 at nine tenths of the threshold, and 0.15 at ten ninths.
-static const double SCORE_POWER = 16;
 
+// What a sample of the present gallery shows.
 typedef struct {
-    FacedStrangers strangers;
-    double newcomers; // the share of the faces that the model has not learned from
-    double framing;   // as from faced_framing()
-} Sample;
+    FacedImpostors impostors;
+    double unseen;  // the share of faces enrolled since training; 0 for a fixed projection
+    double framing; // as from faced_framing_scale()
+} Present;
 
-static bool sample_gallery(const FacedEvidence *evidence, const FacedIndex *gallery, Sample *sample,
-                           FacedError *error) {
-    size_t total = faced_index_faces(gallery), dimensions = evidence->dimensions, later = 0;
+static bool sample_gallery(const FacedThresholdInput *input, const FacedIndex *gallery,
+                           Present *present, FacedError *error) {
+    size_t total = faced_index_faces(gallery), dimensions = input->dimensions, later = 0;
     size_t most = FACED_MIN(FACED_MAX(SAMPLE_VALUES / dimensions, MIN_SAMPLE), MAX_SAMPLE);
     FacedFaces faces;
     if (!faced_faces_allocate(&faces, FACED_MIN(total, most), dimensions, error))
@@ -35,73 +38,74 @@ static bool sample_gallery(const FacedEvidence *evidence, const FacedIndex *gall
     for (size_t i = 0; i < faces.count; i++) {
         faces.people[i] =
             faced_index_read(gallery, i * total / faces.count, faces.features + i * dimensions);
-        later += faces.people[i] > evidence->last_person;
+        later += faces.people[i] > input->last_person;
     }
-    sample->newcomers = total ? fmax((double)later / (double)faces.count,
-                                     1 - (double)evidence->faces / (double)total)
-                              : 0;
-    FacedSurvey survey = {0};
-    bool ok = faced_survey_add(&survey, &faces, &faces, 1, error) &&
-              faced_strangers_fit(&survey, evidence->prior.usual_spread, &sample->strangers, error);
+    present->unseen = 0;
+    if (total && !input->fixed)
+        present->unseen =
+            fmax((double)later / (double)faces.count, 1 - (double)input->faces / (double)total);
+    FacedImpostorSample sample = {0};
+    bool ok = faced_impostor_sample_add(&sample, &faces, &faces, 1, error) &&
+              faced_impostors_fit(&sample, input->prior.usual_slope, &present->impostors, error);
     if (ok)
-        sample->framing = faced_framing(&evidence->prior, &faces, &sample->strangers,
-                                        faced_index_people(gallery));
-    faced_survey_free(&survey);
+        present->framing = faced_framing_scale(&input->prior, &faces, &present->impostors,
+                                               faced_index_people(gallery));
+    free(sample.comparisons);
     faced_faces_free(&faces);
     return ok;
 }
 
-// The survey that the thresholds rest on, or NULL. A trained projection flatters its own gallery.
-static const FacedStrangers *best_survey(const FacedEvidence *evidence, const Sample *sample) {
-    const FacedStrangers *stored = &evidence->calibration.strangers, *own = &sample->strangers;
-    if (!evidence->fixed)
-        return stored->tail.levels ? stored : NULL;
-    const FacedPrior *prior = &evidence->prior;
+// The measured distribution that the thresholds rest on, or NULL if none is good enough. A trained
+// projection overfits its own gallery, so only its calibration counts.
+static const FacedImpostors *best_measured(const FacedThresholdInput *input,
+                                           const FacedImpostors *own) {
+    const FacedImpostors *stored = &input->calibration.impostors;
+    if (!input->fixed)
+        return stored->levels ? stored : NULL;
     if (own->people >= FACED_CALIBRATION_PEOPLE &&
-        faced_strangers_against(own, &prior->tail) < prior->refuted_under)
+        faced_impostors_ratio(own, &input->prior.impostors) < input->prior.refuted_under)
         return own;
-    const FacedStrangers *best = stored->people >= own->people ? stored : own;
-    return best->people >= prior->outgrown_people ? best : NULL;
+    const FacedImpostors *best = stored->people >= own->people ? stored : own;
+    return best->people >= input->prior.enough_people ? best : NULL;
 }
 
-// How many independent chances of a false match a stranger has. A projection draws together the
-// faces of those whom it learned from, but not of newcomers.
-static double chances(const FacedStrangers *survey, double faces, double people, double newcomers) {
-    double overlap = pow(survey->overlap, 1 - newcomers);
-    return fmax(faces / overlap, people) * (1 + pow(DOUBTFUL_PEOPLE / survey->people, 3));
+// N: how many independent chances of a false match a stranger has. A projection draws together the
+// faces of the people whom it has seen, but not of the others.
+static double chances(const FacedImpostors *measured, double faces, double people, double unseen) {
+    double overlap = pow(measured->overlap, 1 - unseen);
+    return fmax(faces / overlap, people) * (1 + pow(DOUBTFUL_PEOPLE / measured->people, 3));
 }
 
-// Shrinks distances until the false matches of both kinds of people add up to the rate again.
-static double newcomer_scale(const FacedCalibration *calibration, double share) {
-    double spread = calibration->strangers.tail.spread;
-    if (share == 0 || !(spread > 0))
+// By the power law, an unseen face draws `excess` times the false matches of a seen one. This
+// shrinks distances until those of both add up to the rate again.
+static double scale_for_unseen(const FacedCalibration *calibration, double unseen) {
+    double slope = calibration->impostors.slope;
+    if (unseen == 0 || !(slope > 0))
         return 1;
-    double excess = pow(calibration->newcomer_scale, -1 / spread);
-    return fmax(pow(1 - share + share * excess, -spread), calibration->newcomer_scale);
+    double excess = pow(calibration->unseen_scale, -1 / slope);
+    return fmax(pow(1 - unseen + unseen * excess, -slope), calibration->unseen_scale);
 }
 
-static void explain_survey(const FacedStrangers *survey, double rate, FacedThresholds *thresholds) {
-    bool measured = survey->comparisons * rate >= 1;
-    thresholds->status = measured ? "measured" : "extrapolated";
-    if (!measured)
-        snprintf(thresholds->reason, sizeof thresholds->reason,
+// Returns the status, and writes the reason for it.
+static const char *explain(const FacedThresholdInput *input, const FacedImpostors *measured,
+                           double rate, char *reason, size_t size) {
+    const size_t enough = input->prior.enough_people;
+    if (measured && measured->comparisons * rate >= 1)
+        return "measured";
+    if (measured) {
+        snprintf(reason, size,
                  "The rate asks for 1 false match in %.0f comparisons, and %u people gave %u. The "
                  "threshold follows their trend and errs toward unknown.",
-                 1 / rate, survey->people, survey->comparisons);
-}
-
-static void explain_no_survey(const FacedEvidence *evidence, FacedThresholds *thresholds) {
-    char *reason = thresholds->reason;
-    size_t size = sizeof thresholds->reason, enough = evidence->prior.outgrown_people;
-    bool prior = evidence->fixed && evidence->prior.tail.levels;
-    thresholds->status = prior ? "prior" : "none";
-    if (!evidence->fixed)
+                 1 / rate, measured->people, measured->comparisons);
+        return "extrapolated";
+    }
+    if (!input->fixed)
         snprintf(reason, size,
                  "No one is named, because the model had too few people to be tested on strangers. "
                  "Train it on at least %d people with several faces each, train with the defaults, "
                  "or set `threshold`.",
                  FACED_CALIBRATION_PEOPLE);
-    else if (!prior)
+    else if (!input->prior.impostors.levels)
         snprintf(reason, size,
                  "No one is named, because it takes %zu people to measure how near strangers come. "
                  "Enrol more, or set `threshold`.",
@@ -115,52 +119,39 @@ static void explain_no_survey(const FacedEvidence *evidence, FacedThresholds *th
                  "threshold comes from public face sets and errs toward unknown. Enrol %zu people "
                  "or more.",
                  enough);
+    return input->fixed && input->prior.impostors.levels ? "prior" : "none";
 }
 
 // A damaged calibration names no one.
-static double threshold_at(const FacedTail *tail, double rate, double scale) {
-    double threshold = scale * faced_tail_distance(tail, rate);
+static double threshold_at(const FacedImpostors *impostors, double rate, double scale) {
+    double threshold = scale * faced_impostors_quantile(impostors, rate);
     return isfinite(threshold) ? threshold : 0;
 }
 
-bool faced_thresholds(const FacedEvidence *evidence, const FacedIndex *gallery,
+bool faced_thresholds(const FacedThresholdInput *input, const FacedIndex *gallery,
                       double false_match_rate, FacedThresholds *thresholds, FacedError *error) {
-    Sample sample;
-    if (!sample_gallery(evidence, gallery, &sample, error))
+    Present present;
+    if (!sample_gallery(input, gallery, &present, error))
         return false;
-    const FacedStrangers *survey = best_survey(evidence, &sample);
+    const FacedImpostors *own = &present.impostors, *measured = best_measured(input, own);
     double people = (double)FACED_MAX(faced_index_people(gallery), 1);
-    double newcomers = evidence->fixed ? 0 : sample.newcomers;
     double faces = (double)FACED_MAX(faced_index_faces(gallery), 1);
-    double rate = false_match_rate / (survey ? chances(survey, faces, people, newcomers) : faces);
+    double rate =
+        false_match_rate / (measured ? chances(measured, faces, people, present.unseen) : faces);
     *thresholds = (FacedThresholds){0};
-    if (survey)
-        explain_survey(survey, rate, thresholds);
-    else
-        explain_no_survey(evidence, thresholds);
-    if (!survey && !evidence->fixed)
+    thresholds->status =
+        explain(input, measured, rate, thresholds->reason, sizeof thresholds->reason);
+    if (!measured && !input->fixed)
         return true;
 
-    const FacedTail *tail = survey ? &survey->tail : &evidence->prior.tail;
-    double scale = survey ? newcomer_scale(&evidence->calibration, newcomers) : sample.framing;
-    if (survey != &sample.strangers && sample.strangers.people >= TELLING_PEOPLE)
-        scale = fmin(scale, faced_strangers_against(&sample.strangers, tail) *
-                                (survey ? 1 : evidence->prior.margin));
-    thresholds->search = threshold_at(tail, rate, scale);
-    thresholds->pair = threshold_at(tail, rate * people, scale);
+    const FacedImpostors *source = measured ? measured : &input->prior.impostors;
+    double scale =
+        measured ? scale_for_unseen(&input->calibration, present.unseen) : present.framing;
+    double margin = measured ? 1 : input->prior.margin;
+    if (source != own && own->people >= TIGHTENING_PEOPLE)
+        scale = fmin(scale, faced_impostors_ratio(own, source) * margin);
+    thresholds->search = threshold_at(source, rate, scale);
+    // Verification gives a stranger only one person's share of the chances.
+    thresholds->pair = threshold_at(source, rate * people, scale);
     return true;
-}
-
-double faced_evidence(double distance, double threshold) {
-    // Finite at no distance too, so that two such matches compare as equal.
-    return threshold > 0 ? SCORE_POWER * log(threshold / fmax(distance, 1e-6 * threshold))
-                         : -INFINITY;
-}
-
-double faced_match_score(double evidence) {
-    return 1 / (1 + exp(-evidence));
-}
-
-double faced_score(double distance, double threshold) {
-    return faced_match_score(faced_evidence(distance, threshold));
 }

@@ -1,7 +1,6 @@
-// Turns a rate of false matches into distances, and distances into scores. Safe on any thread.
+// Turns a false match rate into distances. Safe on any thread that may search the gallery.
 #pragma once
 
-#include "core/decide/calibration.h"
 #include "core/decide/priors.h"
 #include "core/search/index.h"
 
@@ -13,20 +12,16 @@ typedef struct {
     char reason[240];   // why it is not measured, and what would help
 } FacedThresholds;
 
-// What is known of strangers under one model, apart from its present gallery.
+// What is known of a model's impostors, apart from its present gallery.
 typedef struct {
     size_t dimensions;
-    bool fixed;       // the projection has learned from no one
+    bool fixed;       // the projection was trained on no one
     FacedPrior prior; // holds for a fixed projection only
     FacedCalibration calibration;
     size_t faces;        // that the model was trained on
     int64_t last_person; // the greatest id at that time
-} FacedEvidence;
+} FacedThresholdInput;
 
 // Reads a bounded sample of the gallery.
-bool faced_thresholds(const FacedEvidence *evidence, const FacedIndex *gallery,
+bool faced_thresholds(const FacedThresholdInput *input, const FacedIndex *gallery,
                       double false_match_rate, FacedThresholds *thresholds, FacedError *error);
-// Evidence is the log-odds of a score, so it is above 0 for a match.
-double faced_evidence(double distance, double threshold);
-double faced_match_score(double evidence);
-double faced_score(double distance, double threshold);

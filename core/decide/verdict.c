@@ -1,16 +1,15 @@
-// Without statistics, a match is a distance under the gallery's threshold.
+// Without a network's statistics, a match is a distance under the gallery's threshold.
 //
-// With them, it is a standard score (core/face/statistics.h) above what the best of N strangers
-// reaches at the rate asked for, plus a margin for what the statistics do not know: another camera,
-// another way to spoil a photo, relatives. A small gallery shows nothing of that, so its margin is
-// wide, and wider for a poor face. A large one shows it in the runners-up, who are strangers to the
-// face: the margin follows how far they stand above their expected scores.
+// With them, scores are normalised: a cosine becomes its standard score among impostor pairs like
+// these two faces (core/face/statistics.h). A match must pass what the best of N impostors reaches
+// at the false match rate, plus a margin for what the statistics do not know, such as another
+// camera or relatives. A small gallery shows nothing of that, so its margin is wide, and wider for
+// a poor face. In a large one the runners-up are impostors to the probe, so the margin follows how
+// far they stand above their expected scores.
 //
-// A person is compared by the mean of their faces, which cancels much of each photo's chance. Their
-// nearest face counts too, since one look may be unlike their others.
+// A person is compared by the mean of their faces, which cancels much of each photo's noise. Their
+// nearest face counts too, since one photo may be unlike their others.
 #include "core/decide/verdict.h"
-
-#include "core/base/common.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -20,21 +19,34 @@
 const char *const faced_verdict_reasons[] = {NULL, "stranger", "too_small", "low_quality",
                                              "ambiguous"};
 
-// Margins are in standard deviations. docs/strangers.md gives the rates that they lead to.
-static const double BLIND_MARGIN = 1.3, SEEN_MARGIN = 0.42, MARGIN_PER_EXCESS = 1.2;
-// The blind margin grows by this for each unit that the recognisability lacks of a good face's.
+// The margins of a small and a large gallery, in standard deviations. They count equally at
+// HALFWAY_PEOPLE. docs/strangers.md gives the rates that they lead to.
+static const double SMALL_MARGIN = 1.3, LARGE_MARGIN = 0.42, HALFWAY_PEOPLE = 45;
+// The first grows for each unit of recognisability that the probe lacks of a good face's.
 static const double MARGIN_PER_DOUBT = 0.3, GOOD_RECOGNISABILITY = 3.25;
-// A gallery of this many people has half of each margin.
-static const double TELLING_PEOPLE = 45;
-// Each face is one more chance of a false match.
+// The second grows for each deviation by which the runners-up exceed their expected scores.
+static const double MARGIN_PER_EXCESS = 1.2;
+// Taken off the nearest face's standard score, as each face is one more chance of a false match.
 static const double NEAREST_FACE_HANDICAP = 0.4;
 // Under this no one is named.
 static const double LEAST_RECOGNISABILITY = -1.25;
-// The score is 0.83 one deviation above the threshold.
-static const double EVIDENCE_PER_DEVIATION = 1.6;
+// The score is 0.83 one deviation above the threshold, and 0.84 at nine tenths of its distance.
+static const double EVIDENCE_PER_DEVIATION = 1.6, EVIDENCE_PER_LOG_DISTANCE = 16;
 // A match must lead any other by this much evidence.
 static const double CLEAR_LEAD = 3.2;
+// How many of the nearest people show the runners-up's excess, at most and at least.
 enum { RANKED = 8, LEAST_RANKED = 3 };
+
+double faced_evidence(double distance, double threshold) {
+    if (!(threshold > 0))
+        return -INFINITY;
+    // Finite at no distance too, so that two such matches compare as equal.
+    return EVIDENCE_PER_LOG_DISTANCE * log(threshold / fmax(distance, 1e-6 * threshold));
+}
+
+double faced_match_score(double evidence) {
+    return 1 / (1 + exp(-evidence));
+}
 
 // What a standard normal variable exceeds at this rate. Newton's method converges from above.
 static double upper_quantile(double rate) {
@@ -46,15 +58,16 @@ static double upper_quantile(double rate) {
     return z;
 }
 
-static double recognisability(const FacedQuery *query) {
-    return query->quality.judged ? query->quality.recognisability : INFINITY;
+static double recognisability(const FacedQuery *probe) {
+    return probe->quality.judged ? probe->quality.recognisability : INFINITY;
 }
 
+// The standard score that a match must pass.
 static double needed_score(double rate, size_t people, double recognisable, double excess) {
-    const double count = (double)FACED_MAX(people, 1), seen = count / (count + TELLING_PEOPLE);
+    const double count = (double)FACED_MAX(people, 1), large = count / (count + HALFWAY_PEOPLE);
     const double doubt = fmax(GOOD_RECOGNISABILITY - recognisable, 0);
-    return upper_quantile(rate / count) + (1 - seen) * (BLIND_MARGIN + MARGIN_PER_DOUBT * doubt) +
-           seen * (SEEN_MARGIN + MARGIN_PER_EXCESS * fmax(excess, 0));
+    return upper_quantile(rate / count) + (1 - large) * (SMALL_MARGIN + MARGIN_PER_DOUBT * doubt) +
+           large * (LARGE_MARGIN + MARGIN_PER_EXCESS * fmax(excess, 0));
 }
 
 static double typical_threshold(const FacedStatistics *statistics, double rate, size_t people) {
@@ -64,57 +77,44 @@ static double typical_threshold(const FacedStatistics *statistics, double rate, 
 
 FacedRule faced_statistical_rule(const FacedStatistics *statistics, size_t dimensions,
                                  size_t people, double false_match_rate) {
-    return (FacedRule){{typical_threshold(statistics, false_match_rate, people),
-                        typical_threshold(statistics, false_match_rate, 1), "prior",
-                        "Each pair of faces has its own threshold, from the network's statistics. "
-                        "This one is for typical adults in good photos."},
-                       statistics,
-                       false_match_rate,
-                       dimensions,
-                       true};
+    const FacedThresholds typical = {
+        typical_threshold(statistics, false_match_rate, people),
+        typical_threshold(statistics, false_match_rate, 1), "prior",
+        "Each pair of faces has its own threshold, from the network's statistics. This one is for "
+        "typical adults in good photos."};
+    return (FacedRule){typical, statistics, false_match_rate, dimensions, .of_network = true};
 }
 
-// Vectors at unit length, with their profiles. Owns both arrays.
+// Faces whose scores are normalised. Whoever allocates it frees both arrays, in any case.
 typedef struct {
-    const FacedRule *rule;
-    size_t count;
-    float *vectors;
+    size_t count, dimensions;
+    float *vectors; // zeros at first
     FacedProfile *profiles;
 } Faces;
 
-static void free_faces(Faces *faces) {
-    free(faces->vectors);
-    free(faces->profiles);
-}
-
-static bool reserve_faces(const FacedRule *rule, size_t most, Faces *faces, FacedError *error) {
-    *faces = (Faces){rule, 0, calloc(most * rule->dimensions, sizeof(float)),
-                     malloc(most * sizeof(FacedProfile))};
+static bool allocate_faces(Faces *faces, size_t count, size_t dimensions, FacedError *error) {
+    *faces = (Faces){count, dimensions, calloc(count * dimensions, sizeof(float)),
+                     malloc(count * sizeof(FacedProfile))};
     return (faces->vectors && faces->profiles) || faced_out_of_memory(error);
 }
 
-static float *vector_of(const Faces *faces, size_t position) {
-    return faces->vectors + position * faces->rule->dimensions;
+static void accumulate(Faces *faces, size_t at, const float *features) {
+    cblas_saxpy(faces->dimensions, 1, features, 1, faces->vectors + at * faces->dimensions, 1);
 }
 
-static void accumulate(Faces *faces, size_t position, const float *features) {
-    cblas_saxpy((int)faces->rule->dimensions, 1, features, 1, vector_of(faces, position), 1);
-    faces->count = FACED_MAX(faces->count, position + 1);
-}
-
-static bool profile_faces(Faces *faces, FacedError *error) {
-    const int dimensions = (int)faces->rule->dimensions;
+// Scales the vectors to unit length, and looks them up in the statistics.
+static bool profile_faces(Faces *faces, const FacedStatistics *statistics, FacedError *error) {
     for (size_t i = 0; i < faces->count; i++) {
-        const float length = cblas_snrm2(dimensions, vector_of(faces, i), 1);
-        cblas_sscal(dimensions, isnormal(length) ? 1 / length : 0, vector_of(faces, i), 1);
+        float *vector = faces->vectors + i * faces->dimensions;
+        const float length = cblas_snrm2(faces->dimensions, vector, 1);
+        cblas_sscal(faces->dimensions, isnormal(length) ? 1 / length : 0, vector, 1);
     }
-    return faced_profile(faces->rule->statistics, faces->vectors, faces->count, faces->profiles,
-                         error);
+    return faced_profile(statistics, faces->vectors, faces->count, faces->profiles, error);
 }
 
 static double standard_score(const Faces *faces, size_t a, size_t b) {
-    const float cosine =
-        cblas_sdot((int)faces->rule->dimensions, vector_of(faces, a), 1, vector_of(faces, b), 1);
+    const size_t width = faces->dimensions;
+    float cosine = cblas_sdot(width, faces->vectors + a * width, 1, faces->vectors + b * width, 1);
     return faced_standard_score(&faces->profiles[a], &faces->profiles[b], cosine);
 }
 
@@ -122,7 +122,8 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-// The median passes over a relative, or the same person under another name.
+// How far the runners-up stand above what their ranks among `people` impostors would give. Taking
+// the median passes over a relative, or the same person under another name.
 static double runners_up_excess(const Faces *faces, size_t ranked, size_t people) {
     if (ranked < LEAST_RANKED)
         return 0;
@@ -135,64 +136,68 @@ static double runners_up_excess(const Faces *faces, size_t ranked, size_t people
     return excess[(count - 1) / 2];
 }
 
-// Gives the listed people their evidence, as the nearest of a gallery of `people`.
-static bool weigh_statistically(const FacedRule *rule, const FacedIndex *gallery,
-                                const FacedQuery *query, size_t people, size_t wanted,
-                                FacedIdentification *result, FacedError *error) {
-    // The query, each person's mean, and the nearest face of those who are wanted.
-    const size_t count = result->count, nearest = 1 + count;
+// Gives the first `wanted` of the listed people their evidence, as the nearest among `people`.
+static bool normalise_scores(const FacedRule *rule, const FacedIndex *gallery,
+                             const FacedQuery *probe, size_t people, size_t wanted,
+                             FacedIdentification *result, FacedError *error) {
+    // The faces are the probe, then each listed person's mean, then each scored one's nearest face.
+    const size_t count = result->count, scored = FACED_MIN(count, wanted), nearest = 1 + count;
     Faces faces;
-    bool ok = reserve_faces(rule, nearest + count, &faces, error);
+    bool ok = allocate_faces(&faces, nearest + scored, rule->dimensions, error);
     if (ok)
-        accumulate(&faces, 0, query->features);
+        accumulate(&faces, 0, probe->features);
     for (size_t i = 0; ok && i < count; i++) {
         const FacedNeighbour *match = &result->matches[i].nearest;
         for (FacedOwnFace face = {0}; faced_index_next_of(gallery, match->person, &face);) {
             accumulate(&faces, 1 + i, face.features);
-            if (i < wanted && memcmp(&face.id, &match->face, sizeof face.id) == 0)
+            if (i < scored && memcmp(&face.id, &match->face, sizeof face.id) == 0)
                 accumulate(&faces, nearest + i, face.features);
         }
     }
-    if ((ok = ok && profile_faces(&faces, error))) {
-        const double needed = needed_score(rule->false_match_rate, people, recognisability(query),
+    ok = ok && profile_faces(&faces, rule->statistics, error);
+    if (ok) {
+        const double needed = needed_score(rule->false_match_rate, people, recognisability(probe),
                                            runners_up_excess(&faces, count, people));
-        for (size_t i = 0; i < FACED_MIN(count, wanted); i++) {
-            const double score =
-                fmax(standard_score(&faces, 0, 1 + i),
-                     standard_score(&faces, 0, nearest + i) - NEAREST_FACE_HANDICAP);
-            result->matches[i].evidence = EVIDENCE_PER_DEVIATION * (score - needed);
+        for (size_t i = 0; i < scored; i++) {
+            double by_mean = standard_score(&faces, 0, 1 + i);
+            double by_face = standard_score(&faces, 0, nearest + i) - NEAREST_FACE_HANDICAP;
+            result->matches[i].evidence =
+                EVIDENCE_PER_DEVIATION * (fmax(by_mean, by_face) - needed);
         }
     }
-    free_faces(&faces);
+    free(faces.vectors);
+    free(faces.profiles);
     return ok;
 }
 
-bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *query,
+bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
                 size_t wanted, FacedIdentification *result, FacedError *error) {
     FacedNeighbour nearest[FACED_MAX_MATCHES];
     const size_t searched =
         FACED_MIN(rule->statistics ? FACED_MAX(wanted, RANKED) : wanted, FACED_MAX_MATCHES);
-    if (!faced_index_search(gallery, query->features, searched, nearest, &result->count, error))
+    if (!faced_index_search(gallery, probe->features, searched, nearest, &result->count, error))
         return false;
     for (size_t i = 0; i < result->count; i++)
         result->matches[i] =
             (FacedMatch){nearest[i], faced_evidence(nearest[i].distance, rule->thresholds.search)};
-    const bool ok = !rule->statistics || !result->count ||
-                    weigh_statistically(rule, gallery, query, faced_index_people(gallery), wanted,
-                                        result, error);
+    const bool ok =
+        !rule->statistics || !result->count ||
+        normalise_scores(rule, gallery, probe, faced_index_people(gallery), wanted, result, error);
     result->count = FACED_MIN(result->count, wanted);
     return ok;
 }
 
-// The most evidence that a face of this quality can give. It binds only near the limit.
-static double evidence_allowed(const FacedRule *rule, const FacedQuery *query) {
-    const double spare = recognisability(query) - LEAST_RECOGNISABILITY;
+// The most evidence that a face of this quality can give. It is 0 at the least recognisability, and
+// rises so steeply that it matters only near there.
+static double evidence_allowed(const FacedRule *rule, const FacedQuery *probe) {
+    const double spare = recognisability(probe) - LEAST_RECOGNISABILITY;
     return rule->of_network ? spare * (1 + fabs(spare)) : INFINITY;
 }
 
-static void conclude(const FacedRule *rule, const FacedQuery *query, FacedIdentification *result) {
+// Gives the verdict, and caps the evidence so that the scores agree with it and with the ranks.
+static void conclude(const FacedRule *rule, const FacedQuery *probe, FacedIdentification *result) {
     FacedMatch *matches = result->matches;
-    double most = evidence_allowed(rule, query);
+    double most = evidence_allowed(rule, probe);
     const double rival = rule->of_network && result->count > 1 ? matches[1].evidence : -INFINITY;
     const bool ambiguous = most > 0 && rival > 0 && matches->evidence - rival < CLEAR_LEAD;
     if (ambiguous)
@@ -205,73 +210,106 @@ static void conclude(const FacedRule *rule, const FacedQuery *query, FacedIdenti
         result->verdict = FACED_AMBIGUOUS;
     else
         result->verdict =
-            faced_quality_is_poor(&query->quality) ? FACED_LOW_QUALITY : FACED_STRANGER;
+            faced_quality_is_poor(&probe->quality) ? FACED_LOW_QUALITY : FACED_STRANGER;
 }
 
-bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *query,
+bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
                     size_t wanted, FacedIdentification *result, FacedError *error) {
-    if (!faced_rank(rule, gallery, query, rule->of_network ? FACED_MAX(wanted, 2) : wanted, result,
-                    error))
+    const size_t with_rival = rule->of_network ? FACED_MAX(wanted, 2) : wanted;
+    if (!faced_rank(rule, gallery, probe, with_rival, result, error))
         return false;
-    conclude(rule, query, result);
+    conclude(rule, probe, result);
     result->count = FACED_MIN(result->count, wanted);
     return true;
 }
 
-bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *query,
+bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
                   int64_t person, FacedIdentification *result, FacedError *error) {
     FacedMatch *match = result->matches;
-    result->count = faced_index_nearest_of(gallery, query->features, person, &match->nearest);
+    result->count = faced_index_nearest_of(gallery, probe->features, person, &match->nearest);
     if (result->count) {
         match->evidence = faced_evidence(match->nearest.distance, rule->thresholds.pair);
-        if (rule->statistics && !weigh_statistically(rule, gallery, query, 1, 1, result, error))
+        if (rule->statistics && !normalise_scores(rule, gallery, probe, 1, 1, result, error))
             return false;
     }
-    conclude(rule, query, result);
+    conclude(rule, probe, result);
     return true;
 }
 
-static bool weigh_pairs(const FacedRule *rule, const float *features, size_t count, size_t few,
-                        double recognisable, double *evidence, FacedError *error) {
+// Writes a row of evidence for each of `count` faces, against `few` of them that are spread evenly.
+static bool compare_pairs(const FacedRule *rule, const float *features, size_t count, size_t few,
+                          double recognisable, double *evidence, FacedError *error) {
     const size_t dimensions = rule->dimensions;
     if (!rule->statistics) {
-        for (size_t i = 0; i < count * few; i++)
-            evidence[i] = faced_evidence(
-                faced_distance(features + i / few * dimensions,
-                               features + i % few * count / few * dimensions, dimensions),
-                rule->thresholds.pair);
+        for (size_t i = 0; i < count * few; i++) {
+            const float *a = features + i / few * dimensions;
+            const float *b = features + i % few * count / few * dimensions;
+            evidence[i] = faced_evidence(faced_distance(a, b, dimensions), rule->thresholds.pair);
+        }
         return true;
     }
     Faces faces;
-    bool ok = reserve_faces(rule, count, &faces, error);
+    bool ok = allocate_faces(&faces, count, dimensions, error);
     for (size_t i = 0; ok && i < count; i++)
         accumulate(&faces, i, features + i * dimensions);
-    ok = ok && profile_faces(&faces, error);
+    ok = ok && profile_faces(&faces, rule->statistics, error);
     const double needed = needed_score(rule->false_match_rate, 1, recognisable, 0);
     for (size_t i = 0; ok && i < count * few; i++)
         evidence[i] = EVIDENCE_PER_DEVIATION *
                       (standard_score(&faces, i / few, i % few * count / few) - needed);
-    free_faces(&faces);
+    free(faces.vectors);
+    free(faces.profiles);
     return ok;
 }
 
 bool faced_compare(const FacedRule *rule, const FacedQuery *a, const FacedQuery *b,
                    double *evidence, FacedError *error) {
     const FacedQuery *poorer = recognisability(a) < recognisability(b) ? a : b;
-    const size_t size = rule->dimensions * sizeof(float);
-    FacedBuffer both = {0};
-    double against_first[2];
-    const bool ok = faced_buffer_append(&both, a->features, size, error) &&
-                    faced_buffer_append(&both, b->features, size, error) &&
-                    weigh_pairs(rule, (const float *)both.data, 2, 1, recognisability(poorer),
-                                against_first, error);
+    float *both = malloc(2 * rule->dimensions * sizeof *both);
+    if (!both)
+        return faced_out_of_memory(error);
+    memcpy(both, a->features, rule->dimensions * sizeof *both);
+    memcpy(both + rule->dimensions, b->features, rule->dimensions * sizeof *both);
+    double against_a[2];
+    const bool ok = compare_pairs(rule, both, 2, 1, recognisability(poorer), against_a, error);
     if (ok)
-        *evidence = fmin(against_first[1], evidence_allowed(rule, poorer));
-    faced_buffer_free(&both);
+        *evidence = fmin(against_a[1], evidence_allowed(rule, poorer));
+    free(both);
     return ok;
 }
 
-bool faced_compare_all(const FacedRule *rule, const float *features, size_t count, size_t few,
-                       double *evidence, FacedError *error) {
-    return weigh_pairs(rule, features, count, few, INFINITY, evidence, error);
+// A bit for each voter that the face matches.
+static uint64_t supporters(const double *evidence, size_t voters, size_t face) {
+    uint64_t bits = 0;
+    for (size_t voter = 0; voter < voters; voter++)
+        bits |= (uint64_t)(evidence[face * voters + voter] > 0) << voter;
+    return bits;
+}
+
+// At most 64 faces vote, which keeps the work linear. The voters of the face with the most support
+// are the group. A face belongs if it matches half of them, so one odd photo excludes no one.
+bool faced_majority(const FacedRule *rule, const float *features, size_t count, bool *belongs,
+                    FacedError *error) {
+    const size_t voters = FACED_MIN(count, 64);
+    double *evidence = malloc((count * voters + 1) * sizeof *evidence);
+    const bool ok = evidence
+                        ? compare_pairs(rule, features, count, voters, INFINITY, evidence, error)
+                        : faced_out_of_memory(error);
+    uint64_t group = 0;
+    for (size_t face = 0; ok && face < count; face++) {
+        const uint64_t own = supporters(evidence, voters, face);
+        if (__builtin_popcountll(own) > __builtin_popcountll(group))
+            group = own;
+    }
+    const int size = __builtin_popcountll(group);
+    bool tied = false;
+    for (size_t face = 0; ok && face < count; face++) {
+        const uint64_t own = supporters(evidence, voters, face);
+        belongs[face] = 2 * __builtin_popcountll(own & group) >= size;
+        tied |= !belongs[face] && __builtin_popcountll(own) >= size;
+    }
+    if (tied)
+        memset(belongs, 0, count * sizeof *belongs);
+    free(evidence);
+    return ok;
 }

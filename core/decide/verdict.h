@@ -8,15 +8,14 @@
 // How one gallery's matches are judged.
 typedef struct {
     FacedThresholds thresholds;
-    // Borrowed. If not NULL they judge each pair, and the thresholds are only those of typical
-    // faces.
+    // Borrowed. If not NULL they judge each pair, and the thresholds are only typical ones.
     const FacedStatistics *statistics;
     double false_match_rate;
     size_t dimensions;
     bool of_network; // only then does a poor face, or one that two people match, go unnamed
 } FacedRule;
 
-// A face to be judged. It borrows the features.
+// A face to be identified. It borrows the features.
 typedef struct {
     const float *features;
     FacedQuality quality;
@@ -24,7 +23,7 @@ typedef struct {
 
 typedef struct {
     FacedNeighbour nearest; // the person, by their nearest face
-    double evidence;        // as in thresholds.h
+    double evidence;        // the log-odds of the score, so above 0 for a match
 } FacedMatch;
 
 typedef enum {
@@ -47,24 +46,28 @@ typedef struct {
     FacedMatch matches[FACED_MAX_MATCHES];
 } FacedIdentification;
 
-// The rule of a network's own output, for a gallery of this many people.
+// The evidence that a distance gives under a threshold.
+double faced_evidence(double distance, double threshold);
+// The API's `score`: from 0 to 1, and 0.5 at the threshold. It is not a probability.
+double faced_match_score(double evidence);
+
+// The rule for a network's own output, in a gallery of this many people.
 FacedRule faced_statistical_rule(const FacedStatistics *statistics, size_t dimensions,
                                  size_t people, double false_match_rate);
 
-// Lists at most `wanted` people. No evidence is above the one before it, nor above 0 unless the
-// face is named.
-bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *query,
-                    size_t wanted, FacedIdentification *result, FacedError *error);
-// The same, but each has their own evidence, and there is no verdict.
-bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *query,
+// Lists at most `wanted` people, each with their own evidence, and gives no verdict.
+bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
                 size_t wanted, FacedIdentification *result, FacedError *error);
+// The same with a verdict. No evidence is above the one before it, nor above 0 for an unnamed face.
+bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
+                    size_t wanted, FacedIdentification *result, FacedError *error);
 // Compares with one person, who is not listed if they have no faces.
-bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *query,
+bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
                   int64_t person, FacedIdentification *result, FacedError *error);
 // The evidence that two faces are one person's.
 bool faced_compare(const FacedRule *rule, const FacedQuery *a, const FacedQuery *b,
                    double *evidence, FacedError *error);
-// The same, whatever their quality, of each of `count` faces against each of `few` that are spread
-// evenly among them, as `count` rows.
-bool faced_compare_all(const FacedRule *rule, const float *features, size_t count, size_t few,
-                       double *evidence, FacedError *error);
+// Of `count` faces given one name, marks the largest group that the rule takes for one person,
+// whatever their quality. Where two groups are equally large, it marks none.
+bool faced_majority(const FacedRule *rule, const float *features, size_t count, bool *belongs,
+                    FacedError *error);

@@ -1,4 +1,6 @@
-// docs/accuracy.md has the measurements behind these choices.
+// Model 0 must work before anyone is enrolled, so its L and R are fixed: low frequencies of the
+// discrete cosine transform, which hold most of a face and little of its noise. docs/accuracy.md
+// has the measurements behind these choices, and behind the default training.
 #include "core/recognizer/defaults.h"
 
 #include "core/describe/gradients.h"
@@ -12,24 +14,21 @@ static const FacedShape CELL_WAVES = {FACED_GRADIENT_WAVES_DOWN, FACED_GRADIENT_
 static const FacedShape PIXEL_DIMS = {12, 8}, GRADIENT_DIMS = {32, 8};
 static const double PIXEL_RIDGE = 3, GRADIENT_RIDGE = 0.5;
 
-// An entry of the orthonormal cosine transform.
-static float wave(int frequency, int position, int length) {
-    return (float)(sqrt((frequency ? 2.0 : 1.0) / length) *
-                   cos(M_PI * frequency * (position + 0.5) / length));
-}
-
 static FacedShape at_most(FacedShape shape, FacedShape limit) {
     return (FacedShape){FACED_MIN(shape.rows, limit.rows), FACED_MIN(shape.columns, limit.columns)};
 }
 
+// The first `count` vectors of the orthonormal cosine transform, or NULL. The caller frees them.
 static float *waves(int count, int length) {
     float *vectors = malloc((size_t)count * length * sizeof *vectors);
-    for (int i = 0; vectors && i < count * length; i++)
-        vectors[i] = wave(i / length, i % length, length);
+    for (int i = 0; vectors && i < count * length; i++) {
+        int frequency = i / length, position = i % length;
+        vectors[i] = (float)(sqrt((frequency ? 2.0 : 1.0) / length) *
+                             cos(M_PI * frequency * (position + 0.5) / length));
+    }
     return vectors;
 }
 
-// Keeps the low frequencies, and with them most of each distance.
 static FacedModel *fixed_for_pixels(FacedShape input, FacedError *error) {
     FacedShape output = at_most(PIXEL_WAVES, input);
     float *left = waves(output.rows, input.rows), *right = waves(output.columns, input.columns);
@@ -47,7 +46,7 @@ static FacedModel *fixed_for_gradients(FacedShape input, FacedError *error) {
     enum { ACROSS = FACED_GRADIENT_CELLS_ACROSS, CELLS = FACED_GRADIENT_CELLS };
     static const float right[2][FACED_GRADIENT_DIRECTIONS] = {{.5F, 0, -.5F, 0, .5F, 0, -.5F, 0},
                                                               {0, .5F, 0, -.5F, 0, .5F, 0, -.5F}};
-    // Not quite zero, so that a face without edges has a direction and is a stranger like others.
+    // Not quite zero, so that a blank image is an ordinary stranger and not a zero vector.
     static const float mean[CELLS * FACED_GRADIENT_DIRECTIONS] = {1e-4F};
     FacedShape output = {(int)faced_shape_size(CELL_WAVES) - 1, 2};
     float *down = waves(CELL_WAVES.rows, FACED_GRADIENT_CELLS_DOWN);

@@ -1,10 +1,9 @@
 // From the matrix X to a decision: a recipe, the model that projects its matrices, and the
-// calibration that tells strangers apart. A recognizer never changes, so it is safe on any thread.
+// calibration that sets its thresholds. A recognizer never changes, so it is safe on any thread.
 #pragma once
 
 #include "core/decide/verdict.h"
 #include "core/describe/recipe.h"
-#include "core/search/index.h"
 #include "core/subspace/model.h"
 
 typedef struct FacedRecognizer FacedRecognizer;
@@ -49,8 +48,8 @@ typedef struct {
 // Lives as long as the recognizer.
 const FacedRecognizerInfo *faced_recognizer_info(const FacedRecognizer *recognizer);
 
-// Projects `count` matrices to finite features that Euclidean distance compares under either
-// metric. Fails as FACED_UNUSABLE where there are none, as for a zero vector under `cosine`.
+// Projects `count` matrices to finite features, which Euclidean distance compares under either
+// metric. Fails as FACED_UNUSABLE where it cannot, as for a zero vector under `cosine`.
 bool faced_recognizer_project(const FacedRecognizer *recognizer, const float *matrices,
                               size_t count, float *features, FacedError *error);
 

@@ -80,41 +80,42 @@ static int by_distance(const void *a, const void *b) {
     return (first->squared > second->squared) - (first->squared < second->squared);
 }
 
-static FacedTail measure(FacedDescriptor descriptor, const char *folder) {
+static FacedImpostors measure(FacedDescriptor descriptor, const char *folder) {
     FacedFaces faces = project_set(descriptor, folder);
     FacedError error;
-    FacedSurvey survey = {0};
-    if (!faced_survey_add(&survey, &faces, &faces, 1, &error) || survey.count < 1 << LEVELS)
+    FacedImpostorSample sample = {0};
+    if (!faced_impostor_sample_add(&sample, &faces, &faces, 1, &error) ||
+        sample.count < 1 << LEVELS)
         errx(1, "%s is too small to fit", folder);
-    qsort(survey.comparisons, survey.count, sizeof *survey.comparisons, by_distance);
-    FacedTail tail = {.levels = LEVELS};
+    qsort(sample.comparisons, sample.count, sizeof *sample.comparisons, by_distance);
+    FacedImpostors prior = {.levels = LEVELS};
     for (int i = 0; i < LEVELS; i++)
-        tail.distances[i] = sqrtf(survey.comparisons[survey.count >> (i + 1)].squared);
-    tail.spread =
-        log2f(tail.distances[LEVELS - 1 - DEEP_LEVELS] / tail.distances[LEVELS - 1]) / DEEP_LEVELS;
-    faced_survey_free(&survey);
+        prior.distances[i] = sqrtf(sample.comparisons[sample.count >> (i + 1)].squared);
+    prior.slope = log2f(prior.distances[LEVELS - 1 - DEEP_LEVELS] / prior.distances[LEVELS - 1]) /
+                  DEEP_LEVELS;
+    free(sample.comparisons);
     faced_faces_free(&faces);
-    return tail;
+    return prior;
 }
 
 // The nearest that strangers come in any of the sets.
-static FacedTail lowest(FacedDescriptor descriptor, char **folders) {
-    FacedTail low = measure(descriptor, *folders);
+static FacedImpostors lowest(FacedDescriptor descriptor, char **folders) {
+    FacedImpostors low = measure(descriptor, *folders);
     while (*++folders) {
-        FacedTail tail = measure(descriptor, *folders);
+        FacedImpostors prior = measure(descriptor, *folders);
         for (int i = 0; i < LEVELS; i++)
-            low.distances[i] = fminf(low.distances[i], tail.distances[i]);
-        low.spread = fmaxf(low.spread, tail.spread);
+            low.distances[i] = fminf(low.distances[i], prior.distances[i]);
+        low.slope = fmaxf(low.slope, prior.slope);
     }
     return low;
 }
 
-static void print(const char *comment, const char *name, FacedTail tail, float scale) {
-    printf("\n// %s\nstatic const FacedTail %s = {.levels = %d, .distances = {", comment, name,
+static void print(const char *comment, const char *name, FacedImpostors prior, float scale) {
+    printf("\n// %s\nstatic const FacedImpostors %s = {.levels = %d, .distances = {", comment, name,
            LEVELS);
     for (int i = 0; i < LEVELS; i++)
-        printf("%s%.3fF", i ? ", " : "", tail.distances[i] * scale);
-    printf("}, .spread = %.3fF};\n", tail.spread);
+        printf("%s%.3fF", i ? ", " : "", prior.distances[i] * scale);
+    printf("}, .slope = %.3fF};\n", prior.slope);
 }
 
 // The mean of f f' over the features f of each set, summed over the sets. The caller frees it.
@@ -160,18 +161,18 @@ static void print_tight_axes(char **folders) {
 int main(int count, char **arguments) {
     if (count < 3)
         errx(2, "usage: fit_priors LOOSE TIGHT...");
-    FacedTail loose = measure(FACED_DESCRIPTOR_GRADIENTS, arguments[1]);
-    FacedTail tight = lowest(FACED_DESCRIPTOR_GRADIENTS, arguments + 2);
+    FacedImpostors loose = measure(FACED_DESCRIPTOR_GRADIENTS, arguments[1]);
+    FacedImpostors tight = lowest(FACED_DESCRIPTOR_GRADIENTS, arguments + 2);
     float scale = INFINITY;
     for (int i = LEVELS - 1 - DEEP_LEVELS; i < LEVELS; i++)
         scale = fminf(scale, tight.distances[i] / loose.distances[i]);
-    loose.spread = fmaxf(loose.spread, tight.spread);
+    loose.slope = fmaxf(loose.slope, tight.slope);
     puts("// Written by `make priors`, from the ORL, Yale and Extended Yale B face sets.\n"
-         "#pragma once\n\n#include \"core/decide/tail.h\"");
+         "#pragma once\n\n#include \"core/decide/impostors.h\"");
     print("Shaped as for loosely framed faces, so that scaling it to such a gallery is safe, and "
           "raised until its deep end is just under that of tightly framed ones.",
-          "gradients_tail", loose, scale * GRADIENTS_MARGIN);
-    print("In grey levels for each pixel: half the lowest that any set gives.", "pixels_tail",
+          "gradients_prior", loose, scale * GRADIENTS_MARGIN);
+    print("In grey levels for each pixel: half the lowest that any set gives.", "pixels_prior",
           lowest(FACED_DESCRIPTOR_PIXELS, arguments + 1),
           PIXELS_MARGIN / sqrtf((float)faced_shape_size(SIZE)));
     print_tight_axes(arguments + 2);

@@ -1,4 +1,4 @@
-#include "core/recognizer/draw.h"
+#include "core/recognizer/subset.h"
 #include "tests/unit/support/crowd.h"
 
 #include <math.h>
@@ -16,15 +16,15 @@ static bool read_position(void *context, size_t position, float *matrix, bool *g
     return true;
 }
 
-static FacedDraw draw_from(const int64_t *people, size_t count, size_t most, uint64_t seed) {
+static FacedSubset subset_of(const int64_t *people, size_t count, size_t most, uint64_t seed) {
     FacedTrainingSet set = {count, people, read_position, NULL, NULL};
-    FacedDraw draw;
+    FacedSubset subset;
     FacedError error;
-    assert_true(faced_draw(&set, (FacedShape){1, 1}, most, seed, NULL, &draw, &error));
-    return draw;
+    assert_true(faced_subset_read(&set, (FacedShape){1, 1}, most, seed, NULL, &subset, &error));
+    return subset;
 }
 
-static void a_draw_takes_whole_people_within_its_bound(void **state) {
+static void a_subset_takes_whole_people_within_its_bound(void **state) {
     (void)state;
     enum { COUNT = 400, PEOPLE = 100 };
     FacedRandom random = {1};
@@ -37,46 +37,46 @@ static void a_draw_takes_whole_people_within_its_bound(void **state) {
             remaining += i % 7 != 6;
         }
         size_t most = 250 + faced_random_below(&random, 250), label = 0;
-        FacedDraw draw = draw_from(people, COUNT, most, seed);
-        assert_true(most < COUNT ? draw.stack.count <= most && draw.stack.count > most * 2 / 3
-                                 : draw.stack.count == remaining);
-        for (size_t i = 0; i < draw.stack.count; i++) {
-            label += !taken[people[(size_t)draw.matrices[i]]]++;
-            assert_int_equal(draw.labels[i], label - 1);
+        FacedSubset subset = subset_of(people, COUNT, most, seed);
+        assert_true(most < COUNT ? subset.stack.count <= most && subset.stack.count > most * 2 / 3
+                                 : subset.stack.count == remaining);
+        for (size_t i = 0; i < subset.stack.count; i++) {
+            label += !taken[people[(size_t)subset.matrices[i]]]++;
+            assert_int_equal(subset.labels[i], label - 1);
         }
-        assert_int_equal(draw.stack.people, label);
+        assert_int_equal(subset.stack.people, label);
         for (size_t i = 0; i < PEOPLE; i++)
             assert_true(!taken[i] || taken[i] == left[i]);
-        faced_draw_free(&draw);
+        faced_subset_free(&subset);
     }
 }
 
-static void one_person_cannot_fill_a_draw_and_the_seed_decides_it(void **state) {
+static void one_person_cannot_fill_a_subset_and_the_seed_decides_it(void **state) {
     (void)state;
     int64_t people[1000], renamed[1000];
     for (size_t i = 0; i < FACED_COUNT(people); i++) {
         people[i] = i < 900 ? 0 : (int64_t)i / 2;
         renamed[i] = 5000 - people[i];
     }
-    FacedDraw draws[] = {draw_from(people, 1000, 64, 1), draw_from(renamed, 1000, 64, 1),
-                         draw_from(people, 1000, 64, 2)};
-    assert_true(draws[0].stack.people >= 16 && draws[2].stack.people >= 16);
-    assert_memory_equal(draws[0].matrices, draws[1].matrices, 16 * sizeof(float));
-    assert_memory_not_equal(draws[0].matrices, draws[2].matrices, 16 * sizeof(float));
-    for (size_t i = 0; i < FACED_COUNT(draws); i++)
-        faced_draw_free(&draws[i]);
+    FacedSubset subsets[] = {subset_of(people, 1000, 64, 1), subset_of(renamed, 1000, 64, 1),
+                             subset_of(people, 1000, 64, 2)};
+    assert_true(subsets[0].stack.people >= 16 && subsets[2].stack.people >= 16);
+    assert_memory_equal(subsets[0].matrices, subsets[1].matrices, 16 * sizeof(float));
+    assert_memory_not_equal(subsets[0].matrices, subsets[2].matrices, 16 * sizeof(float));
+    for (size_t i = 0; i < FACED_COUNT(subsets); i++)
+        faced_subset_free(&subsets[i]);
 }
 
 typedef struct {
     double last;
-    size_t reports, allowed;
-} Watch;
+    size_t count, allowed;
+} Reports;
 
-static bool watch_progress(void *context, double fraction) {
-    Watch *watch = context;
-    assert_true(fraction >= watch->last - 1e-12 && fraction <= 1);
-    watch->last = fraction;
-    return ++watch->reports <= watch->allowed;
+static bool count_report(void *context, double fraction) {
+    Reports *seen = context;
+    assert_true(fraction >= seen->last - 1e-12 && fraction <= 1);
+    seen->last = fraction;
+    return ++seen->count <= seen->allowed;
 }
 
 static void training_reports_progress_and_stops_at_any_report(void **state) {
@@ -85,12 +85,12 @@ static void training_reports_progress_and_stops_at_any_report(void **state) {
     for (size_t i = 0; i < FACED_COUNT(choices); i++) {
         FacedRecognizer *recognizer = NULL;
         for (size_t allowed = 0; !recognizer; allowed++) {
-            Watch watch = {.allowed = allowed};
+            Reports seen = {.allowed = allowed};
             FacedError error;
             recognizer = crowd_train(&CROWD, FACED_METRIC_COSINE, choices[i], 10, 3,
-                                     &(FacedProgress){watch_progress, &watch, NULL}, &error);
-            assert_int_equal(watch.reports, allowed + !recognizer);
-            assert_true(recognizer ? watch.last == 1 : !strcmp(error.code, "cancelled"));
+                                     &(FacedProgress){count_report, &seen, NULL}, &error);
+            assert_int_equal(seen.count, allowed + !recognizer);
+            assert_true(recognizer ? seen.last == 1 : !strcmp(error.code, "cancelled"));
         }
         faced_recognizer_free(recognizer);
     }
@@ -102,15 +102,15 @@ static bool count_reading(void *readings, size_t position, float *matrix, bool *
     return read_position(NULL, position, matrix, gone, error);
 }
 
-static void a_cancelled_draw_reads_no_further_face(void **state) {
+static void cancelled_reading_takes_no_further_face(void **state) {
     (void)state;
     const int64_t people[300] = {0};
     for (size_t allowed = 0; allowed < FACED_COUNT(people); allowed += 37) {
         size_t readings = 0;
         FacedTrainingSet set = {FACED_COUNT(people), people, count_reading, &readings, NULL};
-        const FacedProgress progress = {watch_progress, &(Watch){.allowed = allowed}, NULL};
-        assert_false(faced_draw(&set, (FacedShape){1, 1}, set.count, 1, &progress, &(FacedDraw){0},
-                                &(FacedError){0}));
+        const FacedProgress progress = {count_report, &(Reports){.allowed = allowed}, NULL};
+        assert_false(faced_subset_read(&set, (FacedShape){1, 1}, set.count, 1, &progress,
+                                       &(FacedSubset){0}, &(FacedError){0}));
         assert_int_equal(readings, allowed);
     }
 }
@@ -197,65 +197,67 @@ static void the_defaults_fall_back_on_the_fixed_projection(void **state) {
     }
 }
 
-static FacedBuffer saved_roll(Roll *roll) {
+static FacedBuffer saved_gallery(CrowdGallery *gallery) {
     FacedError error;
     FacedTrainOptions options = options_for("lda", 6, 0);
     options.whiten = true;
-    *roll = roll_new(CROWD, crowd_train(&CROWD, FACED_METRIC_COSINE, options, 16, 4, NULL, &error));
-    roll_add_people(roll, 5, 24, 2);
+    *gallery = crowd_gallery_new(
+        CROWD, crowd_train(&CROWD, FACED_METRIC_COSINE, options, 16, 4, NULL, &error));
+    crowd_enrol_people(gallery, 5, 24, 2);
     FacedBuffer encoded = {0};
-    assert_true(faced_recognizer_save(roll->recognizer, &encoded, &error));
+    assert_true(faced_recognizer_save(gallery->recognizer, &encoded, &error));
     return encoded;
 }
 
 static void a_stored_recognizer_decides_as_before(void **state) {
     (void)state;
-    Roll before;
-    FacedBuffer encoded = saved_roll(&before);
+    CrowdGallery before;
+    FacedBuffer encoded = saved_gallery(&before);
     FacedRecipe recipe = crowd_recipe(&CROWD, FACED_METRIC_COSINE);
     FacedError error;
-    Roll after =
-        roll_new(CROWD, faced_recognizer_load(&recipe, faced_buffer_bytes(&encoded), &error));
-    roll_add_people(&after, 5, 24, 2);
+    CrowdGallery after = crowd_gallery_new(
+        CROWD, faced_recognizer_load(&recipe, faced_buffer_bytes(&encoded), &error));
+    crowd_enrol_people(&after, 5, 24, 2);
     const FacedRecognizerInfo *info = faced_recognizer_info(after.recognizer);
     assert_string_equal(info->options.method, "lda");
     assert_true(info->options.whiten && info->faces == 64 && info->people == 16 && !info->fixed);
-    FacedThresholds first = roll_thresholds(&before, 0.01), second = roll_thresholds(&after, 0.01);
+    FacedThresholds first = crowd_thresholds(&before, 0.01);
+    FacedThresholds second = crowd_thresholds(&after, 0.01);
     assert_true(first.search > 0 && first.search == second.search && first.pair == second.pair);
     assert_string_equal(first.reason, second.reason);
     recipe.size.rows++;
     assert_null(faced_recognizer_load(&recipe, faced_buffer_bytes(&encoded), &error));
-    roll_free(&before);
-    roll_free(&after);
+    crowd_gallery_free(&before);
+    crowd_gallery_free(&after);
     faced_buffer_free(&encoded);
 }
 
 static void a_damaged_recognizer_is_refused_or_still_sound(void **state) {
     (void)state;
-    Roll roll;
-    FacedBuffer encoded = saved_roll(&roll);
+    CrowdGallery gallery;
+    FacedBuffer encoded = saved_gallery(&gallery);
     FacedRecipe recipe = crowd_recipe(&CROWD, FACED_METRIC_COSINE);
     for (size_t i = 0; i < encoded.size; i++) {
         FacedError error;
         assert_null(faced_recognizer_load(&recipe, (FacedBytes){encoded.data, i}, &error));
         encoded.data[i] ^= 0xFF;
-        Roll damaged = roll;
+        CrowdGallery damaged = gallery;
         damaged.recognizer = faced_recognizer_load(&recipe, faced_buffer_bytes(&encoded), &error);
         if (damaged.recognizer)
-            assert_true(isfinite(roll_thresholds(&damaged, 0.01).search));
+            assert_true(isfinite(crowd_thresholds(&damaged, 0.01).search));
         faced_recognizer_free(damaged.recognizer);
         encoded.data[i] ^= 0xFF;
     }
-    roll_free(&roll);
+    crowd_gallery_free(&gallery);
     faced_buffer_free(&encoded);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_draw_takes_whole_people_within_its_bound),
-        cmocka_unit_test(one_person_cannot_fill_a_draw_and_the_seed_decides_it),
+        cmocka_unit_test(a_subset_takes_whole_people_within_its_bound),
+        cmocka_unit_test(one_person_cannot_fill_a_subset_and_the_seed_decides_it),
         cmocka_unit_test(training_reports_progress_and_stops_at_any_report),
-        cmocka_unit_test(a_cancelled_draw_reads_no_further_face),
+        cmocka_unit_test(cancelled_reading_takes_no_further_face),
         cmocka_unit_test(a_matrix_keeps_its_own_units_without_a_method),
         cmocka_unit_test(features_are_finite_or_refused),
         cmocka_unit_test(the_defaults_fall_back_on_the_fixed_projection),

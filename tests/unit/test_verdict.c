@@ -1,4 +1,4 @@
-#include "core/decide/majority.h"
+#include "core/decide/verdict.h"
 #include "tests/unit/support/stacks.h"
 #include "tests/unit/support/two_kinds.h"
 
@@ -49,10 +49,10 @@ static FacedIndex *gallery_of(Kind kind, int people, FacedRandom *random) {
 static FacedIdentification identify(const FacedIndex *gallery, const float *features, float length,
                                     size_t wanted) {
     const FacedRule rule = rule_at(0.01);
-    const FacedQuery query = {
+    const FacedQuery probe = {
         features, faced_quality_of(faced_recognisability(statistics, features, length), length)};
     FacedIdentification found;
-    assert_true(faced_identify(&rule, gallery, &query, wanted, &found, &error));
+    assert_true(faced_identify(&rule, gallery, &probe, wanted, &found, &error));
     return found;
 }
 

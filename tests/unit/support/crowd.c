@@ -54,63 +54,64 @@ FacedRecognizer *crowd_train(const Crowd *crowd, FacedMetric metric, FacedTrainO
     return recognizer;
 }
 
-Roll roll_new(Crowd crowd, FacedRecognizer *recognizer) {
+CrowdGallery crowd_gallery_new(Crowd crowd, FacedRecognizer *recognizer) {
     FacedError error;
     FacedRecipe recipe = crowd_recipe(&crowd, FACED_METRIC_EUCLIDEAN);
-    Roll roll = {crowd, recognizer ? recognizer : faced_recognizer_untrained(&recipe, &error),
-                 NULL};
-    assert_non_null(roll.recognizer);
-    roll.index = faced_index_new(faced_recognizer_info(roll.recognizer)->dimensions, NULL, &error);
-    assert_non_null(roll.index);
-    return roll;
+    CrowdGallery gallery = {
+        crowd, recognizer ? recognizer : faced_recognizer_untrained(&recipe, &error), NULL};
+    assert_non_null(gallery.recognizer);
+    gallery.index =
+        faced_index_new(faced_recognizer_info(gallery.recognizer)->dimensions, NULL, &error);
+    assert_non_null(gallery.index);
+    return gallery;
 }
 
-void roll_free(Roll *roll) {
-    faced_index_free(roll->index);
-    faced_recognizer_free(roll->recognizer);
+void crowd_gallery_free(CrowdGallery *gallery) {
+    faced_index_free(gallery->index);
+    faced_recognizer_free(gallery->recognizer);
 }
 
-static float *features_of(const Roll *roll, int64_t person, size_t shot) {
-    float *matrix = floats_zero(faced_shape_size(roll->crowd.shape));
-    float *features = floats_zero(faced_recognizer_info(roll->recognizer)->dimensions);
-    crowd_face(&roll->crowd, person, shot, matrix);
+static float *features_of(const CrowdGallery *gallery, int64_t person, size_t shot) {
+    float *matrix = floats_zero(faced_shape_size(gallery->crowd.shape));
+    float *features = floats_zero(faced_recognizer_info(gallery->recognizer)->dimensions);
+    crowd_face(&gallery->crowd, person, shot, matrix);
     FacedError error;
-    assert_true(faced_recognizer_project(roll->recognizer, matrix, 1, features, &error));
+    assert_true(faced_recognizer_project(gallery->recognizer, matrix, 1, features, &error));
     free(matrix);
     return features;
 }
 
-void roll_add(Roll *roll, int64_t name, int64_t person, size_t shot) {
+void crowd_enrol(CrowdGallery *gallery, int64_t name, int64_t person, size_t shot) {
     FacedFaceId face;
-    memcpy(face.bytes, (int64_t[]){name, (int64_t)faced_index_faces(roll->index)}, sizeof face);
-    float *features = features_of(roll, person, shot);
+    memcpy(face.bytes, (int64_t[]){name, (int64_t)faced_index_faces(gallery->index)}, sizeof face);
+    float *features = features_of(gallery, person, shot);
     FacedError error;
-    assert_true(faced_index_add(roll->index, face, name, features, &error));
+    assert_true(faced_index_add(gallery->index, face, name, features, &error));
     free(features);
 }
 
-void roll_add_people(Roll *roll, int64_t first, int64_t last, size_t shots) {
+void crowd_enrol_people(CrowdGallery *gallery, int64_t first, int64_t last, size_t shots) {
     for (int64_t person = first; person <= last; person++)
         for (size_t shot = 0; shot < shots; shot++)
-            roll_add(roll, person, person, shot);
+            crowd_enrol(gallery, person, person, shot);
 }
 
-FacedThresholds roll_thresholds(const Roll *roll, double false_match_rate) {
-    FacedThresholds thresholds;
+FacedThresholds crowd_thresholds(const CrowdGallery *gallery, double false_match_rate) {
+    FacedRule rule;
     FacedError error;
-    assert_true(faced_recognizer_thresholds(roll->recognizer, roll->index, false_match_rate,
-                                            &thresholds, &error));
-    return thresholds;
+    assert_true(faced_recognizer_rule(gallery->recognizer, gallery->index, false_match_rate, &rule,
+                                      &error));
+    return rule.thresholds;
 }
 
-double roll_matched(const Roll *roll, int64_t first, int64_t last, double threshold) {
+double crowd_matched(const CrowdGallery *gallery, int64_t first, int64_t last, double threshold) {
     double matched = 0;
     for (int64_t person = first; person <= last; person++) {
-        float *features = features_of(roll, person, NEW_SHOT);
+        float *features = features_of(gallery, person, NEW_SHOT);
         FacedNeighbour nearest;
         size_t found;
         FacedError error;
-        assert_true(faced_index_search(roll->index, features, 1, &nearest, &found, &error));
+        assert_true(faced_index_search(gallery->index, features, 1, &nearest, &found, &error));
         matched += found && nearest.distance < threshold;
         free(features);
     }

@@ -24,14 +24,14 @@ typedef struct {
     Crowd crowd;
     FacedRecognizer *recognizer;
     FacedIndex *index;
-} Roll;
+} CrowdGallery;
 
 // Takes the recognizer. NULL asks for model 0 under the euclidean metric.
-Roll roll_new(Crowd crowd, FacedRecognizer *recognizer);
-void roll_free(Roll *roll);
-void roll_add(Roll *roll, int64_t name, int64_t person, size_t shot);
+CrowdGallery crowd_gallery_new(Crowd crowd, FacedRecognizer *recognizer);
+void crowd_gallery_free(CrowdGallery *gallery);
+void crowd_enrol(CrowdGallery *gallery, int64_t name, int64_t person, size_t shot);
 // Enrols the first `shots` of the people from `first` to `last`, under their own names.
-void roll_add_people(Roll *roll, int64_t first, int64_t last, size_t shots);
-FacedThresholds roll_thresholds(const Roll *roll, double false_match_rate);
+void crowd_enrol_people(CrowdGallery *gallery, int64_t first, int64_t last, size_t shots);
+FacedThresholds crowd_thresholds(const CrowdGallery *gallery, double false_match_rate);
 // The share of the people from `first` to `last` whose new face is within `threshold` of anyone.
-double roll_matched(const Roll *roll, int64_t first, int64_t last, double threshold);
+double crowd_matched(const CrowdGallery *gallery, int64_t first, int64_t last, double threshold);
