@@ -128,7 +128,7 @@ static bool solve(double *matrix, int order, double *vectors, int count, FacedEr
 // A person stands out most along inverse(Y'Y) times the sum of their features.
 static bool find_own_axes(Mixer *mixer, FacedError *error) {
     const size_t dimensions = mixer->faces.dimensions;
-    mixer->own_axes = calloc((mixer->people + dimensions) * dimensions, sizeof(double));
+    mixer->own_axes = calloc((mixer->people + dimensions) * dimensions + 1, sizeof(double));
     if (!mixer->own_axes)
         return faced_out_of_memory(error);
     double *scatter = mixer->own_axes + mixer->people * dimensions, trace = 0;

@@ -241,11 +241,12 @@ static bool compare_pairs(const FacedRule *rule, const float *features, size_t c
                           double recognisable, double *evidence, FacedError *error) {
     const size_t dimensions = rule->dimensions;
     if (!rule->statistics) {
-        for (size_t i = 0; i < count * few; i++) {
-            const float *a = features + i / few * dimensions;
-            const float *b = features + i % few * count / few * dimensions;
-            evidence[i] = faced_evidence(faced_distance(a, b, dimensions), rule->thresholds.pair);
-        }
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j < few; j++) {
+                const float *other = features + j * count / few * dimensions;
+                float distance = faced_distance(features + i * dimensions, other, dimensions);
+                evidence[i * few + j] = faced_evidence(distance, rule->thresholds.pair);
+            }
         return true;
     }
     Faces faces;
@@ -254,9 +255,10 @@ static bool compare_pairs(const FacedRule *rule, const float *features, size_t c
         accumulate(&faces, i, features + i * dimensions);
     ok = ok && profile_faces(&faces, rule->statistics, error);
     const double needed = needed_score(rule->false_match_rate, 1, recognisable, 0);
-    for (size_t i = 0; ok && i < count * few; i++)
-        evidence[i] = EVIDENCE_PER_DEVIATION *
-                      (standard_score(&faces, i / few, i % few * count / few) - needed);
+    for (size_t i = 0; ok && i < count; i++)
+        for (size_t j = 0; j < few; j++)
+            evidence[i * few + j] =
+                EVIDENCE_PER_DEVIATION * (standard_score(&faces, i, j * count / few) - needed);
     free(faces.vectors);
     free(faces.profiles);
     return ok;
@@ -291,7 +293,7 @@ static uint64_t supporters(const double *evidence, size_t voters, size_t face) {
 bool faced_majority(const FacedRule *rule, const float *features, size_t count, bool *belongs,
                     FacedError *error) {
     const size_t voters = FACED_MIN(count, 64);
-    double *evidence = malloc((count * voters + 1) * sizeof *evidence);
+    double *evidence = calloc(count * voters + 1, sizeof *evidence);
     const bool ok = evidence
                         ? compare_pairs(rule, features, count, voters, INFINITY, evidence, error)
                         : faced_out_of_memory(error);

@@ -66,7 +66,7 @@ FACED_INLINED uint32_t prune_block(const FacedBlock *block, const void *queries,
 
 static void prune(FacedTile *tile, const FacedBlock *blocks, const FacedQueryCodes *queries) {
     SpreadQuery spread[FACED_TILE_QUERIES];
-    for (int i = 0; i < tile->queries; i++) {
+    for (int i = 0; i < (tile->queries == 1 ? 1 : FACED_TILE_QUERIES); i++) {
         spread[i].query = &queries[i];
         for (size_t row = 0; row < FACED_CODE_ROWS; row++)
             for (size_t nibble = 0; nibble < NIBBLES; nibble++) {
