@@ -5,27 +5,25 @@
 
 #include <math.h>
 
-// A share that is not back after this is probably at work, and others are recalled in its place.
+// A recalled share that is not given back in this time is probably busy, so more are recalled.
 static const double RECALL_SECONDS = 1;
 
 static size_t counted(size_t size) {
     return size > BUDGET_FREE_BYTES ? size - BUDGET_FREE_BYTES : 0;
 }
 
-static void enlist(Budget *budget, BudgetShare *share) {
-    BudgetShare *own = LIST_FIRST(&budget->holders);
-    while (own && own->owner != share->owner)
-        own = LIST_NEXT(own, link);
-    if (own)
-        LIST_INSERT_BEFORE(own, share, link);
-    else
-        LIST_INSERT_HEAD(&budget->holders, share, link);
-}
-
-// These two need the lock, and a size above 0.
+// take() and give() need the lock, and a size above 0.
 static void take(BudgetShare *share, size_t size) {
-    if (!share->held)
-        enlist(share->budget, share);
+    if (!share->held) {
+        // It joins the holders in front of its owner's other shares.
+        BudgetShare *own = LIST_FIRST(&share->budget->holders);
+        while (own && own->owner != share->owner)
+            own = LIST_NEXT(own, link);
+        if (own)
+            LIST_INSERT_BEFORE(own, share, link);
+        else
+            LIST_INSERT_HEAD(&share->budget->holders, share, link);
+    }
     share->held += size;
     share->budget->used += size;
     metrics_adjust(METRIC_BUFFERED_BYTES, (int64_t)size);
@@ -42,67 +40,51 @@ static void give(BudgetShare *share, size_t size) {
     }
 }
 
-// The shares of one owner.
-typedef struct {
-    BudgetShare *first, *end;
-    size_t held;
-} Holding;
-
-static Holding holding_from(BudgetShare *first) {
-    Holding holding = {first, first, 0};
-    for (; holding.end && holding.end->owner == first->owner;
-         holding.end = LIST_NEXT(holding.end, link))
-        holding.held += holding.end->held;
-    return holding;
-}
-
-// Asks the owner who holds most to make room. False if no one holds more than the share's own.
+// Recalls the newest shares of the other owner who holds most, for as long as that owner holds more
+// than the owner of `share`. False if no one holds more.
 static bool recall_for(const BudgetShare *share) {
     const Budget *budget = share->budget;
-    Holding most = {0}, own = {0};
-    for (Holding each = {.end = LIST_FIRST(&budget->holders)}; each.end;) {
-        each = holding_from(each.end);
-        if (each.first->owner == share->owner)
-            own = each;
-        else if (each.held > most.held)
-            most = each;
+    BudgetShare *richest = NULL; // that owner's first share
+    size_t most = 0, own = 0;
+    for (BudgetShare *each = LIST_FIRST(&budget->holders); each;) {
+        BudgetShare *first = each;
+        size_t held = 0;
+        for (; each && each->owner == first->owner; each = LIST_NEXT(each, link))
+            held += each->held;
+        if (first->owner == share->owner) {
+            own = held;
+        } else if (held > most) {
+            most = held;
+            richest = first;
+        }
     }
-    // Room for the share to double, so that a body that comes in small pieces seldom waits.
-    size_t wanted = budget->used - budget->limit + share->held, leaving = 0, recalled = 0;
-    for (BudgetShare *other = most.first;
-         other != most.end && recalled < wanted && most.held - leaving > own.held;
-         other = LIST_NEXT(other, link)) {
-        leaving += other->held;
-        if (!atomic_exchange(&other->recalled, true))
-            recalled += other->held;
+    // Make room for the share to double, so that a body that comes in small pieces seldom waits.
+    size_t wanted = budget->used - budget->limit + share->held, kept = most, recalled = 0;
+    for (BudgetShare *each = richest; each && recalled < wanted && kept > own;
+         each = LIST_NEXT(each, link)) {
+        kept -= each->held;
+        if (!atomic_exchange(&each->recalled, true))
+            recalled += each->held;
     }
-    return most.held > own.held;
+    return most > own;
 }
 
-static bool is_within_limit(const Budget *budget) {
-    return budget->used <= budget->limit;
-}
-
-static bool make_room(BudgetShare *share) {
+// The memory is taken first and made to fit afterwards, so that the owner who gives it up cannot
+// take it again meanwhile.
+static bool take_fairly(BudgetShare *share, size_t size) {
     Budget *budget = share->budget;
-    while (!is_within_limit(budget)) {
+    pthread_mutex_lock(&budget->mutex);
+    take(share, size);
+    bool taken = !share->recalled;
+    while (taken && budget->used > budget->limit) {
         double now = clock_seconds(), until = fmin(now + RECALL_SECONDS, share->deadline);
-        if (now >= until || share->recalled || !recall_for(share))
-            return false;
-        for (bool in_time = true; in_time && !is_within_limit(budget);)
+        taken = now < until && !share->recalled && recall_for(share);
+        for (bool in_time = taken; in_time && budget->used > budget->limit;)
             in_time = clock_wait(&budget->freed, &budget->mutex, until);
     }
-    return true;
-}
-
-// The room is taken before it is made, so that its last holder cannot take it back.
-static bool take_fairly(BudgetShare *share, size_t size) {
-    pthread_mutex_lock(&share->budget->mutex);
-    take(share, size);
-    bool taken = !share->recalled && make_room(share);
     if (!taken)
         give(share, size);
-    pthread_mutex_unlock(&share->budget->mutex);
+    pthread_mutex_unlock(&budget->mutex);
     return taken;
 }
 
@@ -146,7 +128,7 @@ bool budget_borrow(BudgetShare *share, size_t size, bool overdraw) {
     return fits || overdraw;
 }
 
-// Gives back the loan, and so much of the charges.
+// Gives back the loan, and `charged` bytes of the charges.
 static void settle(BudgetShare *share, size_t charged) {
     if (share->overdraft)
         metrics_adjust(METRIC_BUFFERED_BYTES, -(int64_t)share->overdraft);

@@ -1,8 +1,11 @@
-// The memory that all requests together may hold, and each one's share of it.
+// The memory that all requests together may hold, and each request's share of it.
 //
-// A charge, as for a body, lasts until the request ends. It never waits for others to finish, since
-// they may be waiting too: it is refused, or takes its room from an owner who holds more. A loan is
-// for one turn at a gate, which always ends, so it is safe to wait for.
+// A charge, as for a body, lasts until the request ends. It cannot wait for other requests to end,
+// since they may be waiting for memory too. If it does not fit, it recalls the shares of the owner
+// (the key) who holds most, whose requests then fail. If that is its own owner, it is refused.
+//
+// A loan, as for decoding an image, lasts for one turn at a gate (gate.h). A turn always ends, so
+// it is safe to wait for a loan.
 //
 // A budget is safe on any thread, and takes no other lock under its own. A share belongs to one
 // thread, but for its two flags.
@@ -16,8 +19,8 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-// So much of a share's charges, and of its loan, is not counted. Small requests thus take no lock,
-// and large ones cannot shut them out.
+// This much of a share's charges, and of its loan, is not counted. Small requests thus take no
+// lock, and large ones cannot shut them out.
 enum { BUDGET_FREE_BYTES = 128 << 10 };
 
 typedef struct BudgetShare BudgetShare;

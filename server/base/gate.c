@@ -1,9 +1,10 @@
-// A thread that is running already may take a free place ahead of sleeping waiters, which saves two
-// context switches on a job of microseconds. Once the first waiter has run out of patience, places
-// go strictly in turn.
+// The queue is a round robin among owners: an owner's first waiter joins the next round, its second
+// the round after that, and the queue is sorted by round. So its end belongs to the owner with most
+// waiters, and that is who is turned away when it is full.
 //
-// The queue is in the order of rounds, and an owner has at most one waiter in each. So its end
-// belongs to whoever has most waiters, and that is where a full queue is cut.
+// A thread that has just arrived may take a free place ahead of sleeping waiters, which saves two
+// context switches on work of microseconds. Once the first waiter has waited PATIENCE_SECONDS,
+// places go strictly in turn.
 #include "server/base/gate.h"
 
 #include "server/base/clock.h"
@@ -12,14 +13,13 @@
 #include <stdlib.h>
 
 static const double PATIENCE_SECONDS = 0.005;
-// How often a waiter looks whether its request should end.
+// How often a waiter checks whether its request should end.
 static const double CHECK_SECONDS = 0.25;
 
 typedef struct Waiter {
     TAILQ_ENTRY(Waiter) link;
     pthread_cond_t called;
-    BudgetShare *share;
-    size_t memory;
+    int64_t owner;
     double since, deadline;
     uint64_t round;
     bool queued;
@@ -53,10 +53,6 @@ static void call_next(Gate *gate) {
         pthread_cond_signal(&TAILQ_FIRST(&gate->queue)->called);
 }
 
-static bool may_go_ahead(const Gate *gate) {
-    return !gate->waiting || clock_seconds() < TAILQ_FIRST(&gate->queue)->since + PATIENCE_SECONDS;
-}
-
 static bool take_place(Gate *gate, BudgetShare *share, size_t memory) {
     bool taken = gate->inside < gate->places && budget_borrow(share, memory, gate->inside == 0);
     gate->inside += taken;
@@ -67,7 +63,7 @@ static bool take_place(Gate *gate, BudgetShare *share, size_t memory) {
 static void enqueue(Gate *gate, Waiter *waiter) {
     Waiter *own = NULL;
     for (Waiter *each = TAILQ_FIRST(&gate->queue); each; each = TAILQ_NEXT(each, link))
-        if (each->share->owner == waiter->share->owner)
+        if (each->owner == waiter->owner)
             own = each;
     waiter->round = (own && own->round > gate->round ? own->round : gate->round) + 1;
     Waiter *later = own ? own : TAILQ_FIRST(&gate->queue);
@@ -87,7 +83,8 @@ static void dequeue(Gate *gate, Waiter *waiter) {
     gate->waiting--;
 }
 
-// The newcomer goes only if it is last. So waiters who cannot be turned away keep no one else out.
+// Turns away the last waiter behind the newcomer, or the newcomer if it is last itself. Waiters
+// without a deadline are never turned away, and do not cost a newcomer ahead of them its place.
 static void turn_last_away(Gate *gate, Waiter *newcomer) {
     Waiter *next = TAILQ_NEXT(newcomer, link), *last = NULL;
     for (Waiter *each = next ? next : newcomer; each; each = TAILQ_NEXT(each, link))
@@ -99,34 +96,31 @@ static void turn_last_away(Gate *gate, Waiter *newcomer) {
     }
 }
 
-static bool wait_for_turn(Gate *gate, Waiter *waiter, FacedError *error) {
-    while (budget_check(waiter->share, error)) {
-        if (TAILQ_FIRST(&gate->queue) == waiter &&
-            take_place(gate, waiter->share, waiter->memory)) {
-            gate->round = waiter->round;
-            return true;
-        }
-        double now = clock_seconds();
-        if (!waiter->queued || now >= waiter->deadline)
-            return faced_fail(error, FACED_UNAVAILABLE, "overloaded",
-                              "The server is busy, with %d requests waiting. Try again shortly.",
-                              gate->waiting - waiter->queued);
-        clock_wait(&waiter->called, &gate->mutex, fmin(now + CHECK_SECONDS, waiter->deadline));
-    }
-    return false;
-}
-
-static bool queue_up(Gate *gate, BudgetShare *share, size_t memory, double deadline,
-                     FacedError *error) {
+static bool wait_for_turn(Gate *gate, BudgetShare *share, size_t memory, double deadline,
+                          FacedError *error) {
     Waiter waiter = {.called = PTHREAD_COND_INITIALIZER,
-                     .share = share,
-                     .memory = memory,
+                     .owner = share->owner,
                      .since = clock_seconds(),
                      .deadline = deadline};
     enqueue(gate, &waiter);
     if (gate->waiting > gate->queue_length)
         turn_last_away(gate, &waiter);
-    bool entered = wait_for_turn(gate, &waiter, error);
+    bool entered = false;
+    while (budget_check(share, error)) {
+        entered = TAILQ_FIRST(&gate->queue) == &waiter && take_place(gate, share, memory);
+        if (entered) {
+            gate->round = waiter.round;
+            break;
+        }
+        double now = clock_seconds();
+        if (!waiter.queued || now >= deadline) {
+            faced_error_set(error, FACED_UNAVAILABLE, "overloaded",
+                            "The server is busy, with %d requests waiting. Try again shortly.",
+                            gate->waiting - waiter.queued);
+            break;
+        }
+        clock_wait(&waiter.called, &gate->mutex, fmin(now + CHECK_SECONDS, deadline));
+    }
     if (waiter.queued)
         dequeue(gate, &waiter);
     pthread_cond_destroy(&waiter.called);
@@ -138,8 +132,10 @@ bool gate_enter_with(Gate *gate, BudgetShare *share, size_t memory, double deadl
     if (!budget_check(share, error))
         return false;
     pthread_mutex_lock(&gate->mutex);
-    bool entered = (may_go_ahead(gate) && take_place(gate, share, memory)) ||
-                   queue_up(gate, share, memory, deadline, error);
+    const Waiter *first = TAILQ_FIRST(&gate->queue);
+    bool may_go_ahead = !first || clock_seconds() < first->since + PATIENCE_SECONDS;
+    bool entered = (may_go_ahead && take_place(gate, share, memory)) ||
+                   wait_for_turn(gate, share, memory, deadline, error);
     call_next(gate);
     pthread_mutex_unlock(&gate->mutex);
     return entered;

@@ -1,3 +1,5 @@
+// Lines are put together without printf and written in batches by one thread, since formatting and
+// writing a line for each request would otherwise slow the smallest ones.
 #include "server/base/log.h"
 
 #include "server/base/clock.h"
@@ -10,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_MESSAGE = 1024, MAX_FRAME = 512, BATCH_SIZE = 1 << 20, STOP_SECONDS = 2 };
+enum { MAX_MESSAGE = 1024, MAX_OVERHEAD = 512, BATCH_SIZE = 1 << 20, STOP_SECONDS = 2 };
 static const double BATCH_SECONDS = 0.01;
 
 // Lines gather in one batch while the writer has the other.
@@ -75,6 +77,7 @@ static void submit(const char *line, const char *end) {
     pthread_mutex_unlock(&queue.mutex);
 }
 
+// Writes the time and the level, up to the level's closing quote, and returns their end.
 static char *begin_line(char *line, LogLevel level) {
     static const char *const names[] = {"error", "warning", "info"};
     static _Thread_local time_t second;
@@ -93,7 +96,7 @@ static char *begin_line(char *line, LogLevel level) {
 void log_message(LogLevel level, const char *format, ...) {
     if (level > most_detailed)
         return;
-    char message[MAX_MESSAGE], line[MAX_MESSAGE * TEXT_ESCAPE_GROWTH + MAX_FRAME];
+    char message[MAX_MESSAGE], line[MAX_MESSAGE * TEXT_ESCAPE_GROWTH + MAX_OVERHEAD];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
@@ -110,7 +113,7 @@ void log_request(const LogRequest *request) {
     LogLevel level = request->status >= 500 ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO;
     if (level > most_detailed)
         return;
-    char line[MAX_MESSAGE + MAX_FRAME];
+    char line[MAX_MESSAGE + MAX_OVERHEAD];
     uint64_t microseconds = (uint64_t)(request->seconds * 1e6);
     char *end = add_word(begin_line(line, level), "\",\"id\":\"", request->id);
     end = add_word(end, "\",\"client\":\"", request->client);

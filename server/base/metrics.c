@@ -88,76 +88,78 @@ void metrics_request(const char *route, int status, double seconds) {
     }
 }
 
-__attribute__((format(printf, 3, 4))) static bool print(FacedBuffer *text, FacedError *error,
-                                                        const char *format, ...) {
+// The text of a scrape. Once it has run out of memory, nothing more is added.
+typedef struct {
+    FacedBuffer *text;
+    FacedError *error;
+    bool ok;
+} Output;
+
+__attribute__((format(printf, 2, 3))) static bool print(Output *out, const char *format, ...) {
     char line[4 * MAX_LABEL];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    return faced_buffer_append(text, line, strlen(line), error);
+    out->ok = out->ok && faced_buffer_append(out->text, line, strlen(line), out->error);
+    return out->ok;
 }
 
-static bool announce(FacedBuffer *text, const char *name, const char *type, const char *help,
-                     FacedError *error) {
-    return print(text, error, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+static bool announce(Output *out, const char *name, const char *type, const char *help) {
+    return print(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static bool write_histogram(FacedBuffer *text, const char *name, const char *label,
-                            const char *value, const Histogram *histogram, FacedError *error) {
+// Prometheus's buckets are cumulative: each also counts those below it.
+static void write_histogram(Output *out, const char *name, const char *label, const char *value,
+                            const Histogram *histogram) {
     double count = 0;
     for (size_t i = 0; i <= FACED_COUNT(BOUNDS); i++) {
         char bound[16] = "+Inf";
         if (i < FACED_COUNT(BOUNDS))
             snprintf(bound, sizeof bound, "%g", BOUNDS[i]);
         count += (double)histogram->buckets[i];
-        if (!print(text, error, "%s_bucket{%s=\"%s\",le=\"%s\"} %.0f\n", name, label, value, bound,
-                   count))
-            return false;
+        print(out, "%s_bucket{%s=\"%s\",le=\"%s\"} %.0f\n", name, label, value, bound, count);
     }
-    return print(text, error, "%s_sum{%s=\"%s\"} %.6f\n%s_count{%s=\"%s\"} %.0f\n", name, label,
-                 value, (double)histogram->nanoseconds * 1e-9, name, label, value, count);
-}
-
-static bool write_requests(FacedBuffer *text, FacedError *error) {
-    const char *name = "faced_requests_total";
-    bool ok = announce(text, name, "counter", "Requests, by route and status.", error);
-    for (size_t i = 0; i < MAX_ROUTES && route_names[i]; i++)
-        for (int status = 0; ok && status < MAX_STATUS; status++)
-            if (routes[i].statuses[status])
-                ok = print(text, error, "%s{route=\"%s\",status=\"%d\"} %.0f\n", name,
-                           route_names[i], status, (double)routes[i].statuses[status]);
-    name = "faced_request_seconds";
-    ok =
-        ok && announce(text, name, "histogram", "From the request line to the reply's end.", error);
-    for (size_t i = 0; ok && i < MAX_ROUTES && route_names[i]; i++)
-        ok = write_histogram(text, name, "route", route_names[i], &routes[i].seconds, error);
-    return ok;
+    print(out, "%s_sum{%s=\"%s\"} %.6f\n", name, label, value,
+          (double)histogram->nanoseconds * 1e-9);
+    print(out, "%s_count{%s=\"%s\"} %.0f\n", name, label, value, count);
 }
 
 bool metrics_write(FacedBuffer *text, FacedError *error) {
-    const char *name = "faced_stage_seconds";
-    bool ok = write_requests(text, error) &&
-              announce(text, name, "histogram", "Time in each stage of the pipeline.", error);
-    for (size_t i = 0; ok && i < FACED_COUNT(STAGES); i++)
-        ok = write_histogram(text, name, "stage", STAGES[i], &stages[i], error);
-    for (size_t i = 0; ok && i < FACED_COUNT(COUNTERS); i++)
-        ok = announce(text, COUNTERS[i].name, "counter", COUNTERS[i].help, error) &&
-             metrics_write_value(text, COUNTERS[i].name, NULL, NULL, (double)counters[i], error);
-    for (size_t i = 0; ok && i < FACED_COUNT(LEVELS); i++)
-        ok = metrics_write_gauge(text, LEVELS[i].name, LEVELS[i].help, error) &&
-             metrics_write_value(text, LEVELS[i].name, NULL, NULL, (double)levels[i], error);
-    return ok;
+    Output out = {text, error, true};
+    announce(&out, "faced_requests_total", "counter", "Requests, by route and status.");
+    for (size_t i = 0; i < MAX_ROUTES && route_names[i]; i++)
+        for (int status = 0; status < MAX_STATUS; status++)
+            if (routes[i].statuses[status])
+                print(&out, "faced_requests_total{route=\"%s\",status=\"%d\"} %.0f\n",
+                      route_names[i], status, (double)routes[i].statuses[status]);
+    announce(&out, "faced_request_seconds", "histogram",
+             "From the request line to the reply's end.");
+    for (size_t i = 0; i < MAX_ROUTES && route_names[i]; i++)
+        write_histogram(&out, "faced_request_seconds", "route", route_names[i], &routes[i].seconds);
+    announce(&out, "faced_stage_seconds", "histogram", "Time in each stage of the pipeline.");
+    for (size_t i = 0; i < FACED_COUNT(STAGES); i++)
+        write_histogram(&out, "faced_stage_seconds", "stage", STAGES[i], &stages[i]);
+    for (size_t i = 0; i < FACED_COUNT(COUNTERS); i++) {
+        announce(&out, COUNTERS[i].name, "counter", COUNTERS[i].help);
+        print(&out, "%s %.0f\n", COUNTERS[i].name, (double)counters[i]);
+    }
+    for (size_t i = 0; i < FACED_COUNT(LEVELS); i++) {
+        announce(&out, LEVELS[i].name, "gauge", LEVELS[i].help);
+        print(&out, "%s %.0f\n", LEVELS[i].name, (double)levels[i]);
+    }
+    return out.ok;
 }
 
 bool metrics_write_gauge(FacedBuffer *text, const char *name, const char *help, FacedError *error) {
-    return announce(text, name, "gauge", help, error);
+    return announce(&(Output){text, error, true}, name, "gauge", help);
 }
 
 bool metrics_write_value(FacedBuffer *text, const char *name, const char *label,
                          const char *label_value, double value, FacedError *error) {
+    Output out = {text, error, true};
     if (!label)
-        return print(text, error, "%s %.15g\n", name, value);
+        return print(&out, "%s %.15g\n", name, value);
     char escaped[2 * MAX_LABEL + 1], *end = escaped;
     for (size_t i = 0; i < MAX_LABEL && label_value[i]; i++) {
         if (strchr("\\\"\n", label_value[i]))
@@ -165,5 +167,5 @@ bool metrics_write_value(FacedBuffer *text, const char *name, const char *label,
         *end++ = label_value[i] == '\n' ? 'n' : label_value[i];
     }
     *end = 0;
-    return print(text, error, "%s{%s=\"%s\"} %.15g\n", name, label, escaped, value);
+    return print(&out, "%s{%s=\"%s\"} %.15g\n", name, label, escaped, value);
 }

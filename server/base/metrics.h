@@ -31,8 +31,9 @@ void metrics_request(const char *route, int status, double seconds);
 // Records the time since `started`, on clock_seconds(), and returns the time now.
 double metrics_stage(MetricStage stage, double started);
 
+// Appends all of the above to `text`.
 bool metrics_write(FacedBuffer *text, FacedError *error);
-// For what others measure: announces a gauge, whose values follow. `label` may be NULL.
+// For gauges that the caller measures: writes one's heading, then each value. `label` may be NULL.
 bool metrics_write_gauge(FacedBuffer *text, const char *name, const char *help, FacedError *error);
 bool metrics_write_value(FacedBuffer *text, const char *name, const char *label,
                          const char *label_value, double value, FacedError *error);

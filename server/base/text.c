@@ -2,18 +2,23 @@
 
 #include "core/base/common.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
+FacedBytes text_trim(FacedBytes text) {
+    while (text.size && isspace(*text.data))
+        text = (FacedBytes){text.data + 1, text.size - 1};
+    while (text.size && isspace(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 FacedBytes text_first_line(const char *text) {
-    text += strspn(text, " \t");
-    size_t size = strcspn(text, "\r\n");
-    while (size && strchr(" \t", text[size - 1]))
-        size--;
-    return (FacedBytes){(const uint8_t *)text, size};
+    return text_trim((FacedBytes){(const uint8_t *)text, strcspn(text, "\r\n")});
 }
 
 size_t text_character_size(const uint8_t *text, size_t size) {
@@ -33,20 +38,14 @@ bool text_valid(FacedBytes text) {
     return true;
 }
 
-static char *escape_character(char *destination, uint8_t character) {
-    if (character < ' ')
-        return destination + sprintf(destination, "\\u%04x", character);
-    *destination++ = '\\';
-    *destination++ = (char)character;
-    return destination;
-}
-
 char *text_escape_json(char *destination, FacedBytes text) {
     for (size_t at = 0; at < text.size;) {
         uint8_t first = text.data[at];
         size_t length = 1;
-        if (first < ' ' || first == '"' || first == '\\')
-            destination = escape_character(destination, first);
+        if (first == '"' || first == '\\')
+            *destination++ = '\\';
+        if (first < ' ')
+            destination += sprintf(destination, "\\u%04x", first);
         else if (first < 0x80)
             *destination++ = (char)first;
         else if ((length = text_character_size(text.data + at, text.size - at)))

@@ -17,6 +17,8 @@ static inline size_t text_mark_size(FacedBytes text) {
     return text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
 }
 
+// Without the white space at either end.
+FacedBytes text_trim(FacedBytes text);
 // The first line, without its ending or the blanks around it.
 FacedBytes text_first_line(const char *text);
 
