@@ -14,7 +14,7 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
 CORE_LIBRARIES := lapacke openblas
-SERVER_LIBRARIES := libmicrohttpd libcjson sqlite3 nettle libutf8proc uuid inih libseccomp
+SERVER_LIBRARIES := libmicrohttpd libcjson sqlite3 nettle libutf8proc uuid libseccomp
 EMBEDDED := $(wildcard schema/*.yaml schema/*/*.sql)
 
 CFLAGS ?= $(if $(SANITIZE),-O1,-O3) -g1

@@ -1,5 +1,5 @@
 // A file of its own, so that `make install` need compile nothing else again.
-#include "server/config/default_models.h"
+#include "server/config/settings.h"
 
 #ifndef FACED_DEFAULT_MODELS
 #define FACED_DEFAULT_MODELS "./models"

@@ -49,16 +49,6 @@ static int complain_of_flag(const CommandLine *line, int found, const char *word
     return flags_complain(line, "There is no flag %.*s.", (int)strcspn(word, "="), word);
 }
 
-static bool take_arguments(CommandLine *line, int count, char **arguments, int *status) {
-    line->arguments = arguments;
-    line->argument_count = count;
-    if (count >= line->min_arguments && count <= line->max_arguments)
-        return true;
-    *status = flags_complain(line, "Too %s arguments. Usage: faced %s",
-                             count < line->min_arguments ? "few" : "many", line->usage);
-    return false;
-}
-
 bool flags_parse(CommandLine *line, int argc, char **argv, int *status) {
     assert(line->flag_count <= FLAGS_MAX);
     struct option options[FLAGS_MAX + 2] = {{"help", no_argument, NULL, 'h'}};
@@ -77,7 +67,13 @@ bool flags_parse(CommandLine *line, int argc, char **argv, int *status) {
         const Flag *flag = &line->flags[found - FIRST_FLAG];
         *flag->value = flag->placeholder ? optarg : flag->name;
     }
-    return take_arguments(line, argc - optind, argv + optind, status);
+    line->arguments = argv + optind;
+    int count = line->argument_count = argc - optind;
+    if (count >= line->min_arguments && count <= line->max_arguments)
+        return true;
+    *status = flags_complain(line, "Too %s arguments. Usage: faced %s",
+                             count < line->min_arguments ? "few" : "many", line->usage);
+    return false;
 }
 
 bool flags_integer(const CommandLine *line, const char *name, const char *text, int min, int max,

@@ -19,40 +19,26 @@ static char *first_line(const char *path, char *line, int size) {
     return line;
 }
 
-static double share(double quota, double period) {
-    return quota > 0 && period > 0 ? quota / period : INFINITY;
-}
-
-// From "QUOTA PERIOD", where the quota may be "max".
-static double parse_cores(const char *text) {
-    char *period;
-    double quota = strtod(text, &period);
-    return share(quota, strtod(period, NULL));
-}
-
-static double parse_bytes(const char *text) {
-    return share(strtod(text, NULL), 1);
+// A cgroup's file holds "LIMIT" or "LIMIT PERIOD". Gives the limit per period, or infinity if
+// the file is absent or says "max" or -1.
+static double read_limit(const char *path) {
+    char text[64], *rest;
+    double limit = strtod(first_line(path, text, sizeof text), &rest), period = strtod(rest, NULL);
+    return limit <= 0 ? INFINITY : period > 0 ? limit / period : limit;
 }
 
 // Under cgroup v2, every group from ours up to the root may set a limit.
-static double unified_limit(const char *file, double (*parse)(const char *text)) {
-    char line[PATH_MAX], path[PATH_MAX + 32], text[64];
+static double unified_limit(const char *file) {
+    char line[PATH_MAX], path[PATH_MAX + 32];
     if (strncmp(first_line("/proc/self/cgroup", line, sizeof line), "0::/", 4) != 0)
         return INFINITY;
     double least = INFINITY;
     for (char *group = line + 3, *end = strchr(group, 0); end; end = strrchr(group, '/')) {
         *end = 0;
         snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, file);
-        least = fmin(least, parse(first_line(path, text, sizeof text)));
+        least = fmin(least, read_limit(path));
     }
     return least;
-}
-
-static double legacy_quota(void) {
-    char quota[64], period[64];
-    first_line("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", quota, sizeof quota);
-    first_line("/sys/fs/cgroup/cpu/cpu.cfs_period_us", period, sizeof period);
-    return share(strtod(quota, NULL), strtod(period, NULL));
 }
 
 int cores_available(void) {
@@ -60,13 +46,15 @@ int cores_available(void) {
     double cores = sched_getaffinity(0, sizeof mask, &mask) == 0
                        ? CPU_COUNT(&mask)
                        : (double)sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)ceil(fmin(cores, fmin(unified_limit("cpu.max", parse_cores), legacy_quota())));
+    // Cgroup v1 keeps the period in a file of its own.
+    double period = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
+    if (isfinite(period))
+        cores = fmin(cores, read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") / period);
+    return (int)ceil(fmin(cores, unified_limit("cpu.max")));
 }
 
 size_t memory_available(void) {
-    char legacy[64];
-    first_line("/sys/fs/cgroup/memory/memory.limit_in_bytes", legacy, sizeof legacy);
     double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    return (size_t)fmin(machine,
-                        fmin(unified_limit("memory.max", parse_bytes), parse_bytes(legacy)));
+    double cgroup_v1 = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+    return (size_t)fmin(machine, fmin(unified_limit("memory.max"), cgroup_v1));
 }

@@ -2,8 +2,6 @@
 
 #include "core/base/common.h"
 #include "server/base/text.h"
-#include "server/config/default_models.h"
-#include "server/config/ini.h"
 #include "server/config/resources.h"
 
 #include <ctype.h>
@@ -12,7 +10,8 @@
 #include <stdlib.h>
 
 // OpenBLAS has buffers for 128 callers at once.
-enum { MAX_THREADS = 64, MAX_NAME = 48, MAX_HELP = 160, DAY = 86400 };
+enum { MAX_THREADS = 64 };
+enum { MAX_NAME = 48, MAX_HELP = 160, MAX_LINE = 4096, DAY = 86400 };
 
 typedef enum { TEXT, SECRET, CHOICE, INT, INT64, BYTES } SettingType;
 
@@ -38,7 +37,7 @@ static const Setting SETTINGS[] = {
     {"tls_key", TEXT, AT(http.tls_key), "FILE", NULL, "its PEM private key"},
     {"allowed_origins", TEXT, AT(http.allowed_origins), "LIST", NULL,
      "other sites whose pages may call the API"},
-    {"threads", INT, AT(service.threads), "N", "0", "jobs at once, or 0 for one a core",
+    {"threads", INT, AT(service.threads), "N", "0", "cores to work on, or 0 for all",
      0, MAX_THREADS},
     {"queue_length", INT, AT(service.queue_length), "N", "256", "requests that may wait for a turn",
      0, 1000000},
@@ -69,6 +68,9 @@ static const char DESCRIPTION[] =
     "The admin key is FACED_ADMIN_KEY or admin_key, or else is generated into admin.key in the\n"
     "data folder.";
 
+#define invalid(error, ...) faced_fail(error, FACED_INVALID, "invalid_setting", __VA_ARGS__)
+
+// Spells a name as a flag (--max-body), a variable (FACED_MAX_BODY) or a setting (max_body).
 static char *respell(char spelling[MAX_NAME], const char *prefix, const char *name, char joiner,
                      int (*change_case)(int)) {
     snprintf(spelling, MAX_NAME, "%s%s", prefix, name);
@@ -96,16 +98,37 @@ static bool text_to_size(const char *text, int64_t *value) {
     return true;
 }
 
-static bool store_number(const Setting *setting, void *place, const char *source, const char *text,
-                         FacedError *error) {
+// `source` is the setting's name as the user spelled it. An empty text sets nothing.
+static bool set(Settings *settings, size_t index, const char *source, const char *text,
+                FacedError *error) {
+    FacedBytes trimmed = text_trim(text_bytes(text ? text : ""));
+    if (!trimmed.size)
+        return true;
+    char *copy = strndup((const char *)trimmed.data, trimmed.size);
+    if (!copy)
+        return faced_out_of_memory(error);
+    free(settings->texts[index]);
+    settings->texts[index] = copy;
+
+    const Setting *setting = &SETTINGS[index];
+    void *place = (char *)settings + setting->offset;
+    if (setting->type == TEXT || setting->type == SECRET) {
+        *(const char **)place = copy;
+        return true;
+    }
+    if (setting->type == CHOICE) {
+        char list[MAX_HELP], word[MAX_NAME];
+        text_list_choices(list, sizeof list, setting->choices);
+        return text_to_choice(respell(word, "", copy, '_', tolower), setting->choices, place) ||
+               invalid(error, "%s must be %s, not \"%s\".", source, list, copy);
+    }
     int64_t value;
     bool is_size = setting->type == BYTES;
-    if (!(is_size ? text_to_size : text_to_integer)(text, &value) || value < setting->min ||
+    if (!(is_size ? text_to_size : text_to_integer)(copy, &value) || value < setting->min ||
         value > setting->max)
-        return faced_fail(error, FACED_INVALID, "invalid_setting",
-                          "%s must be %s from %" PRId64 " to %" PRId64 ", not \"%s\".", source,
-                          is_size ? "a size such as 64M," : "a whole number", setting->min,
-                          setting->max, text);
+        return invalid(error, "%s must be %s from %" PRId64 " to %" PRId64 ", not \"%s\".", source,
+                       is_size ? "a size such as 64M," : "a whole number", setting->min,
+                       setting->max, copy);
     if (is_size)
         *(size_t *)place = (size_t)value;
     else if (setting->type == INT64)
@@ -115,96 +138,103 @@ static bool store_number(const Setting *setting, void *place, const char *source
     return true;
 }
 
-static bool store_choice(const Setting *setting, int *place, const char *source, const char *text,
-                         FacedError *error) {
-    char list[MAX_HELP], word[MAX_NAME];
-    text_list_choices(list, sizeof list, setting->choices);
-    return text_to_choice(respell(word, "", text, '_', tolower), setting->choices, place) ||
-           faced_fail(error, FACED_INVALID, "invalid_setting", "%s must be %s, not \"%s\".", source,
-                      list, text);
+// Whether nothing but a comment is left of the line.
+static bool ends_line(const char *text) {
+    text += strspn(text, " \t");
+    return !*text || *text == '#' || *text == ';';
 }
 
-static char *copy_trimmed(const char *text) {
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t size = strlen(text);
-    while (size && isspace((unsigned char)text[size - 1]))
-        size--;
-    return strndup(text, size);
+// Cuts a value's quotes or its comment off. NULL if the quotes do not enclose all of it.
+static char *bare_value(char *value) {
+    value += strspn(value, " \t");
+    if (*value == '"' || *value == '\'') {
+        char *end = strchr(value + 1, *value);
+        if (!end || !ends_line(end + 1))
+            return NULL;
+        *end = 0;
+        return value + 1;
+    }
+    char *end = value;
+    while (!ends_line(end)) {
+        end += strspn(end, " \t");
+        end += strcspn(end, " \t");
+    }
+    *end = 0;
+    return value;
 }
 
-// `source` is the setting's name as the user spelled it. An empty text sets nothing.
-static bool set(Settings *settings, size_t index, const char *source, const char *text,
-                FacedError *error) {
-    if (!text || !text[strspn(text, " \t\r\n\v\f")])
+// Takes "name = value" or "name: value", and passes over comments and section headings. inih, which
+// reads the networks' manifests, cannot do this: it has no quotes, and cuts lines at 200 bytes.
+static bool read_line(Settings *settings, char *line, FacedError *error) {
+    if (strlen(line) >= MAX_LINE)
+        return invalid(error, "The line is too long.");
+    line += strspn(line, " \t\v\f");
+    if (ends_line(line) || (*line == '[' && strchr(line, ']')))
         return true;
-    char *copy = copy_trimmed(text);
-    if (!copy)
-        return faced_out_of_memory(error);
-    free(settings->texts[index]);
-    settings->texts[index] = copy;
-    const Setting *setting = &SETTINGS[index];
-    void *place = (char *)settings + setting->offset;
-    if (setting->type == CHOICE)
-        return store_choice(setting, place, source, copy, error);
-    if (setting->type != TEXT && setting->type != SECRET)
-        return store_number(setting, place, source, copy, error);
-    *(const char **)place = copy;
-    return true;
-}
-
-static bool set_from_file(void *context, const char *name, const char *text, FacedError *error) {
-    Settings *settings = context;
-    char spelling[MAX_NAME];
-    respell(spelling, "", name, '_', tolower);
+    char *separator = strpbrk(line, "=:");
+    if (!separator)
+        return invalid(error, "Write each setting as name = value.");
+    const char *value = bare_value(separator + 1);
+    if (!value)
+        return invalid(error, "The quotes must enclose the whole value.");
+    *separator = 0;
+    line[text_trim(text_bytes(line)).size] = 0;
+    char name[MAX_NAME];
+    respell(name, "", line, '_', tolower);
     for (size_t i = 0; i < SETTING_COUNT; i++)
-        if (strcmp(spelling, SETTINGS[i].name) == 0)
-            return settings->texts[i] ? faced_fail(error, FACED_INVALID, "invalid_setting",
-                                                   "%s is set twice. Keep one.", spelling)
-                                      : set(settings, i, spelling, text, error);
-    return faced_fail(error, FACED_INVALID, "invalid_setting", "There is no setting \"%.40s\".",
-                      name);
+        if (strcmp(name, SETTINGS[i].name) == 0)
+            return settings->texts[i] ? invalid(error, "%s is set twice. Keep one.", name)
+                                      : set(settings, i, name, value, error);
+    return invalid(error, "There is no setting \"%.40s\".", line);
 }
 
-bool settings_read_file(Settings *settings, FILE *file, const char *path, FacedError *error) {
-    return ini_read(file, path, set_from_file, settings, error);
-}
-
-static bool read_path(Settings *settings, const char *path, FacedError *error) {
-    if (!path || !*path)
-        return true;
+static bool read_file(Settings *settings, const char *path, FacedError *error) {
     FILE *file = fopen(path, "re");
-    if (!file)
-        return faced_fail(error, FACED_INVALID, "invalid_setting", "Cannot read %s: %s.", path,
-                          strerror(errno));
-    bool ok = settings_read_file(settings, file, path, error);
-    fclose(file);
+    char *text = NULL;
+    // This reads to the end, or to the first NUL.
+    ssize_t size = file ? getdelim(&text, &(size_t){0}, 0, file) : -1;
+    bool ok = size > 0 || (file && feof(file)) ||
+              invalid(error, "Cannot read %s: %s.", path, strerror(errno));
+    if (size > 0 && !text[size - 1])
+        ok = invalid(error, "%s holds a NUL. Save the file as UTF-8, not UTF-16.", path);
+    char *rest = size > 0 ? text + text_mark_size(text_bytes(text)) : NULL;
+    for (int number = 1; ok && rest; number++) {
+        // A line ends with LF, CRLF or CR alone.
+        bool crlf = strncmp(rest + strcspn(rest, "\r\n"), "\r\n", 2) == 0;
+        FacedError fault;
+        if (!read_line(settings, strsep(&rest, "\r\n"), &fault))
+            ok = faced_fail(error, fault.kind, fault.code, "%s, line %d: %s", path, number,
+                            fault.message);
+        if (crlf)
+            rest++;
+    }
+    free(text);
+    if (file)
+        fclose(file);
     return ok;
 }
 
-// Lays the variable and the flag over what the file gave. Other FACED_* variables are no error:
+// Reads the file, and lays the variables and `flags` over it. Other FACED_* variables are no error:
 // the client commands and Kubernetes have their own.
-static bool complete(Settings *settings, size_t index, const char *flag, FacedError *error) {
-    const Setting *setting = &SETTINGS[index];
-    char name[MAX_NAME];
-    // An empty flag is most often a shell variable that was never set.
-    if (flag && !*flag)
-        return faced_fail(error, FACED_INVALID, "invalid_setting", "%s needs a value.",
-                          respell(name, "--", setting->name, '-', tolower));
-    if (flag)
-        return set(settings, index, respell(name, "--", setting->name, '-', tolower), flag, error);
-    respell(name, "FACED_", setting->name, '_', toupper);
-    return set(settings, index, name, getenv(name), error) &&
-           (settings->texts[index] || set(settings, index, name, setting->fallback, error));
-}
-
 static bool gather(Settings *settings, const char *path, const char *const *flags,
                    FacedError *error) {
-    if (!read_path(settings, path ? path : getenv("FACED_CONFIG"), error))
+    path = path ? path : getenv("FACED_CONFIG");
+    if (path && *path && !read_file(settings, path, error))
         return false;
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        if (!complete(settings, i, flags[i], error))
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        char name[MAX_NAME];
+        if (flags[i])
+            respell(name, "--", SETTINGS[i].name, '-', tolower);
+        else
+            respell(name, "FACED_", SETTINGS[i].name, '_', toupper);
+        // An empty flag is most often a shell variable that was never set.
+        if (flags[i] && !text_trim(text_bytes(flags[i])).size)
+            return invalid(error, "%s needs a value.", name);
+        if (!set(settings, i, name, flags[i] ? flags[i] : getenv(name), error))
             return false;
+        if (!settings->texts[i] && !set(settings, i, name, SETTINGS[i].fallback, error))
+            return false;
+    }
     if (!settings->service.threads)
         settings->service.threads = FACED_MIN(cores_available(), MAX_THREADS);
     // The rest is for the galleries, the networks, and an image that has to be decoded alone.

@@ -11,6 +11,9 @@
 // In the data folder while the daemon runs: the URL that it serves, and a newline.
 #define URL_FILE "faced.url"
 
+// The models folder when no setting names one: ./models, or the one that `make install` fills.
+extern const char default_models[];
+
 typedef struct {
     HttpOptions http;
     ServiceOptions service;
@@ -24,7 +27,5 @@ bool settings_load(Settings *settings, int argc, char **argv, int *status);
 // Reads the variables and the file alone, for a client that looks for the local daemon. `path` may
 // be NULL.
 bool settings_find(Settings *settings, const char *path, FacedError *error);
-// Takes the settings of an INI file into ones that are all zeros.
-bool settings_read_file(Settings *settings, FILE *file, const char *path, FacedError *error);
-// Is needed after a failure too.
+// Call it after a failure too.
 void settings_free(Settings *settings);
