@@ -19,16 +19,16 @@ typedef struct {
     const char *method; // HEAD reads as GET; the transport leaves the reply's body out
     const char *segments[HTTP_MAX_SEGMENTS]; // of the path, each decoded by itself, valid UTF-8
     size_t segment_count;                    // a trailing slash adds none
-    bool trailing_slash; // after a segment, as where a client has left a name empty
+    bool trailing_slash; // as in "/subjects/", where a client may have left a name empty
     const HttpParameter *query;
     size_t query_count;
-    FacedBytes body; // empty until `handle`
-    const char *id;  // for the log and the X-Request-Id header
-    const char *client;
+    // Empty until `handle`, which may change it or free it early. A NUL follows its bytes.
+    FacedBuffer *body;
+    const char *client;       // its IP address
     double deadline;          // on clock_seconds(): when waiting for a turn stops being worthwhile
     void *state;              // zeroed room of HttpHandler.state_size, for the handler
     const char *content_type; // NULL if absent
-    BudgetShare *memory;      // what all that it holds is charged to; `admit` may set its owner
+    BudgetShare *memory;      // its memory is charged to this; `admit` may set the owner
     HttpExchange *exchange;
 } HttpRequest;
 
@@ -55,8 +55,9 @@ void http_reply_error(HttpResponse *response, const FacedError *error);
 typedef struct {
     // Sees the headers. To refuse, it fills the response and returns false; no body is then kept.
     bool (*admit)(void *context, HttpRequest *request, HttpResponse *response);
+    // Gets the whole request, and fills the response.
     void (*handle)(void *context, HttpRequest *request, HttpResponse *response);
-    void *context;
+    void *context; // for both
     size_t state_size;
 } HttpHandler;
 

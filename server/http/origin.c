@@ -16,7 +16,8 @@ static size_t without_suffix(const char *text, size_t size, const char *suffix) 
                                                                               : size;
 }
 
-// A browser leaves out the scheme's usual port, and people and proxies may not.
+// Whether `text` spells `part`, which is all of `origin` or its host. A browser leaves out the
+// scheme's usual port, which people and proxies may write.
 static bool names_origin(const char *text, size_t size, const char *origin, const char *part) {
     size = without_suffix(text, size, "/");
     size = without_suffix(text, size, strncmp(origin, "https:", 6) == 0 ? ":443" : ":80");
@@ -45,14 +46,12 @@ bool origin_listed(const char *allowed, const char *origin) {
 }
 
 // A page cannot forge these headers: setting X-Forwarded-Host needs a preflight, which is refused.
-bool origin_is_own(const HttpRequest *request, const char *origin) {
-    const char *site = http_header(request, "Sec-Fetch-Site");
-    if (site)
-        return strcmp(site, "same-origin") == 0;
+bool origin_is_own(const char *origin, const char *fetch_site, const char *forwarded_host,
+                   const char *host) {
+    if (fetch_site)
+        return strcmp(fetch_site, "same-origin") == 0;
     const char *authority = strstr(origin, "://");
-    const char *host = http_header(request, "X-Forwarded-Host");
-    if (!host)
-        host = http_header(request, "Host");
+    host = forwarded_host ? forwarded_host : host;
     return authority && host &&
            names_origin(host, strcspn(host, SEPARATORS), origin, authority + 3);
 }

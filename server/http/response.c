@@ -1,6 +1,6 @@
-#include "core/base/common.h"
+#include "server/http/response.h"
+
 #include "server/base/text.h"
-#include "server/http/exchange.h"
 #include "server/request/json.h"
 
 #include <assert.h>
@@ -38,6 +38,7 @@ void http_reply_error(HttpResponse *response, const FacedError *error) {
     FacedError failure;
     if (json_reply(&json, http_status_of(error), response, &failure))
         return;
+    // There was no memory even for that.
     response->status = MHD_HTTP_SERVICE_UNAVAILABLE;
     response->content_type = "application/json";
     response->constant = text_bytes(
@@ -57,50 +58,26 @@ static struct MHD_Response *create_reply(HttpResponse *response, size_t *size) {
         return NULL;
     *size = (size_t)status.st_size;
     struct MHD_Response *reply = MHD_create_response_from_fd(*size, response->file);
-    if (reply)
+    if (reply) // which closes the file
         response->file = 0;
     return reply;
 }
 
-// Adds a header unless it has no value or the handler has set it.
-static bool add_default(struct MHD_Response *reply, const HttpResponse *response, const char *name,
-                        const char *value) {
-    for (size_t i = 0; i < response->header_count; i++)
-        if (strcasecmp(response->headers[i].name, name) == 0)
-            return true;
-    return !value || MHD_add_response_header(reply, name, value);
-}
-
-static bool add_headers(struct MHD_Response *reply, const HttpExchange *exchange) {
-    const HttpResponse *response = &exchange->response;
-    const HttpParameter defaults[] = {
-        {"Content-Type", response->content_type},
-        {"Cache-Control", "no-store"},
-        {"X-Content-Type-Options", "nosniff"},
-        {"X-Request-Id", exchange->id},
-        {"Connection", exchange->closing ? "close" : NULL},
-        {"WWW-Authenticate", response->status == MHD_HTTP_UNAUTHORIZED ? "Bearer" : NULL},
-        {"Retry-After", response->status == MHD_HTTP_SERVICE_UNAVAILABLE ? "1" : NULL},
-        {"Access-Control-Allow-Origin", exchange->origin},
-        {"Access-Control-Expose-Headers", exchange->origin ? "X-Request-Id, Retry-After" : NULL},
-        {"Vary", exchange->origin ? "Origin" : NULL},
-    };
-    for (size_t i = 0; i < FACED_COUNT(defaults); i++)
-        if (!add_default(reply, response, defaults[i].name, defaults[i].value))
-            return false;
-    for (size_t i = 0; i < response->header_count; i++)
-        if (!MHD_add_response_header(reply, response->headers[i].name, response->headers[i].value))
-            return false;
-    return true;
-}
-
-bool response_send(HttpExchange *exchange) {
-    struct MHD_Response *reply = create_reply(&exchange->response, &exchange->sent);
+bool response_send(struct MHD_Connection *mhd, HttpResponse *response,
+                   const HttpParameter *defaults, size_t default_count, size_t *size) {
+    struct MHD_Response *reply = create_reply(response, size);
     if (!reply)
         return false;
-    exchange->replied =
-        add_headers(reply, exchange) &&
-        MHD_queue_response(exchange->connection, (unsigned)exchange->response.status, reply);
+    bool ok = true;
+    for (size_t i = 0; ok && i < default_count; i++) {
+        bool wanted = defaults[i].value != NULL;
+        for (size_t j = 0; wanted && j < response->header_count; j++)
+            wanted = strcasecmp(response->headers[j].name, defaults[i].name) != 0;
+        ok = !wanted || MHD_add_response_header(reply, defaults[i].name, defaults[i].value);
+    }
+    for (size_t i = 0; ok && i < response->header_count; i++)
+        ok = MHD_add_response_header(reply, response->headers[i].name, response->headers[i].value);
+    ok = ok && MHD_queue_response(mhd, (unsigned)response->status, reply);
     MHD_destroy_response(reply);
-    return exchange->replied;
+    return ok;
 }

@@ -1,7 +1,7 @@
+// Opens the listening socket, and starts and stops libmicrohttpd.
+#include "server/base/text.h"
 #include "server/http/exchange.h"
 #include "server/http/origin.h"
-
-#include "server/base/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -38,28 +38,24 @@ static bool resolve(const char *address, struct addrinfo **found, FacedError *er
     return status == 0 || cannot_listen(address, gai_strerror(status), error);
 }
 
-static int listen_on(const struct addrinfo *address) {
-    int listener = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener < 0 ||
-        (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-         bind(listener, address->ai_addr, address->ai_addrlen) == 0 &&
-         listen(listener, SOMAXCONN) == 0))
-        return listener;
-    int reason = errno;
-    close(listener);
-    errno = reason;
-    return -1;
-}
-
+// The socket on the first of the host's addresses that can be had, or -1.
 static int open_listener(const char *address, FacedError *error) {
     struct addrinfo *found;
     if (!resolve(address, &found, error))
         return -1;
     int listener = -1;
-    for (const struct addrinfo *each = found; each && listener < 0; each = each->ai_next)
-        listener = listen_on(each);
-    if (listener < 0)
+    for (const struct addrinfo *each = found; each; each = each->ai_next) {
+        listener = socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        if (listener >= 0 &&
+            setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+            bind(listener, each->ai_addr, each->ai_addrlen) == 0 &&
+            listen(listener, SOMAXCONN) == 0)
+            break;
         cannot_listen(address, strerror(errno), error);
+        if (listener >= 0)
+            close(listener);
+        listener = -1;
+    }
     freeaddrinfo(found);
     return listener;
 }
@@ -86,15 +82,6 @@ static bool read_pem(const char *path, char **text, FacedError *error) {
     if (file)
         fclose(file);
     return ok;
-}
-
-static bool load_tls(HttpServer *server, FacedError *error) {
-    const HttpOptions *options = &server->options;
-    if (!options->tls_certificate != !options->tls_key)
-        return faced_fail(error, FACED_INVALID, "invalid_tls",
-                          "TLS needs both tls_certificate and tls_key. Set the other one too.");
-    return !options->tls_key || (read_pem(options->tls_certificate, &server->certificate, error) &&
-                                 read_pem(options->tls_key, &server->key, error));
 }
 
 // The target is decoded by url.c, from the copy that exchange_on_target() makes.
@@ -141,10 +128,17 @@ static bool start(HttpServer *server, FacedError *error) {
         return faced_fail(error, FACED_INTERNAL, "no_entropy", "Cannot get random numbers: %s.",
                           strerror(errno));
     server->next_id = seed;
-    if (!origin_check_list(server->options.allowed_origins, error) || !load_tls(server, error))
+    const HttpOptions *options = &server->options;
+    if (!origin_check_list(options->allowed_origins, error))
         return false;
-    server->watch = watch_new(server->options.max_connections, error);
-    int listener = server->watch ? open_listener(server->options.listen, error) : -1;
+    if (!options->tls_certificate != !options->tls_key)
+        return faced_fail(error, FACED_INVALID, "invalid_tls",
+                          "TLS needs both tls_certificate and tls_key. Set the other one too.");
+    if (options->tls_key && (!read_pem(options->tls_certificate, &server->certificate, error) ||
+                             !read_pem(options->tls_key, &server->key, error)))
+        return false;
+    server->connections = connections_new(options->max_connections, error);
+    int listener = server->connections ? open_listener(options->listen, error) : -1;
     if (listener < 0)
         return false;
     write_url(server, listener);
@@ -178,11 +172,11 @@ void http_stop(HttpServer *server) {
         // Once shut down, the socket refuses new clients, who would otherwise hang in its backlog.
         int listener = MHD_quiesce_daemon(server->daemon);
         shutdown(listener, SHUT_RDWR);
-        watch_drain(server->watch, STOP_SECONDS);
+        connections_drain(server->connections, STOP_SECONDS);
         MHD_stop_daemon(server->daemon);
         close(listener);
     }
-    watch_free(server->watch);
+    connections_free(server->connections);
     free(server->certificate);
     free(server->key);
     free(server);

@@ -8,7 +8,8 @@ static int hex_value(char digit) {
     return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
 }
 
-// A % that begins no escape stands for itself, as clients that escape nothing mean it.
+// Decodes in place, with `plus` for each +. A % that begins no escape stands for itself, since
+// some clients escape nothing.
 static bool decode(char *text, char plus, FacedError *error) {
     char *end = text;
     for (const char *at = text; *at; at++) {

@@ -6,10 +6,8 @@
 
 // The room that decoding `size` characters needs.
 static inline size_t base64_room(size_t size) {
-    return size / 4 * 3 + 16;
+    return size / 4 * 3 + 3;
 }
 
 // On failure `size` is the offset of the first character that cannot be there.
 bool base64_decode(FacedBytes text, uint8_t *destination, size_t *size);
-// Whether an upload begins like base64 text, as no image file does.
-bool base64_likely(FacedBytes upload);

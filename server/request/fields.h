@@ -14,8 +14,8 @@
 
 typedef struct Fields Fields;
 
-// NULL for a malformed body. `error` must outlive the fields. They borrow the request's body, so
-// close them before opening it again.
+// NULL for a malformed body. `error` and the request must outlive the fields. The body is parsed in
+// place or freed, so a request can be opened only once.
 Fields *fields_open(const HttpRequest *request, FacedError *error);
 // The members of one object of another Fields' JSON, with failures of its own.
 Fields *fields_open_object(const cJSON *object, FacedError *error);
@@ -30,6 +30,8 @@ bool fields_ok(const Fields *fields);
 bool fields_require(Fields *fields, const char *name);
 // True for a JSON null, which counts as read.
 bool fields_null(Fields *fields, const char *name);
+// True for an empty field of a query or of either kind of form, which counts as read.
+bool fields_empty(Fields *fields, const char *name);
 // True for text that starts with a letter, which does not count as read.
 bool fields_is_word(Fields *fields, const char *name);
 
@@ -41,10 +43,10 @@ bool fields_number(Fields *fields, const char *name, double min, double max, dou
 bool fields_choice(Fields *fields, const char *name, const char *const *choices, int *value);
 // One integer, or an array of one or two. The second is 0 if there is only one.
 bool fields_pair(Fields *fields, const char *name, int min, int max, int value[2]);
-// An uploaded file, a raw body, or base64 text in any usual spelling.
+// A multipart file or the whole body as it is; otherwise base64. Read a file or a matrix only once.
 bool fields_file(Fields *fields, const char *name, FacedBytes *value);
-// Finite floats of this shape, from an array of rows, a flat array, or little-endian float32 as
-// for fields_file(). The bytes are aligned for float.
+// Finite floats of this shape, from an array of rows, a flat array, or little-endian float32, raw
+// or as base64. The bytes are aligned for float.
 bool fields_matrix(Fields *fields, const char *name, FacedShape shape, FacedBytes *value);
 // A member of a JSON body as it is. The name NULL gives the whole body, which may be an array.
 bool fields_json(Fields *fields, const char *name, const cJSON **value);

@@ -17,7 +17,8 @@ static char *quote(char *end, FacedBytes text) {
     return end;
 }
 
-// Writes the comma and the key. Returns room for `size` bytes of value, or NULL.
+// Writes the comma and the key, and returns room for `size` bytes of value, or NULL. It also
+// reserves room for every closing bracket and a NUL, so that closing cannot fail.
 static char *begin_value(Json *json, const char *key, size_t size) {
     FacedBytes name = text_bytes(key ? key : "");
     size += name.size * TEXT_ESCAPE_GROWTH + PUNCTUATION + JSON_MAX_DEPTH;
@@ -63,7 +64,6 @@ void json_array(Json *json, const char *key) {
     open_container(json, key, "[", ']');
 }
 
-// Every value leaves room for all the closers and a NUL.
 void json_end(Json *json) {
     if (!json->failed && json->depth)
         json->text.data[json->text.size++] = (uint8_t)json->closers[--json->depth];
@@ -90,7 +90,7 @@ void json_integer(Json *json, const char *key, int64_t value) {
     json_raw(json, key, text);
 }
 
-// The fewest decimals that read back as the same float. False if it needs an exponent.
+// Writes the fewest decimals that read back as the same float. False if it needs an exponent.
 static bool write_decimal(char *text, float value) {
     if (value >= 1e15f)
         return false;

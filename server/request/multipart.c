@@ -19,15 +19,7 @@ static bool starts_with(FacedBytes bytes, const char *word) {
     return bytes.size >= size && strncasecmp((const char *)bytes.data, word, size) == 0;
 }
 
-static FacedBytes trim(FacedBytes text) {
-    while (text.size && (*text.data == ' ' || *text.data == '\t'))
-        text = skip(text, 1);
-    while (text.size && strchr(" \t\r", text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
-// Takes off the front all up to the separator, or all there is, and drops the separator.
+// Gives the text before the first separator, or all of it, and moves past that separator.
 static FacedBytes take_until(FacedBytes *text, char separator) {
     const uint8_t *end = memchr(text->data, separator, text->size);
     FacedBytes front = {text->data, end ? (size_t)(end - text->data) : text->size};
@@ -39,11 +31,11 @@ static FacedBytes take_until(FacedBytes *text, char separator) {
 static FacedBytes find_parameter(FacedBytes header, const char *name) {
     take_until(&header, ';');
     while (header.size) {
-        FacedBytes key = trim(take_until(&header, '='));
-        header = trim(header);
+        FacedBytes key = text_trim(take_until(&header, '='));
+        header = text_trim(header);
         bool quoted = starts_with(header, "\"");
         header = skip(header, quoted);
-        FacedBytes value = trim(take_until(&header, quoted ? '"' : ';'));
+        FacedBytes value = text_trim(take_until(&header, quoted ? '"' : ';'));
         if (key.size == strlen(name) && starts_with(key, name))
             return value;
         if (quoted)
@@ -65,33 +57,22 @@ static bool take_content(Multipart *reader, FacedBytes *content) {
             continue;
         *content = (FacedBytes){reader->rest.data, (size_t)(found - reader->rest.data)};
         reader->rest = rest;
+        reader->ended = starts_with(rest, "--");
         return true;
     }
 }
 
-bool multipart_open(Multipart *reader, const char *content_type, FacedBytes body,
-                    FacedError *error) {
-    FacedBytes boundary = find_parameter(text_bytes(content_type ? content_type : ""), "boundary");
-    if (!boundary.size && starts_with(body, "--")) {
-        FacedBytes rest = skip(body, 2);
-        boundary = trim(take_until(&rest, '\n'));
-    }
-    if (!boundary.size || boundary.size > MULTIPART_MAX_BOUNDARY)
+bool multipart_open(Multipart *reader, FacedBytes body, FacedError *error) {
+    FacedBytes line = {0};
+    while (body.size && !starts_with(line, "--"))
+        line = text_trim(take_until(&body, '\n'));
+    if (!starts_with(line, "--") || line.size == 2 || line.size > MULTIPART_MAX_BOUNDARY + 2)
         return malformed(error, "has no usable boundary");
-    *reader = (Multipart){.rest = body, .delimiter = "\r\n--", .delimiter_size = boundary.size + 4};
-    memcpy(reader->delimiter + 4, boundary.data, boundary.size);
-    size_t first = reader->delimiter_size - 2;
-    if (body.size >= first && memcmp(body.data, reader->delimiter + 2, first) == 0) {
-        reader->rest = skip(body, first);
-        return true;
-    }
-    FacedBytes preamble;
-    return take_content(reader, &preamble) ||
-           malformed(error, "lacks the boundary that its Content-Type names");
-}
-
-bool multipart_ended(const Multipart *reader) {
-    return starts_with(reader->rest, "--");
+    *reader = (Multipart){.rest = body, .delimiter = "\r\n", .delimiter_size = line.size + 2};
+    memcpy(reader->delimiter + 2, line.data, line.size);
+    // A form without fields is nothing but the closing delimiter.
+    reader->ended = !body.size && starts_with(skip(line, line.size - 2), "--");
+    return true;
 }
 
 bool multipart_next(Multipart *reader, MultipartPart *part, FacedError *error) {

@@ -76,14 +76,20 @@ def test_the_content_decides_whatever_the_type_says(crops, answer, content_type)
     assert [reply.expect(200)["faces"] for reply in replies] == [answer] * 4
 
 
-def test_forms_and_raw_base64(crops, answer):
-    replies = [
-        post(crops, urlencode({"image": BASE64, "top_k": 2}), FORM),
-        post(crops, f"top_k=2&image={BASE64}\n", FORM),
-        post(crops, multipart({"image": BASE64.encode()}), MULTIPART, top_k=2),
-        post(crops, base64.encodebytes(PROBE), FORM, top_k=2),
-    ]
-    assert [reply.expect(200)["faces"] for reply in replies] == [answer] * 4
+@pytest.mark.parametrize("content_type", ANY_TYPE)
+def test_a_url_encoded_form(crops, answer, content_type):
+    body = urlencode({"image": BASE64, "top_k": 2})
+    assert post(crops, body, content_type).expect(200)["faces"] == answer
+
+
+def test_a_plus_that_a_form_does_not_escape_is_explained(crops):
+    reply = post(crops, f"image={BASE64}", FORM)
+    assert reply.refusal == (400, "invalid_base64")
+    assert "%2B" in reply.message
+
+
+def test_a_multipart_form_may_have_no_parts(crops):
+    assert post(crops, multipart({}), MULTIPART).refusal == (400, "missing_field")
 
 
 @pytest.mark.parametrize(
@@ -184,6 +190,8 @@ def test_a_matrix_in_every_form(create, first_bytes):
         post(collection, raw, "application/octet-stream"),
         post(collection, raw, FORM),
         post(collection, multipart({"matrix": raw}), MULTIPART),
+        post(collection, multipart({"matrix": base64.b64encode(raw)}), MULTIPART),
+        post(collection, urlencode({"matrix": base64.b64encode(raw)}), FORM),
     ]
     for reply in replies:
         assert reply.expect(200)["faces"][0]["candidates"][0]["distance"] == 0

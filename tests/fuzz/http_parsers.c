@@ -45,55 +45,55 @@ static void seed_json(void) {
     add_text_seed("{\"" FOUR(FOUR(BASE64)) "\" :[\"" FOUR(FOUR(BASE64)) "\",\"x\"]}");
 }
 
-// What is accepted must be what plain cJSON reads, and must be text.
-static void run_json(FacedBytes input) {
-    char *text = copy_input(input);
-    Document document;
-    FacedError error;
-    if (document_parse(&document, (uint8_t *)text, input.size, NULL, &error)) {
-        cJSON *plain = cJSON_ParseWithLength((const char *)input.data, input.size);
-        char *ours = cJSON_PrintUnformatted(document.root), *theirs = cJSON_PrintUnformatted(plain);
-        require(text_valid(text_bytes(ours)) && (!theirs || strcmp(ours, theirs) == 0));
-        cJSON_free(ours);
-        cJSON_free(theirs);
-        cJSON_Delete(plain);
-        document_close(&document);
-    } else {
-        require_explained(&error);
+static int depth_of(const cJSON *value) {
+    int deepest = 0;
+    for (const cJSON *child = value->child; child; child = child->next) {
+        int depth = depth_of(child);
+        deepest = FACED_MAX(deepest, depth);
     }
-    require(memcmp(text, input.data, input.size) == 0);
-    free(text);
+    return deepest + (cJSON_IsArray(value) || cJSON_IsObject(value));
 }
 
-// The input is a line for the Content-Type, and then the body. Gives the line, to be freed.
-static char *take_line(FacedBytes *input) {
-    const uint8_t *end = memchr(input->data, '\n', input->size);
-    size_t size = end ? (size_t)(end + 1 - input->data) : 0;
-    char *line = copy_input((FacedBytes){input->data, size ? size - 1 : 0});
-    *input = (FacedBytes){input->data + size, input->size - size};
-    return line;
+// What is accepted must be text, and within the limit on nesting.
+static void run_json(FacedBytes input) {
+    char *text = copy_input(input);
+    FacedError error;
+    cJSON *root = document_parse((FacedBytes){(uint8_t *)text, input.size}, NULL, &error);
+    free(text); // the tree must not point into it
+    if (!root) {
+        require_explained(&error);
+        return;
+    }
+    char *printed = cJSON_PrintUnformatted(root);
+    require(text_valid(input) && text_valid(text_bytes(printed)) && depth_of(root) <= 32);
+    cJSON_free(printed);
+    cJSON_Delete(root);
 }
 
 static void seed_multipart(void) {
-    add_text_seed("\n" PARTS);
-    add_text_seed("multipart/form-data; charset=utf-8; boundary=\"b\"\npreamble\r\n" PARTS);
+    add_text_seed(PARTS);
+    add_text_seed("preamble\r\n" PARTS "epilogue");
+    add_text_seed("--b--\r\n");
 }
 
 static bool lies_within(FacedBytes part, FacedBytes whole) {
     return part.data >= whole.data && part.data + part.size <= whole.data + whole.size;
 }
 
+// Fields write a NUL after a part's name and content, so the reader must have passed both.
 static void run_multipart(FacedBytes input) {
-    char *content_type = take_line(&input);
     Multipart reader;
     MultipartPart part;
     FacedError error;
-    bool ok = multipart_open(&reader, content_type, input, &error);
-    while (ok && !multipart_ended(&reader) && (ok = multipart_next(&reader, &part, &error)))
-        require(lies_within(part.name, input) && lies_within(part.content, input));
+    bool ok = multipart_open(&reader, input, &error);
+    while (ok && !reader.ended && (ok = multipart_next(&reader, &part, &error))) {
+        FacedBytes passed = {input.data, (size_t)(reader.rest.data - input.data) - 1};
+        require(lies_within(reader.rest, input) && lies_within(part.content, passed));
+        require(lies_within(part.name, passed) &&
+                part.name.data + part.name.size < part.content.data);
+    }
     if (!ok)
         require_explained(&error);
-    free(content_type);
 }
 
 static void seed_url(void) {
@@ -115,8 +115,19 @@ static void run_url(FacedBytes input) {
     free(target);
 }
 
+// The input is a line for the Content-Type, and then the body. Gives the line, to be freed.
+static char *take_line(FacedBytes *input) {
+    const uint8_t *end = memchr(input->data, '\n', input->size);
+    size_t size = end ? (size_t)(end + 1 - input->data) : 0;
+    char *line = copy_input((FacedBytes){input->data, size ? size - 1 : 0});
+    *input = (FacedBytes){input->data + size, input->size - size};
+    return line;
+}
+
 static void seed_fields(void) {
-    seed_multipart();
+    add_text_seed("\n" PARTS);
+    add_text_seed("multipart/form-data; boundary=b\npreamble\r\n" PART("matrix", BASE64)
+                      PART("empty", "") PARTS);
     add_text_seed("application/json\n{\"text\":\"a\",\"flag\":true,\"integer\":3,\"number\":0.5,"
                   "\"choice\":\"a\",\"pair\":[1,2],\"image\":\"QQ\",\"matrix\":[[1,2,3],[4,5,6]]}");
     add_text_seed("\ntext=a&flag=on&integer=3&number=.5&choice=b&pair=1,2&matrix=" BASE64);
@@ -131,6 +142,7 @@ static void read_every_kind(Fields *fields) {
     FacedBytes bytes;
     if (fields_text(fields, "text", &text))
         require(text_valid(text_bytes(text)));
+    fields_empty(fields, "empty");
     fields_flag(fields, "flag", &flag);
     if (fields_integer(fields, "integer", 1, 9, integers))
         require(*integers >= 1 && *integers <= 9);
@@ -150,18 +162,17 @@ static void require_sendable(const FacedError *error) {
     require_explained(error);
     HttpResponse response = {0};
     http_reply_error(&response, error);
-    Document reply;
     FacedError unexpected;
-    require(document_parse(&reply, response.body.data, response.body.size, NULL, &unexpected));
-    document_close(&reply);
+    cJSON *reply = document_parse(faced_buffer_bytes(&response.body), NULL, &unexpected);
+    require(reply);
+    cJSON_Delete(reply);
     faced_buffer_free(&response.body);
 }
 
 static void run_fields(FacedBytes input) {
     char *content_type = take_line(&input);
-    // With no NUL after it, so that a read past the body's end shows.
-    uint8_t *body = memcpy(malloc(input.size), input.data, input.size);
-    HttpRequest request = {.content_type = content_type, .body = {body, input.size}};
+    FacedBuffer body = {(uint8_t *)copy_input(input), input.size, input.size + 1};
+    HttpRequest request = {.content_type = content_type, .body = &body};
     FacedError error;
     Fields *fields = fields_open(&request, &error);
     if (fields)
@@ -169,7 +180,7 @@ static void run_fields(FacedBytes input) {
     if (!fields || !fields_done(fields))
         require_sendable(&error);
     fields_close(fields);
-    free(body);
+    faced_buffer_free(&body);
     free(content_type);
 }
 

@@ -6,6 +6,7 @@
 #include "server/request/json.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include <setjmp.h>
@@ -67,7 +68,7 @@ static void test_writer_fails_past_its_depth(void **state) {
     assert_null(text.data);
 }
 
-// Lengths lie on both sides of that from which strings are lifted.
+// Lengths lie on both sides of the blocks in which the parser's scan passes over plain text.
 static void random_text(FacedRandom *random, char *text) {
     static const char *const oddities[] = {"\"", "\\", "\n", "\xC3\xA9", ":", "\xF0\x9F\x99\x82"};
     size_t length = faced_random_below(random, 600), rarity = 1 + faced_random_below(random, 2000);
@@ -97,7 +98,7 @@ static void write_random_value(FacedRandom *random, Json *json, const char *key)
     }
 }
 
-static void test_parser_agrees_with_cjson_and_restores_the_text(void **state) {
+static void test_parser_agrees_with_cjson(void **state) {
     (void)state;
     FacedRandom random = {3};
     for (int round = 0; round < 1000; round++) {
@@ -105,27 +106,20 @@ static void test_parser_agrees_with_cjson_and_restores_the_text(void **state) {
         FacedBuffer text = {0};
         write_random_value(&random, &json, NULL);
         assert_true(json_finish(&json, &text, &error));
-        char *original = strdup((char *)text.data);
-        cJSON *expected = cJSON_Parse(original);
-        Document document;
-        assert_true(document_parse(&document, text.data, text.size, NULL, &error));
-        assert_true(cJSON_Compare(document.root, expected, true));
-        document_close(&document);
-        assert_string_equal((char *)text.data, original);
+        cJSON *expected = cJSON_Parse((char *)text.data);
+        cJSON *parsed = document_parse(faced_buffer_bytes(&text), NULL, &error);
+        assert_true(cJSON_Compare(parsed, expected, true));
+        cJSON_Delete(parsed);
         cJSON_Delete(expected);
-        free(original);
         faced_buffer_free(&text);
     }
 }
 
-static void test_syntax_error_is_placed_past_a_lifted_string(void **state) {
+static void test_syntax_error_is_placed_past_a_long_string(void **state) {
     (void)state;
-    uint8_t text[1000];
-    memset(text, 'x', sizeof text);
-    memcpy(text, "[\"", 2);          // NOLINT(bugprone-not-null-terminated-result)
-    memcpy(text + 995, "\",?1]", 5); // NOLINT(bugprone-not-null-terminated-result)
-    Document document;
-    assert_false(document_parse(&document, text, sizeof text, NULL, &error));
+    char text[1001];
+    snprintf(text, sizeof text, "[\"%993s\",?1]", "x");
+    assert_null(document_parse(text_bytes(text), NULL, &error));
     assert_non_null(strstr(error.message, "at byte 997"));
 }
 
@@ -134,8 +128,8 @@ int main(void) {
         cmocka_unit_test(test_writer_spells_each_kind_of_value),
         cmocka_unit_test(test_every_float_reads_back_exactly),
         cmocka_unit_test(test_writer_fails_past_its_depth),
-        cmocka_unit_test(test_parser_agrees_with_cjson_and_restores_the_text),
-        cmocka_unit_test(test_syntax_error_is_placed_past_a_lifted_string),
+        cmocka_unit_test(test_parser_agrees_with_cjson),
+        cmocka_unit_test(test_syntax_error_is_placed_past_a_long_string),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
