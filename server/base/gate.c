@@ -49,7 +49,7 @@ void gate_free(Gate *gate) {
 }
 
 static void call_next(Gate *gate) {
-    if (gate->inside < gate->places && gate->waiting)
+    if (gate->inside < gate->places && !TAILQ_EMPTY(&gate->queue))
         pthread_cond_signal(&TAILQ_FIRST(&gate->queue)->called);
 }
 

@@ -419,7 +419,7 @@ static bool decode_matrix(Fields *fields, Field *field, FacedShape shape, size_t
     // Base64 is longer than its floats, so the size tells the two apart. The copy aligns them.
     if (is_upload(field) && field->bytes.size == size)
         return allocate(fields, field, size) && memcpy(field->decoded, field->bytes.data, size);
-    FacedBytes bytes;
+    FacedBytes bytes = {0};
     return field->source != FROM_WHOLE_BODY && text_of(field) &&
            decode_base64(fields, field, &bytes) && bytes.size == size;
 }
@@ -436,7 +436,7 @@ bool fields_matrix(Fields *fields, const char *name, FacedShape shape, FacedByte
                        shape.rows, shape.columns, size);
     const float *values = field->decoded;
     for (size_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
+        if (!isfinite(values[i])) // NOLINT(clang-analyzer-core.CallAndMessage): all are set
             return must_be(fields, name, "finite numbers that fit a float, unlike element %zu", i);
     *value = (FacedBytes){field->decoded, size};
     return true;
