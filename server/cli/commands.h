@@ -15,10 +15,7 @@ int command_serve(int argc, char **argv);
 int command_enroll(int argc, char **argv);
 int command_identify(int argc, char **argv);
 int command_train(int argc, char **argv);
-int command_collections(int argc, char **argv);
-int command_people(int argc, char **argv);
-int command_conflicts(int argc, char **argv);
-int command_keys(int argc, char **argv);
+int command_manage(int argc, char **argv); // collections, people, conflicts and keys
 int command_backup(int argc, char **argv);
 int command_copy(int argc, char **argv);
 int command_import(int argc, char **argv);

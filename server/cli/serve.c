@@ -1,5 +1,5 @@
-// Starts the log, the service and the transport, waits for a signal, and stops them in
-// the opposite order.
+// `faced serve` starts the log, the service and the transport, waits for a signal, and stops them
+// in the opposite order.
 #include "server/api/api.h"
 #include "server/base/log.h"
 #include "server/cli/commands.h"
@@ -14,18 +14,17 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-// For the database, the networks and backups.
-enum { OTHER_FILES = 64 };
-enum { TRIM_SECONDS = 1, MAPPED_BYTES = 8 << 20 }; // above a decoded 1080p frame
+enum { OTHER_FILES = 64 };       // descriptors for the database, the networks and backups
+enum { MAPPED_BYTES = 8 << 20 }; // more than a decoded 1080p frame
 
 static void prepare_process(int threads, sigset_t *stop_signals) {
     umask(077);
-    // Each arena keeps tens of megabytes after a large photo, and by default a core has eight.
+    // Each malloc arena keeps tens of megabytes after a large photo. By default a core has eight.
     mallopt(M_ARENA_MAX, threads);
-    // Left alone, these rise to 32 and 64 MB, and each arena keeps what an image has given back.
+    // Otherwise glibc raises these to 32 and 64 MB, and arenas keep the memory of freed images.
     mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * MAPPED_BYTES);
-    // A client that leaves and a full disk are then errors of the call that meets them.
+    // A closed connection or a file size limit then fails one call, and does not end the process.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     // Threads inherit the mask, so these signals reach only wait_for_signal().
@@ -52,15 +51,6 @@ static void fit_open_files(HttpOptions *http) {
                     (unsigned long long)files.rlim_cur, http->max_connections);
 }
 
-// The client commands find the daemon by this file, and can be told the URL if it is missing.
-static void write_url_file(const char *path, const HttpServer *server) {
-    FILE *file = fopen(path, "we");
-    if (file) {
-        fprintf(file, "%s\n", http_url(server));
-        fclose(file);
-    }
-}
-
 static void announce(const HttpServer *server, const Settings *settings) {
     const char *kernel = openblas_get_corename();
     log_message(
@@ -77,10 +67,10 @@ static void announce(const HttpServer *server, const Settings *settings) {
     fflush(stdout);
 }
 
-// Meanwhile it gives freed memory back to the system, which malloc keeps after a large request.
+// Once a second it gives freed memory back to the system, which malloc keeps after a large request.
 static void wait_for_signal(const sigset_t *stop_signals) {
     int received;
-    while ((received = sigtimedwait(stop_signals, NULL, &(struct timespec){TRIM_SECONDS, 0})) < 0)
+    while ((received = sigtimedwait(stop_signals, NULL, &(struct timespec){1, 0})) < 0)
         malloc_trim(0);
     log_message(LOG_LEVEL_INFO, "Stopping on %s.", received == SIGINT ? "SIGINT" : "SIGTERM");
 }
@@ -93,9 +83,14 @@ static bool serve(const Settings *settings, const sigset_t *stop_signals, FacedE
     HttpServer *server = http_start(&settings->http, &handler, error);
     bool started = server != NULL;
     if (started) {
+        // The client commands find the daemon by this file. It can do without one.
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/" URL_FILE, settings->service.data);
-        write_url_file(path, server);
+        FILE *file = fopen(path, "we");
+        if (file) {
+            fprintf(file, "%s\n", http_url(server));
+            fclose(file);
+        }
         announce(server, settings);
         wait_for_signal(stop_signals);
         remove(path);

@@ -1,28 +1,31 @@
-#include "server/cli/remote.h"
-
+// `faced train` asks the daemon for a new model, and shows the progress until it serves.
 #include "server/base/clock.h"
+#include "server/cli/commands.h"
+#include "server/cli/common/options.h"
+#include "server/cli/common/remote.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static const double POLL_SECONDS = 0.5;
 
 // The request to train answers only at the end, so a second connection asks how far it is.
 typedef struct {
-    Client *client;
+    Client client;
     const char *collection;
     double polled_at;
-} Watch;
+} Poller;
 
 static void show_progress(void *context) {
-    Watch *watch = context;
-    if (!isatty(STDERR_FILENO) || clock_seconds() < watch->polled_at + POLL_SECONDS)
+    Poller *poller = context;
+    if (!isatty(STDERR_FILENO) || clock_seconds() < poller->polled_at + POLL_SECONDS)
         return;
-    ClientRequest request = {"GET", .path = {"collections", watch->collection, "model"}};
+    ClientRequest request = {"GET", .path = {"collections", poller->collection, "model"}};
     cJSON *model;
-    if (client_call(watch->client, &request, &model, &(FacedError){0}))
+    if (client_call(&poller->client, &request, &model, &(FacedError){0}))
         terminal_progress("Training", member_number(member(model, "training"), "progress"));
     cJSON_Delete(model);
-    watch->polled_at = clock_seconds();
+    poller->polled_at = clock_seconds();
 }
 
 static void describe(const cJSON *model) {
@@ -40,52 +43,45 @@ static void describe(const cJSON *model) {
 
 static bool train(Remote *remote) {
     const char *collection = remote->arguments[0];
-    Watch watch = {client_open(&remote->target, &remote->error), collection, clock_seconds()};
-    remote->fields[remote->field_count] = (HttpParameter){"wait", "true"};
+    Poller poller = {{.target = remote->client.target}, collection, clock_seconds()};
+    remote->query[remote->query_size] = (HttpParameter){"wait", "true"};
     ClientRequest request = {"POST", .path = {"collections", collection, "train"},
-                             .query = remote->fields, .waiting = show_progress, .context = &watch};
-    cJSON *model = NULL;
+                             .query = remote->query, .waiting = show_progress, .context = &poller};
+    cJSON *model;
     terminal_progress("Training", 0);
-    bool ok = watch.client && remote_call(remote, &request, &model);
+    bool ok = remote_call(remote, request, &model);
     if (ok && remote_flag(remote, "json"))
         ok = terminal_json(model, &remote->error);
     else if (ok)
         describe(model);
     cJSON_Delete(model);
-    client_close(watch.client);
+    client_close(&poller.client);
     return ok;
 }
 
-static const RemoteCommand command = {
-    .usage = "train COLLECTION",
-    .description =
-        "Trains a new model while the old one serves, and waits for it. Without flags it uses the\n"
-        "defaults. Automatic training repeats the choice. `faced eval` compares the methods.",
-    .example = "faced train kiosk --method glram --dims 20x8",
-    .min_arguments = 1,
-    .max_arguments = 1,
-    .flags =
-        {
-            {"method", "NAME", "such as pca, lda, 2dpca, glram or 2dlda-parallel", "method"},
-            {"dims", "N|ROWSxCOLUMNS", "the size of the features", "dims"},
-            {"pca-dims", "N", "dimensions that a first step of PCA keeps", "pca_dims"},
-            {"iterations", "N", "for the iterative methods", "iterations"},
-            {"ridge", "NUMBER", "regularises the within-class scatter", "ridge"},
-            {"whiten", "yes|no", "whiten the features within classes", "whiten"},
-            {"alpha", "NUMBER", "for lica: the tolerance in finding endmembers", "alpha"},
-            {"pca", "yes|no", "for lica: reduce by PCA first", "pca"},
-            {"unmixing", "HOW", "for lica: pinv or fcls", "unmixing"},
-            {"seed", "N", "for the methods that draw random numbers", "seed"},
-            {"descriptor", "NAME", "change to network, gradients or pixels", "descriptor"},
-            {"network", "NAME", "change to this network", "network"},
-            {"size", "ROWSxCOLUMNS", "change what the faces of photos are resized to", "size"},
-            {"normalize", "HOW", "change to none or mean", "normalize"},
-            {"metric", "NAME", "change to euclidean or cosine", "metric"},
-            JSON_FLAG,
-        },
-    .work = train,
-};
-
 int command_train(int argc, char **argv) {
+    RemoteCommand command = {
+        .usage = "train COLLECTION",
+        .description =
+            "Trains a new model while the old one serves, and waits for it. Without flags it uses\n"
+            "the defaults. Automatic training repeats the choice. `faced eval` compares methods.",
+        .example = "faced train kiosk --method glram --dims 20x8",
+        .flags = {{"method", "NAME", "such as pca, lda, 2dpca, glram or 2dlda-parallel",
+                   FLAG_SENT}},
+        .run = train,
+    };
+    static const RemoteFlag last_flags[] = {
+        {"seed", "N", "for the methods that draw random numbers", FLAG_SENT},
+        {"descriptor", "NAME", "change to network, gradients or pixels", FLAG_SENT},
+        {"network", "NAME", "change to this network", FLAG_SENT},
+        {"size", "ROWSxCOLUMNS", "change what the faces of photos are resized to", FLAG_SENT},
+        {"normalize", "HOW", "change to none or mean", FLAG_SENT},
+        {"metric", "NAME", "change to euclidean or cosine", FLAG_SENT},
+        JSON_FLAG,
+    };
+    RemoteFlag *flag = &command.flags[1];
+    for (const TrainOption *option = train_options; option->flag; option++)
+        *flag++ = (RemoteFlag){option->flag, option->placeholder, option->help, FLAG_SENT};
+    memcpy(flag, last_flags, sizeof last_flags);
     return remote_run(&command, argc, argv);
 }

@@ -1,11 +1,11 @@
-// The log of deletions, renames and merges, which in-memory galleries replay. Additions need no
+// The log of deletions, renames and merges, which cached galleries replay. Additions need no
 // entry, since ids grow in the order of commits. See store.h for failure and lifetimes.
 #pragma once
 
 #include "core/search/index.h"
 #include "server/store/store.h"
 
-// The log covers this many writes. Whoever is further behind must load everything again.
+// The log covers this many writes. A cache that is further behind must load everything again.
 enum { CHANGES_KEPT = 1000000 };
 
 // Stored by number.

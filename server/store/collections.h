@@ -15,13 +15,13 @@ typedef struct {
 
 // How a model is made.
 typedef struct {
-    FacedRecipe recipe;                    // its network is NULL; the next two name it
+    FacedRecipe recipe;                    // with a NULL network, which the next two fields name
     char network[FACED_NETWORK_NAME_SIZE]; // empty for the default, or for none
     char fingerprint[FACED_FINGERPRINT_SIZE];
     FacedTrainOptions options;
     struct {
         bool descriptor, metric, normalize, size, network;
-    } named; // what a request has asked for, as against left as it was; not stored
+    } named; // which settings a request gave explicitly; not stored
 } ModelSpec;
 
 typedef struct {
@@ -37,10 +37,10 @@ typedef struct {
     char name[COLLECTION_NAME_SIZE];
     Policy policy;
     ModelRecord model;
-    int64_t pending_model;
-    int64_t changes;   // faces ever added, moved or deleted
-    int64_t erasures;  // deletions of faces
-    int64_t erased_at; // Unix time of the first that the model predates, or 0
+    int64_t pending_model; // the id of the one being trained, or 0
+    int64_t changes;       // faces ever added, moved or deleted
+    int64_t erasures;      // deletions of faces
+    int64_t erased_at;     // Unix time of the first deletion since the model's training began, or 0
 } CollectionRecord;
 
 // Fails the transaction if there is no such collection.
@@ -57,21 +57,22 @@ bool store_model(Db *db, int64_t id, ModelRecord *model);
 // Sets the ids of the collection and its model.
 void store_add_collection(Db *db, CollectionRecord *collection, FacedBytes recognizer);
 void store_set_policy(Db *db, int64_t collection, const Policy *policy);
-// Announces a write to a collection's people or faces, and counts the faces that it affected.
+// Marks the collection as changed by this write, so that caches follow, and adds to its counters.
 void store_touch_collection(Db *db, int64_t collection, int64_t faces, bool erased);
 void store_delete_collection(Db *db, int64_t collection);
 
+// The serving model and its calibration, encoded.
 FacedBytes store_recognizer(Db *db, int64_t collection);
 // Adds a model beside the serving one and sets its id. An earlier pending model is abandoned.
 void store_begin_model(Db *db, int64_t collection, ModelRecord *model);
 // Makes the pending model serve, or replaces the serving one's record if it has that id.
 void store_serve_model(Db *db, int64_t collection, const ModelRecord *model, FacedBytes recognizer);
-// Deletes some features of the models that do not serve. False when none are left.
+// One step in deleting the models that do not serve, with their features. False once all are gone.
 bool store_sweep_models(Db *db, int64_t collection);
 // True if the collection has a model that does not serve.
 bool store_has_spare_models(Db *db, int64_t collection);
 
-// These two are for a shared store. A claim tells other daemons that this one runs the spec's
-// network from these very files. It ends with the connection, so renew it now and then.
+// These two are for a shared store. A claim tells other daemons that this one has the network's
+// files with this fingerprint. It ends with the connection, so renew it now and then.
 void store_claim_network(Db *db, const ModelSpec *spec);
 bool store_network_is_claimed(Db *db, const ModelSpec *spec);

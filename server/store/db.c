@@ -40,17 +40,15 @@ void db_finish(Db *db) {
         db_disconnect(db);
 }
 
-// A connection that died while idle has done nothing yet, so another can take its place.
-static bool begin_again(Db *db) {
-    if (!db->untried || strcmp(db->error->code, SQL_UNREACHABLE) != 0)
-        return false;
-    db_disconnect(db);
-    return db_begin(db, db->begin, db->error);
-}
-
 void db_query_values(Db *db, const char *sql, const SqlValue *parameters, size_t count) {
-    while (db_ok(db) && !db->driver->query(db->connection, sql, parameters, count, db->error))
-        db_check(db, begin_again(db));
+    while (db_ok(db) && !db->driver->query(db->connection, sql, parameters, count, db->error)) {
+        db->failed = true;
+        // A connection that died while idle has done nothing yet, so it is safe to start again.
+        if (db->untried && strcmp(db->error->code, SQL_UNREACHABLE) == 0) {
+            db_disconnect(db);
+            db_begin(db, db->begin, db->error);
+        }
+    }
     db->untried = false;
     db->deletes |= strncmp(sql, "DELETE", strlen("DELETE")) == 0;
 }
@@ -116,8 +114,7 @@ void db_touch_catalogue(Db *db) {
 }
 
 StoreState store_state(Db *db) {
-    db_query_values(db, db->driver->read_state, NULL, 0);
-    if (db_next(db))
+    if (db_run(db, db->driver->read_state))
         return (StoreState){db_integer(db, 0), db_integer(db, 1), db_integer(db, 2)};
     db_fail_as_damaged(db);
     return (StoreState){0};

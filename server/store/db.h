@@ -1,4 +1,5 @@
-// How the query files of this folder run SQL, which must suit every driver. Private to the store.
+// How the files of this folder run SQL, which must be valid for both SQLite and PostgreSQL.
+// Private to the store. See store.h for failure and threads.
 #pragma once
 
 #include "server/store/driver.h"
@@ -6,17 +7,20 @@
 
 #include <string.h>
 
+// A connection, and the transaction that is open on it.
 struct Db {
     Store *store;
     const SqlDriver *driver;
-    const char *address;
+    const char *address; // a path or a URL
     SqlRole role;
-    SqlConnection *connection;
+    SqlConnection *connection; // NULL until it is needed
+    bool busy;                 // a thread has taken this reader
+
     FacedError *error;
-    const char *begin; // the statement that began it, or NULL
-    bool untried;      // the connection has been idle, and has yet to answer
-    bool deletes;      // it has run a DELETE
-    bool failed, busy;
+    const char *begin; // the statement that began the transaction, or NULL
+    bool untried;      // the connection was idle before, and may have died unnoticed
+    bool deletes;      // the transaction has run a DELETE
+    bool failed;
     int64_t sequence, next_id, now; // of a write
 };
 
@@ -52,6 +56,8 @@ static inline SqlValue sql_blob(const void *data, size_t size) {
                     sizeof((const SqlValue[]){__VA_ARGS__}) / sizeof(SqlValue))
 // Runs a statement up to its first row. True if there is one.
 #define db_run(db, ...) (db_query(db, __VA_ARGS__), db_next(db))
+// Runs a statement and gives the first integer of its first row, or 0 if there is no row.
+#define db_scalar(db, ...) (db_run(db, __VA_ARGS__) ? db_integer(db, 0) : 0)
 
 void db_query_values(Db *db, const char *sql, const SqlValue *parameters, size_t count);
 bool db_next(Db *db);
@@ -67,9 +73,7 @@ void db_exact_blob(Db *db, int column, void *destination, size_t size);
 int db_choice(Db *db, int column, const char *const *names);
 void db_fail_as_damaged(Db *db);
 
+// All tables take their ids from one counter, so ids grow in the order of commits.
 int64_t db_new_id(Db *db);
 // Tells every daemon to reload its keys and to look for deleted collections.
 void db_touch_catalogue(Db *db);
-
-// Brings the schema up to date, or refuses one that is newer than this program.
-bool db_migrate(const SqlDriver *driver, SqlConnection *writer, FacedError *error);

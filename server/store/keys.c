@@ -34,8 +34,7 @@ bool store_find_key(Db *db, const char *id, Key *key) {
 }
 
 int64_t store_count_keys(Db *db) {
-    db_query_values(db, "SELECT count(*) FROM api_keys", NULL, 0);
-    return db_next(db) ? db_integer(db, 0) : 0;
+    return db_scalar(db, "SELECT count(*) FROM api_keys");
 }
 
 void store_add_key(Db *db, Key *key) {

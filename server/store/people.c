@@ -8,18 +8,16 @@
     "metadata FROM people "
 
 int64_t store_find_person(Db *db, int64_t collection, const PersonName *name) {
-    bool found =
-        db_run(db, "SELECT id FROM people WHERE collection_id = ?1 AND folded = ?2 AND name = ?3",
-               sql_integer(collection), sql_text(name->folded), sql_text(name->text));
-    return found ? db_integer(db, 0) : 0;
+    return db_scalar(db,
+                     "SELECT id FROM people WHERE collection_id = ?1 AND folded = ?2 AND name = ?3",
+                     sql_integer(collection), sql_text(name->folded), sql_text(name->text));
 }
 
 int64_t store_find_person_in_any_case(Db *db, int64_t collection, const PersonName *name) {
-    bool found = db_run(db,
-                        "SELECT id FROM people WHERE collection_id = ?1 AND folded = ?2 "
-                        "ORDER BY name <> ?3, name LIMIT 1",
-                        sql_integer(collection), sql_text(name->folded), sql_text(name->text));
-    return found ? db_integer(db, 0) : 0;
+    return db_scalar(db,
+                     "SELECT id FROM people WHERE collection_id = ?1 AND folded = ?2 "
+                     "ORDER BY name <> ?3, name LIMIT 1",
+                     sql_integer(collection), sql_text(name->folded), sql_text(name->text));
 }
 
 int64_t store_require_person(Db *db, int64_t collection, const PersonName *name) {

@@ -28,7 +28,7 @@ bool store_next_person(Db *db, PersonRecord *person);
 void store_list_names(Db *db, int64_t collection, int64_t after, int limit);
 bool store_next_name(Db *db, int64_t *id, const char **name);
 
-// In a write: every person and face so far has a lower id than this, and no later one has.
+// In a write: the next id to be given out, which tells existing people and faces from later ones.
 int64_t store_horizon(const Db *db);
 
 int64_t store_add_person(Db *db, int64_t collection, const PersonName *name);

@@ -20,14 +20,16 @@ enum {
     CHECKPOINT_WAIT_MILLISECONDS = 100,
 };
 
+typedef struct {
+    const char *sql;
+    sqlite3_stmt *statement;
+} Statement;
+
 struct SqlConnection {
     sqlite3 *handle;
     sqlite3_stmt *open;
-    SqlValue row[MAX_COLUMNS];
-    struct {
-        const char *sql;
-        sqlite3_stmt *statement;
-    } prepared[MAX_STATEMENTS];
+    SqlValue row[MAX_COLUMNS]; // the current row of `open`
+    Statement prepared[MAX_STATEMENTS];
 };
 
 static bool damaged(FacedError *error, const char *detail) {
@@ -54,10 +56,7 @@ static bool check(SqlConnection *connection, int result, FacedError *error) {
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
     case SQLITE_READONLY:
-        return faced_fail(error, FACED_UNAVAILABLE, "storage_failed",
-                          "The database cannot be read or written (%s). Check the server's disk "
-                          "and the permissions of its data folder.",
-                          detail);
+        return sqlite_storage_failed(detail, error);
     default:
         return faced_fail(error, FACED_INTERNAL, "internal", "The database failed: %s.", detail);
     }
@@ -82,24 +81,6 @@ static void disconnect(SqlConnection *connection) {
     free(connection);
 }
 
-static bool prepare(SqlConnection *connection, const char *sql, FacedError *error) {
-    size_t slot = 0;
-    while (slot < MAX_STATEMENTS - 1 && connection->prepared[slot].sql &&
-           connection->prepared[slot].sql != sql)
-        slot++;
-    sqlite3_stmt **statement = &connection->prepared[slot].statement;
-    if (connection->prepared[slot].sql != sql) {
-        sqlite3_finalize(*statement);
-        connection->prepared[slot].sql = NULL;
-        if (!check(connection, sqlite3_prepare_v2(connection->handle, sql, -1, statement, NULL),
-                   error))
-            return false;
-        connection->prepared[slot].sql = sql;
-    }
-    connection->open = *statement;
-    return true;
-}
-
 static int bind(sqlite3_stmt *statement, int index, SqlValue value) {
     switch (value.type) {
     case SQL_INTEGER:
@@ -121,13 +102,23 @@ static int bind(sqlite3_stmt *statement, int index, SqlValue value) {
 static bool query(SqlConnection *connection, const char *sql, const SqlValue *parameters,
                   size_t count, FacedError *error) {
     end_statement(connection);
-    bool ok = prepare(connection, sql, error);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = check(connection, bind(connection->open, (int)i + 1, parameters[i]), error);
-    return ok;
+    // Once the cache is full, new statements take turns in its last slot.
+    Statement *cached = connection->prepared;
+    while (cached < connection->prepared + MAX_STATEMENTS - 1 && cached->sql && cached->sql != sql)
+        cached++;
+    int result = SQLITE_OK;
+    if (cached->sql != sql) {
+        sqlite3_finalize(cached->statement);
+        result = sqlite3_prepare_v2(connection->handle, sql, -1, &cached->statement, NULL);
+        cached->sql = result == SQLITE_OK ? sql : NULL;
+    }
+    connection->open = cached->statement;
+    for (size_t i = 0; result == SQLITE_OK && i < count; i++)
+        result = bind(connection->open, (int)i + 1, parameters[i]);
+    return check(connection, result, error);
 }
 
-// In place, since copying a value that has just been built stalls the processor.
+// Writes the fields in place: returning the struct by value stalls the processor's store buffer.
 static void convert(sqlite3_value *value, SqlValue *converted) {
     int type = sqlite3_value_type(value);
     if (type == SQLITE_INTEGER) {
@@ -146,25 +137,21 @@ static void convert(sqlite3_value *value, SqlValue *converted) {
     }
 }
 
-// Reading text may allocate. Doing it here lets column() be unable to fail.
-static bool fetch_row(SqlConnection *connection, FacedError *error) {
+static SqlStep step(SqlConnection *connection, FacedError *error) {
+    int result = sqlite3_step(connection->open);
+    if (result != SQLITE_ROW)
+        return check(connection, result, error) ? SQL_DONE : SQL_FAILED;
+    // Reading text may allocate. The whole row is read here, so that column() cannot fail.
     int count = FACED_MIN(sqlite3_column_count(connection->open), MAX_COLUMNS);
     for (int i = 0; i < count; i++) {
         SqlValue *value = &connection->row[i];
         convert(sqlite3_column_value(connection->open, i), value);
-        if (value->type == SQL_TEXT && !value->bytes.data)
-            return faced_out_of_memory(error);
+        if (value->type == SQL_TEXT && !value->bytes.data) {
+            faced_out_of_memory(error);
+            return SQL_FAILED;
+        }
     }
-    return true;
-}
-
-static SqlStep step(SqlConnection *connection, FacedError *error) {
-    int result = sqlite3_step(connection->open);
-    if (!check(connection, result, error))
-        return SQL_FAILED;
-    if (result == SQLITE_DONE)
-        return SQL_DONE;
-    return fetch_row(connection, error) ? SQL_ROW : SQL_FAILED;
+    return SQL_ROW;
 }
 
 static SqlValue column(SqlConnection *connection, int index) {
@@ -233,19 +220,17 @@ static bool version(SqlConnection *connection, int *number, FacedError *error) {
     return true;
 }
 
-static bool is_ours(SqlConnection *connection, FacedError *error) {
+static bool check_contents(SqlConnection *connection, off_t size, FacedError *error) {
     if (!first_row(connection,
                    "SELECT application_id, (SELECT count(*) FROM sqlite_schema) "
                    "FROM pragma_application_id",
                    error))
         return false;
-    if (column(connection, 0).integer == APPLICATION_ID || column(connection, 1).integer == 0)
+    if (column(connection, 0).integer != APPLICATION_ID && column(connection, 1).integer != 0)
+        return faced_fail(error, FACED_CONFLICT, "database_foreign",
+                          "The database belongs to another program. Choose another data folder.");
+    if (size > SQLITE_LARGE_FILE) // its pages are checked as they are read
         return true;
-    return faced_fail(error, FACED_CONFLICT, "database_foreign",
-                      "The database belongs to another program. Choose another data folder.");
-}
-
-static bool is_sound(SqlConnection *connection, FacedError *error) {
     if (!first_row(connection, "PRAGMA quick_check(1)", error))
         return false;
     const char *verdict = (const char *)column(connection, 0).bytes.data;
@@ -260,9 +245,7 @@ static bool inspect(const char *path, FacedError *error) {
                                              "Cannot read %s: %s.", path, strerror(errno));
     // A read-only connection could not undo the half-done write that a rollback journal records.
     SqlConnection *connection = open_as(path, SQLITE_OPEN_READWRITE, error);
-    // The pages of a large file are checked as they are read.
-    bool ok = connection && is_ours(connection, error) &&
-              (file.st_size > SQLITE_QUICKLY_READ || is_sound(connection, error));
+    bool ok = connection && check_contents(connection, file.st_size, error);
     disconnect(connection);
     return ok;
 }
@@ -278,12 +261,6 @@ static bool empty_log(SqlConnection *writer, FacedError *error) {
     // Cached pages have not been wiped, and must not find their way back into the log.
     sqlite3_db_release_memory(writer->handle);
     return ok;
-}
-
-static bool backup(SqlConnection *connection, const char *path, FacedError *error) {
-    SqlValue target = {SQL_TEXT, .bytes = {(const uint8_t *)path, strlen(path)}};
-    return query(connection, "VACUUM INTO ?1", &target, 1, error) &&
-           step(connection, error) == SQL_DONE;
 }
 
 const SqlDriver sqlite_driver = {
@@ -302,5 +279,4 @@ const SqlDriver sqlite_driver = {
     .commit = commit,
     .rollback = rollback,
     .empty_log = empty_log,
-    .backup = backup,
 };

@@ -1,6 +1,7 @@
-// A write goes into the log first, and the log can be emptied only if the database has room for it.
-// So a write takes that room before it commits. Deletions need the log too, so room is also held
-// for them, past the ends of both files, where neither enrolment nor another program can take it.
+// SQLite commits into its write-ahead log, and can empty the log only if the database file has room
+// to grow. So a write allocates that room before it commits. Deletions go through the log too and
+// must work on a full disk, so a reserve for them is allocated past the end of both files, where
+// neither enrolment nor another program can take it.
 #include "server/store/sqlite_files.h"
 
 #include "server/base/log.h"
@@ -27,8 +28,8 @@ struct SqliteFiles {
     const char *path;
     char log_path[PATH_MAX + sizeof "-wal"];
     int database, log;
-    bool wiped;
-    atomic_bool overwritten;
+    bool wiped;              // the unused parts of all its pages are known to be zero
+    atomic_bool overwritten; // another file has been copied onto the database
 };
 
 bool sqlite_disk_full(FacedError *error) {
@@ -36,11 +37,11 @@ bool sqlite_disk_full(FacedError *error) {
                       "The server's disk is full. Make room in its data folder and try again.");
 }
 
-static bool failed(FacedError *error) {
+bool sqlite_storage_failed(const char *cause, FacedError *error) {
     return faced_fail(error, FACED_UNAVAILABLE, "storage_failed",
                       "The database cannot be read or written (%s). Check the server's disk and "
                       "the permissions of its data folder.",
-                      strerror(errno));
+                      cause);
 }
 
 // SQLite follows links, and keeps the log beside the real file.
@@ -50,28 +51,30 @@ static bool find_log(SqliteFiles *files) {
            snprintf(files->log_path, sizeof files->log_path, "%s-wal", real) > 0;
 }
 
-// A backup is not in WAL mode, while a database is so before it gets a log.
+// A backup is not in WAL mode. A live database is, from before its log is created.
 static bool is_backup(int file) {
     uint8_t mode;
     return pread(file, &mode, 1, SQLITE_MODE_OFFSET) == 1 && mode == SQLITE_MODE_JOURNAL;
 }
 
+// Finds out, at the start, whether the database has been restored or used by another program.
 static bool examine(SqliteFiles *files, int file, FacedError *error) {
     struct stat database, log;
     if (fstat(file, &database) != 0 || !find_log(files))
-        return failed(error);
+        return sqlite_storage_failed(strerror(errno), error);
     if (stat(files->log_path, &log) != 0)
         return true;
     if (!is_backup(file)) {
-        // We leave the log in place when we stop, and other programs remove it.
-        files->wiped = database.st_size > SQLITE_QUICKLY_READ;
+        // Other programs remove the log when they stop, so we were the last to write, and every
+        // page is wiped. A small file is wiped again all the same.
+        files->wiped = database.st_size > SQLITE_LARGE_FILE;
         return true;
     }
-    // SQLite would take its pages for the backup's own.
+    // SQLite would apply the old database's log to the restored backup.
     if (log.st_size)
         log_message(LOG_LEVEL_WARNING, "Removing %s, the log of a database that has been replaced.",
                     files->log_path);
-    return unlink(files->log_path) == 0 || failed(error);
+    return unlink(files->log_path) == 0 || sqlite_storage_failed(strerror(errno), error);
 }
 
 SqliteFiles *sqlite_files_new(const char *path, FacedError *error) {
@@ -82,10 +85,9 @@ SqliteFiles *sqlite_files_new(const char *path, FacedError *error) {
     }
     *files = (SqliteFiles){.path = path, .database = -1, .log = -1};
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        files->wiped = true; // it is new, or SQLite will say what is wrong
+    files->wiped = file < 0; // it is new, or SQLite will say what is wrong
+    if (file < 0)
         return files;
-    }
     bool ok = examine(files, file, error);
     close(file);
     if (ok)
@@ -97,7 +99,7 @@ SqliteFiles *sqlite_files_new(const char *path, FacedError *error) {
 bool sqlite_files_hold(SqliteFiles *files, FacedError *error) {
     return (find_log(files) && (files->database = open(files->path, O_RDWR | O_CLOEXEC)) >= 0 &&
             (files->log = open(files->log_path, O_RDWR | O_CLOEXEC)) >= 0) ||
-           failed(error);
+           sqlite_storage_failed(strerror(errno), error);
 }
 
 void sqlite_files_free(SqliteFiles *files) {
@@ -141,8 +143,8 @@ bool sqlite_files_crowded(const SqliteFiles *files) {
            (int64_t)(disk.f_bavail * disk.f_frsize) < MIN_FREE_LOGS * size_of(files->log);
 }
 
-// Lets the file grow to `size`, and leaves its length alone. False only for want of room, since not
-// every file system can do this.
+// Allocates blocks for the file to grow to `size`, without changing its length. False only if the
+// disk is full, since not every file system supports this.
 static bool hold_room(int file, int64_t size) {
     struct stat status;
     return fstat(file, &status) != 0 || status.st_size >= size ||
@@ -152,9 +154,8 @@ static bool hold_room(int file, int64_t size) {
 }
 
 void sqlite_files_reserve(const SqliteFiles *files, Db *writer) {
-    db_query_values(
-        writer, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", NULL, 0);
-    int64_t size = db_next(writer) ? db_integer(writer, 0) : 0;
+    int64_t size =
+        db_scalar(writer, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
     if (size <= size_of(files->database))
         return;
     bool held = writer->deletes ? hold_room(files->database, size)
@@ -163,26 +164,22 @@ void sqlite_files_reserve(const SqliteFiles *files, Db *writer) {
     db_check(writer, held || sqlite_disk_full(writer->error));
 }
 
-// A checkpoint cuts both files to length, which gives their reserves back to the disk.
-static void renew_reserves(const SqliteFiles *files) {
-    hold_room(files->database, size_of(files->database) + DATABASE_RESERVE);
-    int64_t size = LOG_RESERVE;
-    while (size > 0 && !hold_room(files->log, size))
-        size -= DATABASE_RESERVE;
-}
-
 bool sqlite_files_empty_log(SqliteFiles *files, Db *writer, FacedError *error) {
     if (is_overwritten(files))
-        return ftruncate(files->log, 0) == 0 || failed(error);
+        return ftruncate(files->log, 0) == 0 || sqlite_storage_failed(strerror(errno), error);
     // An open connection keeps to the files that it opened, wherever they are now.
     bool ok = (writer->connection || sqlite_files_in_place(files, error)) &&
               db_begin(writer, NULL, error) && writer->driver->empty_log(writer->connection, error);
     db_finish(writer);
-    renew_reserves(files);
+    // The checkpoint has truncated both files, which gave their reserves back to the disk.
+    hold_room(files->database, size_of(files->database) + DATABASE_RESERVE);
+    int64_t size = LOG_RESERVE;
+    while (size > 0 && !hold_room(files->log, size))
+        size -= DATABASE_RESERVE;
     return ok;
 }
 
 bool sqlite_files_wipe(SqliteFiles *files, FacedError *error) {
     files->wiped = files->wiped || sqlite_wipe_file(files->database);
-    return files->wiped || failed(error);
+    return files->wiped || sqlite_storage_failed(strerror(errno), error);
 }

@@ -1,19 +1,19 @@
-// SQLite's database and log as files: whether they are still in place, and their room on the disk.
-// Private to the store. Calls are for the holder of the write lock, unless they say otherwise.
+// Guards SQLite's database file and its write-ahead log against a full disk, and against being
+// replaced. Private to the store. The caller holds the write lock, unless a call says otherwise.
 #pragma once
 
 #include "server/store/store.h"
 
-// A larger file takes seconds to read through.
-enum { SQLITE_QUICKLY_READ = 256 << 20 };
+// A database above this size takes too long to read through at every start.
+enum { SQLITE_LARGE_FILE = 256 << 20 };
 
 typedef struct SqliteFiles SqliteFiles;
 
-// Comes before any connection. Removes a log that cannot be the database's. `path` must outlive it.
+// Call it before any connection. Removes the log of a replaced database. Borrows `path`.
 SqliteFiles *sqlite_files_new(const char *path, FacedError *error);
-// Opens the files, once the writer has.
+// Opens both files, which the writer's connection must have created.
 bool sqlite_files_hold(SqliteFiles *files, FacedError *error);
-// Comes after the last connection, since closing a file drops SQLite's locks on it. Accepts NULL.
+// Call it after the last disconnection, since closing a file drops SQLite's locks. Accepts NULL.
 void sqlite_files_free(SqliteFiles *files);
 
 // Fails if either file has been removed or replaced. Safe on any thread.
@@ -27,5 +27,6 @@ bool sqlite_files_empty_log(SqliteFiles *files, Db *writer, FacedError *error);
 // Wipes, once, the pages that another program may have written.
 bool sqlite_files_wipe(SqliteFiles *files, FacedError *error);
 
-// Always false. Safe on any thread.
+// These set the error and return false. Safe on any thread.
 bool sqlite_disk_full(FacedError *error);
+bool sqlite_storage_failed(const char *cause, FacedError *error);

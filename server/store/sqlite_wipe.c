@@ -1,7 +1,7 @@
 // secure_delete zeroes a row when it is deleted, but not the copy that stays behind when SQLite
 // moves a row between pages. That copy lies in a part of a b-tree page that the file format
-// (sqlite.org/fileformat2.html) leaves unused. This layer is SQLite's default one, except that it
-// zeroes those parts of each page on its way into the database file.
+// (sqlite.org/fileformat2.html) leaves unused. This file provides a VFS, SQLite's layer for file
+// access, that zeroes those parts of each page on its way into the database file.
 #include "server/store/sqlite_wipe.h"
 
 #include <pthread.h>
@@ -17,8 +17,8 @@ enum {
     LOCK_OFFSET = 1 << 30, // the page that holds this byte is never used
     POINTER_SIZE = 5,
     FREEBLOCK_HEADER_SIZE = 4,
-    // Overflow and free-list pages start with a page number. Up to twice this many pages, its first
-    // byte is 0 or 1, which is no b-tree page's.
+    // A b-tree page is known by its first byte, one of the four below. Overflow and free-list pages
+    // start with a page number, whose first byte is 0 or 1 up to twice this many pages.
     MAX_PAGES = 1 << 24,
     INDEX_INTERIOR = 2,
     TABLE_INTERIOR = 5,
@@ -51,7 +51,7 @@ static Layout read_layout(const uint8_t header[FILE_HEADER_SIZE], int64_t file_s
                     big_endian_16(header + 52) || big_endian_16(header + 54)};
 }
 
-// With auto_vacuum, such a page precedes each run of others. Its first byte can be a b-tree page's.
+// With auto_vacuum, pointer maps lie at regular intervals. They can start like a b-tree page.
 static bool is_pointer_map(const Layout *layout, int64_t number) {
     int64_t period = layout->usable_size / POINTER_SIZE + 1;
     int64_t map = (number - 2) / period * period + 2;

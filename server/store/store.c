@@ -1,5 +1,7 @@
-#include "core/base/progress.h"
+// Opens and migrates the database, and lends its connections to transactions: one writer, a few
+// readers, and on PostgreSQL two that monitor the other daemons' writes.
 #include "server/base/clock.h"
+#include "server/base/embedded.h"
 #include "server/store/db.h"
 #include "server/store/sqlite_files.h"
 
@@ -19,7 +21,7 @@ struct Store {
     char address[PATH_MAX], backup_path[PATH_MAX];
     pthread_mutex_t write_lock, backup_lock, readers_lock;
     pthread_cond_t reader_freed;
-    Db writer, watcher, listener, readers[READERS]; // each connects when it is first needed
+    Db writer, peeker, listener, readers[READERS];
 };
 
 struct StoreLock {
@@ -27,32 +29,51 @@ struct StoreLock {
     int64_t key;
 };
 
-static bool locate(Store *store, const char *folder, const char *url, FacedError *error) {
-    store->driver = url ? &postgres_driver : &sqlite_driver;
-    if (url)
-        return snprintf(store->address, PATH_MAX, "%s", url) < PATH_MAX ||
-               faced_fail(error, FACED_INVALID, "invalid_setting",
-                          "The database's URL is too long.");
-    snprintf(store->address, PATH_MAX, "%s/faced.db", folder);
-    return snprintf(store->backup_path, PATH_MAX, "%s/backup.partial", folder) < PATH_MAX ||
-           faced_fail(error, FACED_INVALID, "invalid_setting",
-                      "The data folder's path is too long.");
-}
-
 static Db unconnected(Store *store, SqlRole role) {
     return (Db){.store = store, .driver = store->driver, .address = store->address, .role = role};
 }
 
-static bool open_database(Store *store, FacedError *error) {
+// A driver's migrations are the files of its folder in schema/, in the order of their names. Each
+// sets the schema's version to its own position. A failure is rolled back by closing the store.
+static bool migrate(const SqlDriver *driver, SqlConnection *writer, FacedError *error) {
+    int applied = 0, known = 0;
+    if (!driver->script(writer, driver->begin_write, error) ||
+        !driver->version(writer, &applied, error))
+        return false;
+    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
+        if (strncmp(file->path, driver->migrations, strlen(driver->migrations)) != 0)
+            continue;
+        if (++known > applied && !driver->script(writer, file->data, error))
+            return false;
+    }
+    if (applied > known)
+        return faced_fail(error, FACED_CONFLICT, "database_too_new",
+                          "The database was written by a newer faced: its format is version %d, "
+                          "and this program knows up to %d. Upgrade faced.",
+                          applied, known);
+    return driver->commit(writer, error);
+}
+
+static bool open_database(Store *store, const char *folder, const char *url, FacedError *error) {
+    store->driver = url ? &postgres_driver : &sqlite_driver;
     store->writer = unconnected(store, SQL_WRITER);
-    store->watcher = store->listener = unconnected(store, SQL_WATCHER);
+    store->peeker = store->listener = unconnected(store, SQL_MONITOR);
     for (size_t i = 0; i < READERS; i++)
         store->readers[i] = unconnected(store, SQL_READER);
-    if (store->driver == &sqlite_driver &&
-        !(store->files = sqlite_files_new(store->address, error)))
-        return false;
+    if (url) {
+        if (snprintf(store->address, PATH_MAX, "%s", url) >= PATH_MAX)
+            return faced_fail(error, FACED_INVALID, "invalid_setting",
+                              "The database's URL is too long.");
+    } else {
+        snprintf(store->address, PATH_MAX, "%s/faced.db", folder);
+        if (snprintf(store->backup_path, PATH_MAX, "%s/backup.partial", folder) >= PATH_MAX)
+            return faced_fail(error, FACED_INVALID, "invalid_setting",
+                              "The data folder's path is too long.");
+        if (!(store->files = sqlite_files_new(store->address, error)))
+            return false;
+    }
     return store->driver->inspect(store->address, error) && db_begin(&store->writer, NULL, error) &&
-           db_migrate(store->driver, store->writer.connection, error) &&
+           migrate(store->driver, store->writer.connection, error) &&
            (!store->files || sqlite_files_hold(store->files, error));
 }
 
@@ -66,8 +87,8 @@ Store *store_open(const char *folder, const char *url, FacedError *error) {
     pthread_mutex_init(&store->backup_lock, NULL);
     pthread_mutex_init(&store->readers_lock, NULL);
     pthread_cond_init(&store->reader_freed, NULL);
-    if (locate(store, folder, url, error) && open_database(store, error)) {
-        unlink(store->backup_path); // left by a crash, it would outlive erasures
+    if (open_database(store, folder, url, error)) {
+        unlink(store->backup_path); // one left by a crash could hold people who are erased later
         return store;
     }
     store_close(store);
@@ -80,7 +101,7 @@ void store_close(Store *store) {
     for (size_t i = 0; i < READERS; i++)
         db_disconnect(&store->readers[i]);
     db_disconnect(&store->listener);
-    db_disconnect(&store->watcher);
+    db_disconnect(&store->peeker);
     db_disconnect(&store->writer);
     sqlite_files_free(store->files);
     free(store);
@@ -94,7 +115,7 @@ static bool in_place(Store *store, FacedError *error) {
     return !store->files || sqlite_files_in_place(store->files, error);
 }
 
-// For when a failure would change nothing. The caller holds the write lock.
+// The caller holds the write lock.
 static void try_to_empty_log(Store *store) {
     FacedError ignored;
     sqlite_files_empty_log(store->files, &store->writer, &ignored);
@@ -103,8 +124,8 @@ static void try_to_empty_log(Store *store) {
 bool store_check(Store *store, FacedError *error) {
     if (in_place(store, error))
         return true;
-    // A log that was removed would be lost in a crash, and one that stays would damage the database
-    // that now lies beside it.
+    // Empty the write-ahead log. If it was removed, a crash would lose the writes in it. If the
+    // database was replaced, the old log would damage the new file at the next start.
     if (pthread_mutex_trylock(&store->write_lock) == 0) {
         try_to_empty_log(store);
         pthread_mutex_unlock(&store->write_lock);
@@ -166,8 +187,7 @@ Db *store_write(Store *store, FacedError *error) {
     if (!db)
         return NULL;
     // This row's lock lasts until the commit, so sequence numbers commit in order.
-    db_query_values(db, "UPDATE state SET head = head + 1 RETURNING head, next_id", NULL, 0);
-    if (db_next(db)) {
+    if (db_run(db, "UPDATE state SET head = head + 1 RETURNING head, next_id")) {
         db->sequence = db_integer(db, 0);
         db->next_id = db_integer(db, 1);
     } else {
@@ -177,27 +197,26 @@ Db *store_write(Store *store, FacedError *error) {
     return db;
 }
 
-static void commit(Store *store, Db *db) {
-    db_run(db, "UPDATE state SET next_id = ?1", sql_integer(db->next_id));
-    if (store->files)
-        sqlite_files_reserve(store->files, db);
-    // Only the second check shows that the write went into the files that the next start reads.
-    db_check(db, db_ok(db) && in_place(store, db->error) &&
-                     db->driver->commit(db->connection, db->error) && in_place(store, db->error));
-}
-
 bool store_end(Db *db) {
     if (!db)
         return false;
-    if (db == &db->store->writer)
-        commit(db->store, db);
+    Store *store = db->store;
+    if (db == &store->writer) {
+        db_run(db, "UPDATE state SET next_id = ?1", sql_integer(db->next_id));
+        if (store->files)
+            sqlite_files_reserve(store->files, db);
+        if (db_ok(db) && db_check(db, in_place(store, db->error)))
+            db_check(db, db->driver->commit(db->connection, db->error));
+        // Files that were replaced during the commit have lost it.
+        db_check(db, db_ok(db) && in_place(store, db->error));
+    }
     bool ok = db_ok(db);
-    release(db->store, db);
+    release(store, db);
     return ok;
 }
 
 bool store_peek(Store *store, StoreState *state, FacedError *error) {
-    Db *db = &store->watcher;
+    Db *db = &store->peeker;
     db_begin(db, NULL, error);
     *state = store_state(db);
     db_finish(db);
@@ -227,35 +246,35 @@ bool store_scrub(Store *store, double deadline, FacedError *error) {
     }
 }
 
-static bool copy_to_nameless_file(Store *store, int *file, FacedError *error) {
-    Db *db = take_reader(store);
-    bool ok = db_begin(db, NULL, error) &&
-              store->driver->backup(db->connection, store->backup_path, error);
-    if (ok && (*file = open(store->backup_path, O_RDONLY | O_CLOEXEC)) < 0)
-        ok = faced_fail(error, FACED_UNAVAILABLE, "storage_failed", "Cannot read the backup: %s.",
-                        strerror(errno));
-    unlink(store->backup_path);
-    release(store, db);
-    return ok;
-}
-
 bool store_backup(Store *store, int *file, FacedError *error) {
-    if (!store->driver->backup)
+    if (!store->files)
         return faced_fail(error, FACED_CONFLICT, "backup_unsupported",
                           "Back this database up with its own tools, such as pg_dump.");
     if (pthread_mutex_trylock(&store->backup_lock) != 0)
         return faced_fail(error, FACED_UNAVAILABLE, "database_busy",
                           "Another backup is being made. Try again when it is done.");
-    bool ok = store_check(store, error) && copy_to_nameless_file(store, file, error);
+    // VACUUM cannot run inside a transaction.
+    Db *db = store_check(store, error) ? begin(store, take_reader(store), NULL, error) : NULL;
+    if (db) {
+        db_run(db, "VACUUM INTO ?1", sql_text(store->backup_path));
+        if (db_ok(db) && (*file = open(store->backup_path, O_RDONLY | O_CLOEXEC)) < 0)
+            db_fail(db, FACED_UNAVAILABLE, "storage_failed", "Cannot read the backup: %s.",
+                    strerror(errno));
+        unlink(store->backup_path);
+    }
+    bool ok = store_end(db);
     pthread_mutex_unlock(&store->backup_lock);
     return ok;
 }
 
-static bool try_lock(StoreLock *lock, bool *taken, FacedError *error) {
-    const SqlDriver *driver = lock->db.driver;
-    *taken = true;
-    return !driver->try_lock || (db_begin(&lock->db, NULL, error) &&
-                                 driver->try_lock(lock->db.connection, lock->key, taken, error));
+// False if another daemon has the lock, and on failure.
+static bool try_lock(StoreLock *lock, FacedError *error) {
+    Db *db = &lock->db;
+    if (!db->driver->shared)
+        return true;
+    db_begin(db, NULL, error);
+    db->untried = false; // reconnecting would hide that the lock was lost for a while
+    return db_scalar(db, db->driver->try_lock, sql_integer(lock->key));
 }
 
 StoreLock *store_lock(Store *store, int64_t key, const FacedProgress *progress, FacedError *error) {
@@ -265,8 +284,8 @@ StoreLock *store_lock(Store *store, int64_t key, const FacedProgress *progress, 
         return NULL;
     }
     *lock = (StoreLock){unconnected(store, SQL_READER), key};
-    for (bool taken; faced_progress_report(progress, 0, error) && try_lock(lock, &taken, error);) {
-        if (taken)
+    while (db_ok(&lock->db) && faced_progress_report(progress, 0, error)) {
+        if (try_lock(lock, error))
             return lock;
         usleep(LOCK_PAUSE_MICROSECONDS);
     }
@@ -274,10 +293,9 @@ StoreLock *store_lock(Store *store, int64_t key, const FacedProgress *progress, 
     return NULL;
 }
 
-// Its holder can always take a lock again, and a connection that has failed stays failed.
+// The holder of a lock can always take it again, unless its connection has failed.
 bool store_check_lock(StoreLock *lock, FacedError *error) {
-    bool taken;
-    return try_lock(lock, &taken, error);
+    return try_lock(lock, error) || db_ok(&lock->db);
 }
 
 void store_unlock(StoreLock *lock) {

@@ -6,7 +6,6 @@
 // What a query gives by pointer lives until the next call on the same Db.
 #pragma once
 
-#include "core/base/error.h"
 #include "core/base/progress.h"
 
 #include <stdint.h>
@@ -19,10 +18,10 @@ Store *store_open(const char *folder, const char *url, FacedError *error);
 void store_close(Store *store);
 // True if other daemons may write to it.
 bool store_is_shared(const Store *store);
-// Fails, as every transaction then does, if the files on the disk are no longer those it opened.
+// Fails if SQLite's files have been removed or replaced. Every transaction then fails too.
 bool store_check(Store *store, FacedError *error);
 
-// A snapshot. It never waits for a write.
+// Begins a transaction that sees one snapshot. It never waits for a write.
 Db *store_read(Store *store, FacedError *error);
 // Writes run one at a time, across all daemons, and each takes the next sequence number. On a
 // full disk, one that deletes rows still has room to change a few megabytes.
@@ -39,12 +38,13 @@ FacedError *db_error(Db *db);
 
 typedef struct {
     int64_t head;      // the sequence number of the last write
-    int64_t catalogue; // that of the last change of a key or deletion of a collection
+    int64_t catalogue; // that of the last change to a key or deletion of a collection
     int64_t lineage;   // changes when writes may have been undone, as by restoring a backup
 } StoreState;
 
 StoreState store_state(Db *db);
-// Each of these two is for one thread at a time, and for a shared store.
+
+// The next two are for a shared store, and each for one thread at a time.
 // Reads the state in one round trip, and gives up on a silent database within seconds.
 bool store_peek(Store *store, StoreState *state, FacedError *error);
 // A descriptor that becomes readable at the next write of any daemon, or -1. The store owns it.
@@ -52,10 +52,14 @@ int store_listen(Store *store);
 
 // Clears deleted data out of the files, waiting for readers until `deadline` on clock_seconds().
 bool store_scrub(Store *store, double deadline, FacedError *error);
-// Gives an open file, without a name, that holds a consistent copy. The caller closes it.
+// Gives an open, unlinked file that holds a consistent copy. The caller closes it.
 bool store_backup(Store *store, int *file, FacedError *error);
+// Copies the SQLite database in `folder`, which no daemon may be using, into the empty PostgreSQL
+// database at `url`, in one transaction. Reports each table once its copy has been verified.
+typedef void CopyReport(const char *table, int64_t rows);
+bool store_copy(const char *folder, const char *url, CopyReport *report, FacedError *error);
 
-// A lock among all the daemons on the database, which ends with its daemon.
+// A lock among all the daemons on the database. It is released if its daemon dies.
 typedef struct StoreLock StoreLock;
 // Waits for it, until `progress` cancels.
 StoreLock *store_lock(Store *store, int64_t key, const FacedProgress *progress, FacedError *error);

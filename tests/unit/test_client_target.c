@@ -1,5 +1,5 @@
 // Which key goes to which URL. Nothing here opens a connection.
-#include "server/cli/target.h"
+#include "server/cli/common/target.h"
 
 #include "core/base/common.h"
 

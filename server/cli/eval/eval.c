@@ -1,20 +1,23 @@
-#include "server/cli/eval/eval.h"
-
+// `faced eval` cross-validates methods on a folder of labelled images, without a daemon. plan.c
+// turns the flags into rows, dataset.c reads the images, core/eval measures each row, and results.c
+// and report.c write the outcome.
 #include "server/base/text.h"
 #include "server/cli/commands.h"
-#include "server/cli/terminal.h"
+#include "server/cli/common/options.h"
+#include "server/cli/common/terminal.h"
+#include "server/cli/eval/report.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { MAX_REPEATS = 1000, MAX_FOLDS = 1000 };
+enum { TABLE, JSON, CSV };
 
 // The flags as given, with their defaults.
 typedef struct {
-    const char *methods, *dims, *format, *keep_repeats;
-    const char *input, *descriptor, *size, *normalize, *metric;
+    const char *methods, *dims, *format, *report, *keep_repeats;
+    const char *input, *descriptor, *size, *normalize, *metric, *models, *network;
     const char *folds, *enroll, *repeats, *seed, *strangers, *false_match_rate;
 } Given;
 
@@ -48,7 +51,7 @@ static bool read_recipe(const CommandLine *line, const Given *given, FacedRecipe
     if (!read_choice(line, "metric", given->metric, faced_metric_names, &metric) ||
         !read_choice(line, "normalize", given->normalize, faced_normalize_names, &normalize))
         return false;
-    if (!eval_parse_dims(given->size, size) || !size[1]) {
+    if (!parse_dims(given->size, size) || !size[1]) {
         flags_complain(line, "--size must be ROWSxCOLUMNS, such as 112x92.");
         return false;
     }
@@ -56,13 +59,12 @@ static bool read_recipe(const CommandLine *line, const Given *given, FacedRecipe
     return true;
 }
 
-static bool read_protocol(const CommandLine *line, const Given *given, Eval *eval) {
-    FacedProtocol *protocol = &eval->protocol;
-    *protocol =
-        (FacedProtocol){.folds = 4,
-                        .repeats = given->enroll ? 4 : 1,
-                        .strangers = 0.25,
-                        .false_match_rate = faced_default_false_match_rate(eval->recipe.input)};
+static bool read_protocol(const CommandLine *line, const Given *given, FacedInput input,
+                          FacedProtocol *protocol) {
+    *protocol = (FacedProtocol){.folds = 4,
+                                .repeats = given->enroll ? 4 : 1,
+                                .strangers = 0.25,
+                                .false_match_rate = faced_default_false_match_rate(input)};
     if (given->folds && given->enroll) {
         flags_complain(line, "Give --folds or --enroll, not both.");
         return false;
@@ -79,20 +81,10 @@ static bool read_protocol(const CommandLine *line, const Given *given, Eval *eva
     return ok;
 }
 
-// `context` names the work.
-static bool draw_bar(void *context, double fraction) {
-    terminal_progress(context, fraction);
+static bool show_progress(void *context, double fraction) {
+    (void)context;
+    terminal_progress("Evaluating", fraction);
     return true;
-}
-
-static bool measure(Eval *eval, FacedError *error) {
-    FacedProgress reading = {draw_bar, "Reading", NULL},
-                  evaluating = {draw_bar, "Evaluating", NULL};
-    bool ok = eval_read_faces(eval, &reading, error) &&
-              faced_evaluate(&eval->recipe, &eval->faces.stack, &eval->protocol, eval->results,
-                             eval->rows, &evaluating, error);
-    terminal_clear_progress();
-    return ok;
 }
 
 static bool cannot_write(const char *name, FacedError *error) {
@@ -100,72 +92,74 @@ static bool cannot_write(const char *name, FacedError *error) {
                       strerror(errno));
 }
 
-static bool print_results(const Eval *eval, FacedError *error) {
-    if (eval->format == EVAL_TABLE)
-        eval_write_table(eval, stdout);
-    else if (eval->format == EVAL_CSV)
-        eval_write_csv(eval, stdout);
-    else if (!eval_write_json(eval, stdout, error))
+static bool evaluate(Evaluation *evaluation, const Given *given, int format, FacedError *error) {
+    Plan *plan = &evaluation->plan;
+    bool ok =
+        dataset_read(&evaluation->dataset, evaluation->folder, &evaluation->recipe,
+                     given->keep_repeats, error) &&
+        faced_evaluate(&evaluation->recipe, &evaluation->dataset.stack, &evaluation->protocol,
+                       plan->results, plan->rows, &(FacedProgress){.report = show_progress}, error);
+    terminal_clear_progress();
+    if (!ok)
         return false;
-    return (!fflush(stdout) && !ferror(stdout)) || cannot_write("the results", error);
+    if (format == TABLE)
+        results_write_table(evaluation, stdout);
+    else if (format == CSV)
+        results_write_csv(evaluation, stdout);
+    else if (!results_write_json(evaluation, stdout, error))
+        return false;
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return cannot_write("the results", error);
+    if (given->report) {
+        FILE *file = fopen(given->report, "we");
+        if (!file)
+            return cannot_write(given->report, error);
+        report_write(evaluation, file);
+        bool spoilt = ferror(file);
+        if (fclose(file) != 0 || spoilt)
+            return cannot_write(given->report, error);
+    }
+    return results_best_row(plan, ANY_SERIES) < plan->rows ||
+           faced_fail(error, FACED_UNUSABLE, "no_results", "%s", plan->results[0].error.message);
 }
 
-static bool save_report(const Eval *eval, FacedError *error) {
-    FILE *file = fopen(eval->report, "we");
-    if (!file)
-        return cannot_write(eval->report, error);
-    eval_write_report(eval, file);
-    bool spoilt = ferror(file);
-    return (!fclose(file) && !spoilt) || cannot_write(eval->report, error);
-}
-
-static bool evaluate(Eval *eval, FacedError *error) {
-    return measure(eval, error) && print_results(eval, error) &&
-           (!eval->report || save_report(eval, error)) &&
-           (eval_best_row(eval, NULL) < eval->rows ||
-            faced_fail(error, FACED_UNUSABLE, "no_results", "%s", eval->results[0].error.message));
-}
-
-static bool load_network(Eval *eval, FacedNetworks **networks, FacedError *error) {
-    if (eval->recipe.input != FACED_INPUT_PHOTO)
-        return true;
-    *networks = faced_networks_new(eval->models, NULL, error);
-    eval->recipe.network = *networks ? faced_networks_get(*networks, eval->network, error) : NULL;
-    return eval->recipe.network;
-}
-
-static int run(const CommandLine *line, const Given *given, Eval *eval) {
+static int run(const CommandLine *line, const Given *given) {
     static const char *const formats[] = {"table", "json", "csv", NULL};
-    int format = EVAL_TABLE, status = EXIT_SUCCESS;
+    static Evaluation evaluation; // too large for the stack
+    FacedRecipe *recipe = &evaluation.recipe;
+    Plan *plan = &evaluation.plan;
+    int format = TABLE, status = EXIT_SUCCESS;
     if (!read_choice(line, "format", given->format, formats, &format) ||
-        !read_recipe(line, given, &eval->recipe) || !read_protocol(line, given, eval))
+        !read_recipe(line, given, recipe) ||
+        !read_protocol(line, given, recipe->input, &evaluation.protocol))
         return EXIT_USAGE;
-    eval->folder = line->arguments[0];
-    eval->format = format;
-    eval->keep_repeats = given->keep_repeats;
+    evaluation.folder = line->arguments[0];
     // A report plots accuracy against dimension, which takes more than one.
-    const char *dims = given->dims ? given->dims : eval->report ? "2,4,8,16,auto" : "auto";
+    const char *dims = given->dims ? given->dims : given->report ? "2,4,8,16,auto" : "auto";
     FacedError error;
     FacedNetworks *networks = NULL;
-    bool loaded = load_network(eval, &networks, &error);
-    if (loaded && (!faced_recipe_check(&eval->recipe, &error) ||
-                   !eval_plan(eval, given->methods, dims, &error))) {
+    if (recipe->input == FACED_INPUT_PHOTO &&
+        (networks = faced_networks_new(given->models, NULL, &error)))
+        recipe->network = faced_networks_get(networks, given->network, &error);
+    bool loaded = recipe->input != FACED_INPUT_PHOTO || recipe->network;
+    if (loaded && (!faced_recipe_check(recipe, &error) ||
+                   !plan_make(plan, given->methods, dims, faced_recipe_shape(recipe), &error))) {
         status = flags_complain(line, "%s", error.message);
-    } else if (!loaded || !evaluate(eval, &error)) {
+    } else if (!loaded || !evaluate(&evaluation, given, format, &error)) {
         fprintf(stderr, "faced eval: %s\n", error.message);
         status = EXIT_FAILURE;
     }
-    for (size_t row = 0; row < eval->rows; row++)
-        faced_result_free(&eval->results[row]);
-    eval_faces_free(&eval->faces);
+    for (size_t row = 0; row < plan->rows; row++)
+        faced_result_free(&plan->results[row]);
+    dataset_free(&evaluation.dataset);
     faced_networks_free(networks);
     return status;
 }
 
 int command_eval(int argc, char **argv) {
-    static Eval eval; // too large for the stack
-    eval.models = getenv("FACED_MODELS") ? getenv("FACED_MODELS") : "models";
-    Given given = {.methods = "default,all", .size = "112x92"};
+    Given given = {.methods = "default,all", .size = "112x92", .models = "models"};
+    if (getenv("FACED_MODELS"))
+        given.models = getenv("FACED_MODELS");
     const Flag flags[] = {
         {"methods", "LIST", "such as pca,2dlda:whiten,lica:dims=20 (default,all)", &given.methods},
         {"dims", "LIST", "such as 10,20,12x8 (auto; with --report, 2,4,8,16,auto)", &given.dims},
@@ -182,10 +176,10 @@ int command_eval(int argc, char **argv) {
         {"size", "RxC", "that faces are resized to (112x92)", &given.size},
         {"normalize", "HOW", "none or mean (none)", &given.normalize},
         {"metric", "NAME", "euclidean or cosine", &given.metric},
-        {"models", "DIR", "the model files, for photos (FACED_MODELS, or models)", &eval.models},
-        {"network", "NAME", "the recognition network, for photos", &eval.network},
+        {"models", "DIR", "the model files, for photos (FACED_MODELS, or models)", &given.models},
+        {"network", "NAME", "the recognition network, for photos", &given.network},
         {"format", "NAME", "table, json or csv (table)", &given.format},
-        {"report", "FILE", "also write an HTML page with plots", &eval.report},
+        {"report", "FILE", "also write an HTML page with plots", &given.report},
     };
     CommandLine line = {.usage = "eval FOLDER",
                         .description = "Compares methods on labelled images, without a server.\n"
@@ -195,5 +189,5 @@ int command_eval(int argc, char **argv) {
                         .min_arguments = 1,
                         .max_arguments = 1};
     int status;
-    return flags_parse(&line, argc, argv, &status) ? run(&line, &given, &eval) : status;
+    return flags_parse(&line, argc, argv, &status) ? run(&line, &given) : status;
 }

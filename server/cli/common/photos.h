@@ -5,27 +5,20 @@
 
 typedef struct {
     char *path;
-    char *folder; // the name of the one that it is in, at the first level; NULL above that
+    char *folder; // the name of the first-level folder that it is in, or NULL
 } Photo;
 
 // All zeros is an empty list.
 typedef struct {
-    FacedBuffer list; // of Photo
-    size_t strays;    // other files, which were passed over
+    Photo *list;
+    size_t count;
+    size_t strays; // other files, which were passed over
 } Photos;
 
 // Adds a file, or the images anywhere in a folder in order of name. What cannot be read is added
 // too, so that reading it says why.
 bool photos_add(Photos *photos, const char *path, FacedError *error);
 void photos_free(Photos *photos);
-
-static inline size_t photos_count(const Photos *photos) {
-    return photos->list.size / sizeof(Photo);
-}
-
-static inline const Photo *photos_at(const Photos *photos, size_t index) {
-    return (const Photo *)photos->list.data + index;
-}
 
 // Replaces what `contents` holds. A failure that is the file's fault is FACED_UNUSABLE.
 bool photo_read(const char *path, FacedBuffer *contents, FacedError *error);

@@ -1,3 +1,5 @@
+// The table of the program's commands. This folder has a file for each command, or for a few of one
+// kind, and common/ has what they share. One that calls the daemon is a RemoteCommand (remote.h).
 #include "server/cli/commands.h"
 
 const Command commands[] = {
@@ -5,10 +7,10 @@ const Command commands[] = {
     {"enroll", "enrol a folder of images, with a folder for each person", command_enroll},
     {"identify", "say who is in images", command_identify},
     {"train", "train a collection's model", command_train},
-    {"collections", "list, create and delete collections", command_collections},
-    {"people", "list and delete people", command_people},
-    {"conflicts", "list faces that are poor or under the wrong name", command_conflicts},
-    {"keys", "list, create and revoke keys", command_keys},
+    {"collections", "list, create and delete collections", command_manage},
+    {"people", "list and delete people", command_manage},
+    {"conflicts", "list faces that are poor or under the wrong name", command_manage},
+    {"keys", "list, create and revoke keys", command_manage},
     {"backup", "save a copy of the database", command_backup},
     {"copy", "copy a data folder into PostgreSQL", command_copy},
     {"import", "copy the people and photos of a CompreFace server", command_import},

@@ -1,4 +1,4 @@
-#include "server/cli/target.h"
+#include "server/cli/common/target.h"
 
 #include "server/base/names.h"
 #include "server/base/text.h"
@@ -87,37 +87,6 @@ static bool take_key(Target *target, const char *text, FacedError *error) {
     return true;
 }
 
-// What a running daemon has left in its data folder.
-typedef struct {
-    const char *folder;
-    char url[300], key[300]; // empty if there is none
-    Address address;
-    bool private; // it belongs to another user
-} Local;
-
-static bool read_local(Local *local, FacedError *error) {
-    errno = 0;
-    folder_read_line(local->folder, URL_FILE, local->url, sizeof local->url);
-    local->private = errno == EACCES;
-    folder_read_line(local->folder, "admin.key", local->key, sizeof local->key);
-    return !*local->url || parse_address(local->url, &local->address, error);
-}
-
-static bool explain_missing_key(const Target *target, const Local *local, FacedError *error) {
-    if (*local->url || !target->local)
-        return faced_fail(error, FACED_UNAUTHENTICATED, "no_key",
-                          "Set FACED_KEY to a key of the daemon at %.200s.", target->url);
-    if (local->private)
-        return faced_fail(error, FACED_UNAUTHENTICATED, "no_key",
-                          "Only its owner can read the key in %.200s. Run this as that user, or "
-                          "set FACED_URL and FACED_KEY.",
-                          local->folder);
-    return faced_fail(error, FACED_UNAVAILABLE, "unreachable",
-                      "No daemon is running on the data folder %.200s. Start one with `faced "
-                      "serve`, name its folder with --data, or set FACED_URL and FACED_KEY.",
-                      local->folder);
-}
-
 static void set_url(Target *target, const Address *address) {
     snprintf(target->url, sizeof target->url, "%s://%s:%s%s", address->scheme, address->host,
              address->port, address->path);
@@ -125,25 +94,44 @@ static void set_url(Target *target, const Address *address) {
 
 static bool choose(const TargetFlags *flags, const Settings *settings, Target *target,
                    FacedError *error) {
-    Local local = {.folder = data_folder(flags, settings)};
-    const char *url = flags->url ? flags->url : variable("FACED_URL");
-    Address address;
-    if (!read_local(&local, error) || !parse_address(url          ? url
-                                                     : *local.url ? local.url
-                                                                  : settings->http.listen,
-                                                     &address, error))
+    // A running daemon leaves its URL and its key in its data folder.
+    const char *folder = data_folder(flags, settings);
+    char local_url[300], local_key[300];
+    errno = 0;
+    folder_read_line(folder, URL_FILE, local_url, sizeof local_url);
+    const bool running = *local_url, private = errno == EACCES;
+    folder_read_line(folder, "admin.key", local_key, sizeof local_key);
+
+    const char *given_url = flags->url ? flags->url : variable("FACED_URL");
+    const char *default_url = running ? local_url : settings->http.listen;
+    Address local, address;
+    if ((running && !parse_address(local_url, &local, error)) ||
+        !parse_address(given_url ? given_url : default_url, &address, error))
         return false;
     set_url(target, &address);
-    bool is_ours = *local.url && is_same_daemon(&address, &local.address);
+    bool is_ours = running && is_same_daemon(&address, &local);
     target->local = is_ours || is_loopback(&address);
-    target->announced = is_ours && !url;
+    target->announced = is_ours && !given_url;
 
     const char *key = variable("FACED_KEY");
-    if (!key && (*local.url ? is_ours : target->local))
+    if (!key && (running ? is_ours : target->local))
         key = settings->service.admin_key;
-    if (!key && is_ours && *local.key)
-        key = local.key;
-    return key ? take_key(target, key, error) : explain_missing_key(target, &local, error);
+    if (!key && is_ours && *local_key)
+        key = local_key;
+    if (key)
+        return take_key(target, key, error);
+    if (running || !target->local)
+        return faced_fail(error, FACED_UNAUTHENTICATED, "no_key",
+                          "Set FACED_KEY to a key of the daemon at %.200s.", target->url);
+    if (private)
+        return faced_fail(error, FACED_UNAUTHENTICATED, "no_key",
+                          "Only its owner can read the key in %.200s. Run this as that user, or "
+                          "set FACED_URL and FACED_KEY.",
+                          folder);
+    return faced_fail(error, FACED_UNAVAILABLE, "unreachable",
+                      "No daemon is running on the data folder %.200s. Start one with `faced "
+                      "serve`, name its folder with --data, or set FACED_URL and FACED_KEY.",
+                      folder);
 }
 
 bool target_find(const TargetFlags *flags, Target *target, FacedError *error) {

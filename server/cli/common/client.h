@@ -1,20 +1,26 @@
-// Calls the API, on libcurl. A client keeps its connection, and belongs to one thread.
+// An HTTP client for the daemon's API, or for CompreFace's, on libcurl.
 #pragma once
 
 #include "core/base/common.h"
-#include "server/cli/target.h"
+#include "server/cli/common/target.h"
 #include "server/http/http.h"
 
 #include <cjson/cJSON.h>
+#include <curl/curl.h>
 #include <stdio.h>
 
-typedef struct Client Client;
+// Starts as zeros but for `target`, which it borrows. It connects at the first call, keeps the
+// connection until client_close(), and belongs to one thread.
+typedef struct {
+    const Target *target;
+    CURL *curl;
+    char code[64]; // of the last refusal
+} Client;
 
 typedef struct {
     const char *method;
     const char *path[5];        // the segments after /v1, not yet escaped; NULL ends them
     const HttpParameter *query; // ended by one without a name; may be NULL
-    const char *cursor;         // of a list's next page
     const char *content_type;   // NULL if there is no body
     FacedBytes body;
     FILE *download;                 // takes the body of a successful reply, in place of JSON
@@ -22,16 +28,11 @@ typedef struct {
     void *context;
 } ClientRequest;
 
-// The target must outlive the client.
-Client *client_open(const Target *target, FacedError *error);
-void client_close(Client *client);
-
 // The caller deletes `*reply`; `reply` may be NULL. A refusal gives the daemon's own message, and
 // a code that lives until the next call. No answer at all gives "unreachable". A busy daemon is
-// asked again a few times.
+// asked again a few times. Redirects are not followed, so the key goes to the target alone.
 bool client_call(Client *client, const ClientRequest *request, cJSON **reply, FacedError *error);
-// The array called `name`, gathered from every page. The caller deletes it.
-cJSON *client_list(Client *client, ClientRequest request, const char *name, FacedError *error);
+void client_close(Client *client);
 
 // Members of a reply. What is missing, or of another type, reads as NULL, "" or NaN.
 static inline cJSON *member(const cJSON *object, const char *name) {

@@ -1,7 +1,6 @@
-// The tables and their columns come from SQLite's catalogue, so a new one needs no code here. Rows
-// come back from PostgreSQL in another order, so a table's checksum is the sum of its rows' hashes.
-#include "server/store/postgres_copy.h"
-
+// Copies a SQLite database into PostgreSQL, and verifies the copy by reading it back. The tables
+// and their columns come from SQLite's catalogue, so a new one needs no code here. Rows come back
+// in another order, so a table's checksum is the sum of its rows' hashes.
 #include "server/base/names.h"
 #include "server/store/db.h"
 
@@ -10,7 +9,7 @@
 
 enum { MAX_TABLES = 32, MAX_COLUMNS = 64, NAME_SIZE = 64, SQL_SIZE = 2048 };
 
-// Drivers know a statement by its address, so these last as long as the connections.
+// Drivers cache a statement by its address, so these must outlive the connections.
 typedef struct {
     char name[NAME_SIZE], select[SQL_SIZE], insert[SQL_SIZE];
     int columns;
@@ -21,17 +20,15 @@ typedef struct {
     uint64_t sum;
 } Checksum;
 
-// Oldest first, which puts each after those that it refers to.
+// In the order of creation, which puts each table after those that it refers to.
 static size_t list_tables(Db *source, Table *tables) {
-    db_query_values(source,
-                    "SELECT t.name, count(*), "
-                    "'SELECT ' || group_concat(c.name) || ' FROM ' || t.name, "
-                    "'INSERT INTO ' || t.name || ' (' || group_concat(c.name) || ') VALUES (' || "
-                    "group_concat('?' || (c.cid + 1)) || ')' "
-                    "FROM sqlite_schema t, pragma_table_info(t.name) c "
-                    "WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' "
-                    "GROUP BY t.rowid ORDER BY t.rowid",
-                    NULL, 0);
+    db_query(source, "SELECT t.name, count(*), "
+                     "'SELECT ' || group_concat(c.name) || ' FROM ' || t.name, "
+                     "'INSERT INTO ' || t.name || ' (' || group_concat(c.name) || ') VALUES (' || "
+                     "group_concat('?' || (c.cid + 1)) || ')' "
+                     "FROM sqlite_schema t, pragma_table_info(t.name) c "
+                     "WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' "
+                     "GROUP BY t.rowid ORDER BY t.rowid");
     size_t count = 0;
     for (; db_next(source); count++) {
         if (count == MAX_TABLES || db_integer(source, 1) > MAX_COLUMNS) {
@@ -67,33 +64,24 @@ static bool run(Db *db, const char *sql) {
     return db_ok(db) && db_check(db, db->driver->script(db->connection, sql, db->error));
 }
 
-static Checksum write_table(Db *source, Db *target, const Table *table) {
-    Checksum checksum = {0};
+static void copy_table(Db *source, Db *target, const Table *table, CopyReport *report) {
+    Checksum written = {0}, found = {0};
     SqlValue row[MAX_COLUMNS];
-    db_query_values(source, table->select, NULL, 0);
+    db_query(source, table->select);
     while (db_ok(target) && db_next(source)) {
-        read_row(source, table, row, &checksum);
+        read_row(source, table, row, &written);
         db_query_values(target, table->insert, row, table->columns);
     }
     db_check(target, db_ok(source));
-    return checksum;
-}
 
-static Checksum read_back(Db *target, const Table *table) {
+    // Through a cursor, since libpq would hold the whole table in memory.
     char declare[2 * SQL_SIZE];
     snprintf(declare, sizeof declare, "DECLARE copied CURSOR FOR %s", table->select);
     run(target, declare);
-    Checksum checksum = {0};
-    SqlValue row[MAX_COLUMNS];
-    for (int64_t before = -1; checksum.rows > before && run(target, "FETCH 256 FROM copied");)
-        for (before = checksum.rows; db_next(target);)
-            read_row(target, table, row, &checksum);
+    for (int64_t before = -1; found.rows > before && run(target, "FETCH 256 FROM copied");)
+        for (before = found.rows; db_next(target);)
+            read_row(target, table, row, &found);
     run(target, "CLOSE copied");
-    return checksum;
-}
-
-static void copy_table(Db *source, Db *target, const Table *table, CopyReport report) {
-    Checksum written = write_table(source, target, table), found = read_back(target, table);
     if (written.rows != found.rows || written.sum != found.sum)
         db_fail(target, FACED_INTERNAL, "copy_differs",
                 "The table %s reads back differently, so nothing has been copied. Look for "
@@ -103,7 +91,7 @@ static void copy_table(Db *source, Db *target, const Table *table, CopyReport re
         report(table->name, found.rows);
 }
 
-static void copy_tables(Db *source, Db *target, Table *tables, CopyReport report) {
+static void copy_tables(Db *source, Db *target, Table *tables, CopyReport *report) {
     if (target->sequence != 1)
         db_fail(target, FACED_CONFLICT, "database_not_empty",
                 "The PostgreSQL database is in use already. Copy into a new one.");
@@ -113,12 +101,11 @@ static void copy_tables(Db *source, Db *target, Table *tables, CopyReport report
         copy_table(source, target, &tables[i], report);
     db_check(target, db_ok(source));
     run(target, "ANALYZE faces");
-    db_query_values(target, "SELECT next_id FROM state", NULL, 0);
-    if (db_next(target))
-        target->next_id = db_integer(target, 0);
+    // The commit writes this counter back, and must not undo the copied one.
+    target->next_id = db_scalar(target, "SELECT next_id FROM state");
 }
 
-bool store_copy(const char *folder, const char *url, CopyReport report, FacedError *error) {
+bool store_copy(const char *folder, const char *url, CopyReport *report, FacedError *error) {
     Table *tables = calloc(MAX_TABLES, sizeof *tables);
     if (!tables)
         return faced_out_of_memory(error);

@@ -1,4 +1,4 @@
-#include "server/cli/photos.h"
+#include "server/cli/common/photos.h"
 
 #include "core/base/file.h"
 #include "core/image/image.h"
@@ -48,25 +48,13 @@ static bool keep(Photos *photos, const FTSENT *entry, FacedError *error) {
     while (top->fts_level > 1)
         top = top->fts_parent;
     bool in_folder = top != entry || entry->fts_info == FTS_DNR;
-    Photo photo = {strdup(entry->fts_path), in_folder ? strdup(top->fts_name) : NULL};
-    if (photo.path && (photo.folder || !in_folder) &&
-        faced_buffer_append(&photos->list, &photo, sizeof photo, error))
-        return true;
-    free(photo.path);
-    free(photo.folder);
-    return faced_out_of_memory(error);
-}
-
-static bool visit(Photos *photos, FTS *walk, FTSENT *entry, FacedError *error) {
-    bool is_litter = entry->fts_level > FTS_ROOTLEVEL && matches(LITTER, entry->fts_name);
-    if (entry->fts_info == FTS_D && is_litter)
-        fts_set(walk, entry, FTS_SKIP);
-    if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
-        return true;
-    if (!is_litter && !is_stray(entry))
-        return keep(photos, entry, error);
-    photos->strays++;
-    return true;
+    Photo *list = reallocarray(photos->list, photos->count + 1, sizeof *list);
+    if (!list)
+        return faced_out_of_memory(error);
+    photos->list = list;
+    Photo *photo = &list[photos->count++];
+    *photo = (Photo){strdup(entry->fts_path), in_folder ? strdup(top->fts_name) : NULL};
+    return (photo->path && (photo->folder || !in_folder)) || faced_out_of_memory(error);
 }
 
 // 2.jpg comes before 10.jpg.
@@ -83,18 +71,27 @@ bool photos_add(Photos *photos, const char *path, FacedError *error) {
         return faced_fail(error, FACED_INVALID, "unreadable", "Cannot read %s: %s.", path,
                           strerror(errno));
     bool ok = true;
-    for (FTSENT *entry; ok && (entry = fts_read(walk));)
-        ok = visit(photos, walk, entry, error);
+    for (FTSENT *entry; ok && (entry = fts_read(walk));) {
+        bool is_litter = entry->fts_level > FTS_ROOTLEVEL && matches(LITTER, entry->fts_name);
+        if (entry->fts_info == FTS_D && is_litter)
+            fts_set(walk, entry, FTS_SKIP);
+        if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP) // entering or leaving a folder
+            continue;
+        if (is_litter || is_stray(entry))
+            photos->strays++;
+        else
+            ok = keep(photos, entry, error);
+    }
     fts_close(walk);
     return ok;
 }
 
 void photos_free(Photos *photos) {
-    for (size_t i = 0; i < photos_count(photos); i++) {
-        free(photos_at(photos, i)->path);
-        free(photos_at(photos, i)->folder);
+    for (size_t i = 0; i < photos->count; i++) {
+        free(photos->list[i].path);
+        free(photos->list[i].folder);
     }
-    faced_buffer_free(&photos->list);
+    free(photos->list);
 }
 
 bool photo_read(const char *path, FacedBuffer *contents, FacedError *error) {

@@ -1,4 +1,5 @@
-// Which daemon a command talks to, and with which key. Reads the environment, so one thread only.
+// The target of a command: which daemon it talks to, and with which key. Reads the environment, so
+// one thread only.
 #pragma once
 
 #include "core/base/error.h"

@@ -1,0 +1,21 @@
+// The commands' output. Names and paths come from others, so any character that would control a
+// terminal is written as a \u escape, which also keeps JSON valid. One thread only.
+#pragma once
+
+#include "core/base/bytes.h"
+
+#include <cjson/cJSON.h>
+#include <stdio.h>
+
+// Writes one line, in place of the progress bar if that is showing.
+void terminal_line(FILE *stream, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// On one line of stdout.
+bool terminal_json(const cJSON *value, FacedError *error);
+
+// Both do nothing unless stderr is a terminal.
+void terminal_progress(const char *work, double fraction);
+void terminal_clear_progress(void);
+
+// Prints an array of JSON objects on stdout, with a column for each of the members in `columns`,
+// which ends with NULL. A member that is missing or empty shows as "-".
+void terminal_table(const cJSON *rows, const char *const *columns);
