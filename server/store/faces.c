@@ -11,6 +11,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define SELECT_FACES                                                                               \
     "SELECT f.id, f.person_id, f.uuid, f.created_at, p.name, f.enrolled_by "                       \
     "FROM faces f JOIN people p ON p.id = f.person_id "
+#define SELECT_SAMPLES "SELECT face_id, fingerprint, landmarks, floats, crop FROM samples "
+#define PAGE "AND f.id > ?2 ORDER BY f.id LIMIT ?3"
 
 static SqlValue sql_buffer(const FacedBuffer *buffer) {
     return sql_blob(buffer->data, buffer->size);
@@ -43,10 +45,9 @@ bool store_find_face(Db *db, int64_t collection, const char *uuid, FaceRecord *f
 }
 
 bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord *face) {
-    if (store_find_face(db, collection, uuid, face))
-        return true;
-    db_fail(db, FACED_NOT_FOUND, "face_not_found", "The collection has no face with that id.");
-    return false;
+    return store_find_face(db, collection, uuid, face) ||
+           db_fail(db, FACED_NOT_FOUND, "face_not_found",
+                   "The collection has no face with that id.");
 }
 
 // Each row is a position, a folded name, a name and a digest.
@@ -81,12 +82,28 @@ void store_find_uploads(Db *db, int64_t collection, Upload *uploads, size_t coun
     }
 }
 
+// Whether the collection's next faces are the person's often enough to fill a page soon.
+static bool lie_close(Db *db, int64_t collection, int64_t person, int64_t after, int limit) {
+    enum { MAX_SPREAD = 64 };
+    return db_run(db,
+                  "SELECT 1 FROM (SELECT person_id FROM faces WHERE collection_id = ?1 AND id > ?2 "
+                  "ORDER BY id LIMIT ?3 * ?5) f WHERE person_id = ?4 LIMIT 1 OFFSET ?3 - 1",
+                  sql_integer(collection), sql_integer(after), sql_integer(limit),
+                  sql_integer(person), sql_integer(MAX_SPREAD));
+}
+
+// No index holds one person's faces in the order of their ids, and sorting them for every page
+// takes quadratic time. So later pages walk the collection's index where that is quick; the "+ 0"
+// keeps the planner off the person's.
 void store_list_faces(Db *db, int64_t collection, int64_t person, int64_t after, int limit) {
-    db_query(db,
-             person ? SELECT_FACES "WHERE f.person_id = ?1 AND f.id > ?2 ORDER BY f.id LIMIT ?3"
-                    : SELECT_FACES
-                 "WHERE f.collection_id = ?1 AND f.id > ?2 ORDER BY f.id LIMIT ?3",
-             sql_integer(person ? person : collection), sql_integer(after), sql_integer(limit));
+    const char *sql = SELECT_FACES "WHERE f.person_id = ?4 " PAGE;
+    if (!person)
+        sql = SELECT_FACES "WHERE f.collection_id = ?1 " PAGE;
+    else if (after && lie_close(db, collection, person, after, limit))
+        sql = SELECT_FACES "WHERE f.collection_id = ?1 AND f.person_id + 0 = ?4 " PAGE;
+    SqlValue values[] = {sql_integer(collection), sql_integer(after), sql_integer(limit),
+                         sql_integer(person)};
+    db_query_values(db, sql, values, person ? 4 : 3);
 }
 
 int64_t store_add_face(Db *db, int64_t collection, const FaceRecord *face, const FaceDigest *digest,
@@ -144,8 +161,6 @@ static void read_buffer(Db *db, int column, FacedBuffer *buffer) {
     db_check(db, faced_buffer_append(buffer, blob.data, blob.size, db->error));
 }
 
-#define SELECT_SAMPLES "SELECT face_id, fingerprint, landmarks, floats, crop FROM samples "
-
 bool store_next_sample(Db *db, int64_t *face, FacedSample *sample) {
     if (!db_next(db))
         return false;
@@ -163,9 +178,7 @@ bool store_sample(Db *db, int64_t face, FacedSample *sample) {
 }
 
 void store_list_samples(Db *db, int64_t collection, int64_t after, int limit) {
-    db_query(db,
-             SELECT_SAMPLES "JOIN faces f ON f.id = face_id "
-                            "WHERE f.collection_id = ?1 AND f.id > ?2 ORDER BY f.id LIMIT ?3",
+    db_query(db, SELECT_SAMPLES "JOIN faces f ON f.id = face_id WHERE f.collection_id = ?1 " PAGE,
              sql_integer(collection), sql_integer(after), sql_integer(limit));
 }
 

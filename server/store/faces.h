@@ -6,7 +6,7 @@
 #include "server/base/names.h"
 #include "server/store/store.h"
 
-// Tells one upload from another.
+// A hash of an uploaded file, by which a repeated upload is recognised.
 typedef struct {
     uint8_t bytes[16];
 } FaceDigest;
@@ -25,17 +25,17 @@ bool store_require_face(Db *db, int64_t collection, const char *uuid, FaceRecord
 typedef struct {
     const PersonName *name;
     FaceDigest digest;
-    int64_t person; // of that name, or 0
-    bool known;     // they have a face from this upload:
-    FacedFaceId face;
+    int64_t person;   // the id of the person with that name, or 0
+    bool known;       // whether they already have a face with that digest
+    FacedFaceId face; // which one, if so
 } Upload;
 
-// One query for several, since each may cost a round trip.
 enum { UPLOADS_AT_ONCE = 16 };
-// Takes the name and digest of each, and fills in the rest.
+// Takes the name and digest of up to that many, and fills in the rest with a single query.
 void store_find_uploads(Db *db, int64_t collection, Upload *uploads, size_t count);
 
-// Oldest first, from the one after the id `after`; of one person, or of all for 0.
+// Oldest first, from the one after the id `after`; of one person, or of all for 0. With `after` at
+// 0 it reads all of a person's faces to sort them, so go through many by moving `after` on.
 void store_list_faces(Db *db, int64_t collection, int64_t person, int64_t after, int limit);
 bool store_next_face(Db *db, FaceRecord *face);
 
