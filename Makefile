@@ -1,6 +1,8 @@
 # `make help` lists the targets. Each file in config/make adds those of one topic.
 
-VERSION := 0.1.0
+defined_in_header = $(shell sed -n 's/^.define $1 "*\([0-9.]*\)"*$$/\1/p' core/faced.h)
+VERSION := $(call defined_in_header,FACED_VERSION)
+SONAME := libfaced.so.$(call defined_in_header,FACED_API_VERSION)
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -23,7 +25,7 @@ sanitize_thread := -fsanitize=thread
 hardening := -fstack-protector-strong $(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 # Dependencies' headers count as system headers, so that only our own code is warned about.
 library_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1 2>/dev/null))
-PREPROCESS = -std=gnu11 -D_GNU_SOURCE -DFACED_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS) \
+PREPROCESS = -std=gnu11 -D_GNU_SOURCE -I. $(LIBRARY_FLAGS) \
 	$(if $(SANITIZE),-DFACED_SANITIZED) $(FEATURE_FLAGS) $(CPPFLAGS)
 COMPILE = $(CC) $(PREPROCESS) -Wall -Wextra -Werror -Wshadow -Wvla -pthread -fno-math-errno \
 	$(hardening) $(sanitize_$(SANITIZE)) $(CFLAGS)
@@ -58,6 +60,8 @@ $(BUILD)/faced: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/libf
 	@echo "linking $@"
 	@$(LINK) -o $@ -Wl,--whole-archive $^ -Wl,--no-whole-archive $(SERVER_LINK)
 
+# The shared library exports only what faced.h declares. Our own programs link the archive.
+$(call objects,$(CORE_SOURCES)): OBJECT_FLAGS := -fPIC -fvisibility=hidden
 $(BUILD)/libfaced.a: $(call objects,$(CORE_SOURCES))
 $(BUILD)/libserver.a: $(call objects,$(SERVER_SOURCES)) $(BUILD)/embedded.o
 $(BUILD)/%.a:
@@ -74,7 +78,7 @@ supported-system:
 $(BUILD)/objects/%.o: %.c | supported-system
 	@mkdir -p $(@D)
 	@echo "compiling $<"
-	@$(COMPILE) -MMD -MP -c -o $@ $<
+	@$(COMPILE) $(OBJECT_FLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/embedded.o: config/embed.sh $(EMBEDDED)
 	@mkdir -p $(@D)

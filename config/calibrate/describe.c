@@ -41,13 +41,10 @@ static void describe(const FacedRecipe *recipe, FacedBytes file) {
 
 int main(int count, char **arguments) {
     FacedError error = {.message = "Usage: describe MODELS NETWORK"};
-    FacedNetworks *networks = count == 3 ? faced_networks_new(arguments[1], NULL, &error) : NULL;
-    const FacedRecipe recipe = {
-        .input = FACED_INPUT_PHOTO,
-        .descriptor = FACED_DESCRIPTOR_NETWORK,
-        .network = networks ? faced_networks_get(networks, arguments[2], &error) : NULL};
+    FacedNetworks *networks = count == 3 ? faced_networks_new(arguments[1], "Check MODELS and the manifest.", NULL, &error) : NULL;
+    FacedRecipe recipe = faced_default_recipe(FACED_INPUT_PHOTO);
     FacedBuffer file = {0};
-    bool ok = recipe.network;
+    bool ok = networks && faced_recipe_load_networks(&recipe, networks, arguments[2], &error);
     for (uint32_t size; ok && fread(&size, sizeof size, 1, stdin);)
         if ((ok = faced_buffer_reserve(&file, size + 1UL, &error)))
             describe(&recipe, (FacedBytes){file.data, fread(file.data, 1, size, stdin)});

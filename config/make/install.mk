@@ -10,10 +10,8 @@ own_runtime = $(if $(filter $(abspath $(RUNTIME))/%,$(runtime_folder)), \
 	$(wildcard $(RUNTIME)/lib/*.so.[0-9]))
 model_files := yunet_n_dynamic.onnx sface.onnx sface.ini
 ready_models = $(wildcard $(model_files:%=$(MODELS)/%))
-public_headers = $(filter-out core/faced.h,$(filter core/%.h,$(shell $(CC) -MM -I. core/faced.h)))
 # Link flags whose rpath does not name the build folder.
 relocated = $(subst :$(runtime_folder),,$1)
-library_link = $(subst '$$ORIGIN/../lib/faced',$${libdir}/faced,$(call relocated,$(CORE_LINK_EXTRA)))
 
 fill_in = sed -e 's|@PREFIX@|$(PREFIX)|g' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g' \
 	-e 's|@MODELS@|$(installed_models)|g' -e 's|@VERSION@|$(VERSION)|g'
@@ -51,18 +49,16 @@ install-program: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/lib
 	@[ -e $(installed_ini) ] || sed -f config/install/service-settings.sed config/faced.ini | \
 		$(fill_in) | $(call put,644,$(installed_ini))
 
-install-library: $(BUILD)/libfaced.a
-	@install -D -m 644 -t $(to_prefix)/lib $<
-	@strip --strip-debug $(to_prefix)/lib/libfaced.a
-	@install -D -m 644 -t $(to_prefix)/include/faced core/faced.h
-	@for header in $(public_headers); do \
-		install -D -m 644 $$header $(to_prefix)/include/faced/$$header || exit; done
-	@$(fill_in) -e 's|@REQUIRES@|$(CORE_LIBRARIES)|' -e 's|@LIBS@|$(library_link)|' \
-		config/install/faced.pc | $(call put,644,$(to_prefix)/lib/pkgconfig/faced.pc)
+install-library: $(call objects,$(CORE_SOURCES))
+	@umask 022 && mkdir -p $(to_prefix)/lib && $(LINK) -s -shared -Wl,-soname,$(SONAME),-z,defs \
+		-o $(to_prefix)/lib/$(SONAME) $^ $(call relocated,$(CORE_LINK))
+	@ln -sf $(SONAME) $(to_prefix)/lib/libfaced.so
+	@install -D -m 644 -t $(to_prefix)/include core/faced.h
+	@$(fill_in) config/install/faced.pc | $(call put,644,$(to_prefix)/lib/pkgconfig/faced.pc)
 
 uninstall: ## remove what `make install` put there; settings, data and added models stay
-	rm -rf $(addprefix $(to_prefix)/,bin/faced bin/faced-models include/faced lib/faced \
-		lib/libfaced.a lib/pkgconfig/faced.pc lib/systemd/system/faced.service \
+	rm -rf $(addprefix $(to_prefix)/,bin/faced bin/faced-models include/faced.h lib/faced \
+		lib/libfaced.so lib/$(SONAME) lib/pkgconfig/faced.pc lib/systemd/system/faced.service \
 		lib/sysusers.d/faced.conf share/man/man1/faced.1 share/faced/get-models \
 		$(model_files:%=share/faced/models/%))
 	@[ ! -d $(to_prefix)/share/faced ] || find $(to_prefix)/share/faced -type d -empty -delete

@@ -1,9 +1,9 @@
 // Runs of bytes, borrowed and owned. A buffer belongs to one thread at a time.
 #pragma once
 
+#include "core/base/common.h"
 #include "core/base/error.h"
 
-#include <stddef.h>
 #include <stdint.h>
 
 // A view of memory that someone else owns.
@@ -30,3 +30,7 @@ static inline FacedBytes faced_buffer_bytes(const FacedBuffer *buffer) {
 
 // Copies `size` bytes off the front of `bytes`. False, with nothing taken, if there are fewer.
 bool faced_bytes_take(FacedBytes *bytes, void *destination, size_t size);
+
+// Replaces what `contents` holds, reading to the end so that a pipe will do. A failure that is the
+// file's fault is FACED_UNUSABLE, and its message does not name the file.
+bool faced_read_file(const char *path, int max_megabytes, FacedBuffer *contents, FacedError *error);

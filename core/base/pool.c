@@ -1,6 +1,6 @@
-// A round of work may last only microseconds, less than it takes to wake a thread. So a thread that
-// runs out of tasks watches for a moment before it sleeps.
-// A caller never waits for a helper to arrive, only for the tasks that helpers have begun.
+// One parallel loop, a "round" here, may last only microseconds, which is less than it takes to wake
+// a thread. So a thread that runs out of tasks spins for a moment before it sleeps. A caller never
+// waits for a helper to arrive, only for the tasks that helpers have begun.
 #include "core/base/pool.h"
 
 #include "core/base/common.h"
@@ -11,10 +11,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-// A helper watches for a few hundred microseconds, and yields its core as it does. A caller watches
-// for about sixty, and must not yield: on a busy machine that would cost a time slice in each
-// round.
-enum { HELPER_WATCHES = 1000, CALLER_WATCHES = 200000 };
+// A helper spins for a few hundred microseconds, and yields its core as it does. A caller spins for
+// about sixty, and must not yield: on a busy machine that would cost a time slice in each round.
+enum { HELPER_SPINS = 1000, CALLER_SPINS = 200000 };
 
 static const size_t caller_sleeps = (size_t)1 << 31;
 
@@ -73,7 +72,7 @@ static void wake_sleepers(FacedPool *pool) {
         sem_post(&pool->wake);
 }
 
-// For this many helpers.
+// Whether the callers leave cores for this many helpers.
 static bool has_room(const FacedPool *pool, int helpers) {
     return !pool->stopping && pool->callers + helpers <= pool->cores;
 }
@@ -91,7 +90,7 @@ static void *help(void *context) {
         if (has_room(pool, number) && has_tasks(pool)) // a round began, and may not have seen us
             wake_sleepers(pool);
         wait_for(&pool->wake);
-        for (int idle = 0; idle < HELPER_WATCHES && has_room(pool, number); idle++) {
+        for (int idle = 0; idle < HELPER_SPINS && has_room(pool, number); idle++) {
             const size_t done = work(pool, true);
             if (done && atomic_fetch_sub(&pool->unfinished, done) - done == caller_sleeps)
                 sem_post(&pool->finished);
@@ -154,27 +153,19 @@ int faced_pool_thread_index(const FacedPool *pool) {
     return 0;
 }
 
-static void wait_for_helpers(FacedPool *pool) {
-    for (int i = 0; i < CALLER_WATCHES && pool->unfinished; i++)
-        ;
-    if (pool->unfinished && atomic_fetch_or(&pool->unfinished, caller_sleeps))
-        wait_for(&pool->finished);
-}
-
-static void lead_round(FacedPool *pool, size_t count, FacedTask *task, void *context) {
-    pool->task = task;
-    pool->context = context;
-    pool->unfinished = count;
-    pool->untaken = (Range){0, (uint32_t)count};
-    wake_sleepers(pool);
-    pool->unfinished -= work(pool, false);
-    wait_for_helpers(pool);
-}
-
 void faced_pool_run(FacedPool *pool, size_t count, FacedTask *task, void *context) {
     const bool core_is_idle = pool && ++pool->callers < pool->cores;
     if (core_is_idle && count > 1 && !atomic_exchange(&pool->lent, true)) {
-        lead_round(pool, count, task, context);
+        pool->task = task;
+        pool->context = context;
+        pool->unfinished = count;
+        pool->untaken = (Range){0, (uint32_t)count};
+        wake_sleepers(pool);
+        pool->unfinished -= work(pool, false);
+        for (int i = 0; i < CALLER_SPINS && pool->unfinished; i++)
+            ;
+        if (pool->unfinished && atomic_fetch_or(&pool->unfinished, caller_sleeps))
+            wait_for(&pool->finished);
         pool->lent = false;
     } else {
         for (size_t i = 0; i < count; i++)
@@ -189,19 +180,19 @@ typedef struct {
     void *context;
     FacedError *error;
     atomic_bool failed;
-} Trial;
+} FallibleLoop;
 
 static void try_task(void *context, size_t index) {
-    Trial *trial = context;
+    FallibleLoop *loop = context;
     FacedError error;
-    if (!trial->failed && !trial->task(trial->context, index, &error) &&
-        !atomic_exchange(&trial->failed, true))
-        *trial->error = error;
+    if (!loop->failed && !loop->task(loop->context, index, &error) &&
+        !atomic_exchange(&loop->failed, true))
+        *loop->error = error;
 }
 
 bool faced_pool_try(FacedPool *pool, size_t count, FacedFallibleTask *task, void *context,
                     FacedError *error) {
-    Trial trial = {task, context, error, false};
-    faced_pool_run(pool, count, try_task, &trial);
-    return !trial.failed;
+    FallibleLoop loop = {task, context, error, false};
+    faced_pool_run(pool, count, try_task, &loop);
+    return !loop.failed;
 }

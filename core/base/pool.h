@@ -1,5 +1,6 @@
-// Helper threads that lend idle cores to one caller at a time. Safe on any thread. A NULL pool is
-// always allowed, and leaves the work to its caller.
+// A thread pool for parallel loops. It lends idle cores to one caller at a time, and any other
+// caller meanwhile runs its loop alone. Safe on any thread. A NULL pool is always allowed, and
+// leaves all the work to its caller.
 #pragma once
 
 #include "core/base/error.h"
@@ -11,7 +12,8 @@ typedef void FacedTask(void *context, size_t index);
 
 enum { FACED_MAX_POOL_THREADS = 8 };
 
-// Helpers take the priority of the calling thread, and rest while callers fill the `cores`.
+// Its helper threads take the priority of the calling thread. They sleep while the callers alone
+// keep `cores` cores busy.
 FacedPool *faced_pool_new(int cores, FacedError *error);
 // No work may be under way.
 void faced_pool_free(FacedPool *pool);
@@ -23,7 +25,7 @@ void faced_pool_set_cores(FacedPool *pool, int cores);
 // How many threads would share work that began now, the caller included: 1 to
 // FACED_MAX_POOL_THREADS.
 int faced_pool_size(const FacedPool *pool);
-// Within a task: a number below FACED_MAX_POOL_THREADS that no other thread of the round has. The
+// Within a task: a number below FACED_MAX_POOL_THREADS that no other thread in the loop has. The
 // caller's is 0.
 int faced_pool_thread_index(const FacedPool *pool);
 // Runs the tasks 0 to `count` - 1, each once and on any thread, and returns when all are done.

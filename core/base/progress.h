@@ -1,4 +1,4 @@
-// How a long call is watched, stopped and helped.
+// How a long call reports its progress, is cancelled, and gets more threads.
 #pragma once
 
 #include "core/base/common.h"

@@ -37,6 +37,19 @@ double faced_default_false_match_rate(FacedInput input) {
     return inputs[input].false_match_rate;
 }
 
+FacedRecipe faced_default_recipe(FacedInput input) {
+    const FacedDescriptor descriptor = inputs[input].descriptor;
+    return (FacedRecipe){input, descriptor,
+                         input == FACED_INPUT_MATRIX ? (FacedShape){0} : (FacedShape){112, 92},
+                         .metric = faced_default_metric(descriptor)};
+}
+
+bool faced_recipe_load_networks(FacedRecipe *recipe, FacedNetworks *networks, const char *name,
+                                FacedError *error) {
+    return (recipe->network = faced_networks_get(networks, name, error)) &&
+           (recipe->detector = faced_networks_detector(networks, error));
+}
+
 static bool check_size(FacedInput input, FacedShape size, FacedError *error) {
     if (size.rows < 1 || size.columns < 1)
         return faced_fail(error, FACED_INVALID, "invalid_size",

@@ -26,13 +26,20 @@ typedef struct {
     FacedShape size; // of a crop, of an aligned face for `pixels` and `gradients`, or of a matrix
     FacedNormalize normalize;
     FacedMetric metric;
-    const FacedNetwork *network; // borrowed; set for every photo recipe and for no other
+    // The networks, which are borrowed. A photo recipe has them, and no other.
+    const FacedSession *detector;
+    const FacedNetwork *network; // not needed to find boxes alone
 } FacedRecipe;
 
+// Without networks, and for `matrix` input without a size.
+FacedRecipe faced_default_recipe(FacedInput input);
 FacedDescriptor faced_default_descriptor(FacedInput input);
 FacedMetric faced_default_metric(FacedDescriptor descriptor);
 double faced_default_false_match_rate(FacedInput input);
 
+// Gives a photo recipe its detector, and the embedder called `name`, or the default one for NULL.
+bool faced_recipe_load_networks(FacedRecipe *recipe, FacedNetworks *networks, const char *name,
+                                FacedError *error);
 // Refuses a descriptor that does not fit the input, and a size past the limits.
 bool faced_recipe_check(const FacedRecipe *recipe, FacedError *error);
 // The shape of the matrix X that describes a face.

@@ -1,8 +1,9 @@
-// With points as complex numbers, and p and q the two sets less their means, the least-squares
-// similarity (Umeyama 1991, without reflection) has a + ib = sum(conj(p) q) / sum(|p|^2).
+// Alignment warps a face so that its five landmarks come nearest to those of a template, since a
+// descriptor expects the eyes and the mouth in fixed places. The warp is the least-squares similarity
+// (Umeyama 1991, without reflection). With points as complex numbers, and p and q the two sets less
+// their means, it has a + ib = sum(conj(p) q) / sum(|p|^2). Pixels are sampled bilinearly, and
+// several times each where the warp shrinks.
 #include "core/face/align.h"
-
-#include "core/base/common.h"
 
 #include <endian.h>
 #include <math.h>
@@ -100,13 +101,13 @@ FACED_INLINED void fetch(FacedImage source, Samples *samples) {
     }
 }
 
-// Of two pairs of bytes, each in the low half of a 16-bit lane.
+// Blends two colours at once, each held in the low byte of a 16-bit half of the word.
 static inline uint32_t mix(uint32_t first, uint32_t second, uint32_t share) {
-    const uint32_t lanes = 0x00010001;
-    return ((first & 0xFF * lanes) * (ONE - share) + (second & 0xFF * lanes) * share +
-            ONE / 2 * lanes) /
+    const uint32_t halves = 0x00010001;
+    return ((first & 0xFF * halves) * (ONE - share) + (second & 0xFF * halves) * share +
+            ONE / 2 * halves) /
                ONE &
-           0xFF * lanes;
+           0xFF * halves;
 }
 
 // Adds red and blue for a shift of 0, and green for a shift of 8.
@@ -181,6 +182,20 @@ bool faced_align(const FacedImage *source, const FacedPoint *landmarks, const Fa
     const FacedSimilarity to_source =
         faced_similarity_inverse(faced_similarity_fit(landmarks, wanted));
     return faced_warp(source, to_source, width, height, pool, aligned, error);
+}
+
+bool faced_align_grey(const FacedImage *source, const FacedPoint *landmarks, FacedShape size,
+                      FacedImage *grey, FacedSimilarity *to_source, FacedError *error) {
+    FacedPoint wanted[FACED_LANDMARKS];
+    faced_standard_landmarks(size.columns, size.rows, wanted);
+    if (to_source)
+        *to_source = faced_similarity_inverse(faced_similarity_fit(landmarks, wanted));
+    FacedImage aligned = {0};
+    const bool ok =
+        faced_align(source, landmarks, wanted, size.columns, size.rows, NULL, &aligned, error) &&
+        faced_image_convert(&aligned, 1, grey, error);
+    faced_image_free(&aligned);
+    return ok;
 }
 
 bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedPool *pool,

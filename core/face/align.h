@@ -30,6 +30,9 @@ bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, 
 // Warps so that the `landmarks` of the source come nearest to `wanted`.
 bool faced_align(const FacedImage *source, const FacedPoint *landmarks, const FacedPoint *wanted,
                  int width, int height, FacedPool *pool, FacedImage *aligned, FacedError *error);
+// Aligns to the standard landmarks, in grey. Gives the warp too, unless `to_source` is NULL.
+bool faced_align_grey(const FacedImage *source, const FacedPoint *landmarks, FacedShape size,
+                      FacedImage *grey, FacedSimilarity *to_source, FacedError *error);
 
 // Turns an RGB image so that a face which was rolled by these quarter turns stands upright.
 bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedPool *pool,

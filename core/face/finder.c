@@ -1,28 +1,45 @@
-// YuNet's cost grows with the area, and its landmarks are good only for faces of middling size. So
-// a scan of a shrunken copy proposes faces, and a second look at each, upright and at one size,
-// confirms it and places the landmarks.
+// The detector, YuNet, costs time in proportion to the area that it is shown, and its landmarks are
+// good only for upright faces of middling size. So faces are found in up to four steps:
 //
-// YuNet knows only upright faces. Where the second looks find none, the scan's strongest responses
-// are tried the other ways up, and a photo that proves to be turned is scanned again the right way
-// up.
+// 1. Scan. One lenient pass over a shrunken copy of the photo proposes candidates.
+// 2. Confirm. A second pass over a small window, with the candidate upright and at a fixed size,
+//    decides whether it is a face and places its landmarks.
+// 3. Turn. If no face is clearly upright, the scan's strongest responses are tried the other ways
+//    up. A photo that proves to be turned is scanned again the right way up.
+// 4. Sharpen. A large JPEG is first decoded at a reduced size. If that leaves a face with too few
+//    pixels, it is decoded again in more detail, and the faces are confirmed anew.
 #include "core/face/finder.h"
-
-#include "core/base/common.h"
-#include "core/face/scan.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
+    // A photo is scanned at half size, within these limits. The upper one shows a face of 100
+    // pixels in a 4K frame, and keeps a face that fills the frame under the 600 that YuNet sees.
+    MIN_SCAN_AREA = 160 * 160,
+    MAX_SCAN_AREA = 768 * 432,
+    MAX_SCAN_SIDE = 2048,
+    // Up to this area, decoding in full is cheaper than the risk of decoding twice.
+    FULL_DECODE_AREA = 1280 * 720,
+    // YuNet is unsure of faces under this size, so a few faint ones are candidates too.
+    TINY_SIDE = 28,
+    MAX_FAINT = 8,
+    MAX_HINTS = 2,
     WINDOW_SIDE = 128,
     // A face with fewer decoded pixels than this is blurred, if the photo has more.
     SHARP_SIDE = 80,
-    // With twice the faces wanted, bounds the work on a texture that looks like faces from afar.
-    SPARE_LOOKS = 16,
+    // Twice the faces wanted and this many more are confirmed at most, which bounds the work on a
+    // texture that looks like faces from afar.
+    SPARE_CANDIDATES = 16,
 };
-// The share of the final confidence at which a blurred face is worth decoding the photo again.
-static const float blurred_share = 0.7f;
+// The side of a cutout or a window, in units of the longer side of its face's box.
+static const float cutout_span = 1.8f;
+// A candidate needs this share of the confidence that a face needs, and a tiny one the faint share.
+// That falls with the scale, since the more a photo is shrunk, the more of its faces are tiny.
+static const float likely_share = 0.7f, faint_share = 0.3f;
+// 49 of 50 faces on their side reach this confidence in the scan.
+static const float least_hint = 0.06f;
 // YuNet is this sure of most clear, upright faces, and of nearly no upside-down one.
 static const float upright_confidence = 0.915f;
 // Under that, a face counts as turned if turning takes away this share of YuNet's doubt, and leaves
@@ -31,69 +48,153 @@ static const float doubt_removed = 0.2f, least_turned_confidence = 0.8f;
 
 typedef struct {
     const FacedSession *yunet;
-    const FacedFindOptions *options;
-    FacedPhoto photo;
-    bool sharpened; // decoded for the second and last time
-    FacedFoundFaces *found;
-} Search;
+    FacedPool *pool;
+    const FacedFrame *frame;
+    FacedImage image, storage; // the photo, decoded no larger than the work so far has needed
+    float min_confidence;
+    size_t max_faces;
+    bool sharpened;
+    FacedDetections candidates; // in pixels of the full photo, like the hints
+    // The scan's strongest responses, however faint. A face on its side gives no more than that.
+    FacedDetection hints[MAX_HINTS];
+    size_t hint_count;
+    FacedCutouts *found;
+} Finder;
 
-static int largest_first(const void *first, const void *second) {
-    const FacedDetection *a = first, *b = second;
-    const float difference = b->width * b->height - a->width * a->height;
-    return (difference > 0) - (difference < 0);
+static int scaled(int length, float scale) {
+    return FACED_MAX(1, (int)lroundf(length * scale));
 }
 
-static int largest_found_first(const void *first, const void *second) {
-    const FacedFoundFace *a = first, *b = second;
-    return largest_first(&a->in_photo, &b->in_photo);
+// The scale, at most 1, that brings the longer side down to `side`.
+static float scale_within(const FacedFrame *frame, int side) {
+    return fminf(1, (float)side / FACED_MAX(frame->width, frame->height));
 }
 
-// From a square window, in which the face is central and upright, to the image that it is in.
-static FacedSimilarity window_on(const FacedDetection *face, int quarter_turns) {
-    const float roll = faced_roll(face->landmarks) + quarter_turns * (float)M_PI_2;
-    const float step = faced_detection_side(face) * FACED_CUTOUT_SPAN / WINDOW_SIDE;
-    FacedSimilarity window = {step * cosf(roll), step * sinf(roll), face->centre};
-    window.shift =
-        faced_similarity_apply(window, (FacedPoint){-WINDOW_SIDE / 2.0f, -WINDOW_SIDE / 2.0f});
-    return window;
+static float decoded_scale(const Finder *finder) {
+    return (float)FACED_MAX(finder->image.width, finder->image.height) /
+           FACED_MAX(finder->frame->width, finder->frame->height);
 }
 
-// The box around a face on its side is often twice too large.
-static bool is_proposed(const FacedDetection *seen, const FacedDetection *proposed, bool turned) {
-    const float apart =
-        hypotf(seen->centre.x - proposed->centre.x, seen->centre.y - proposed->centre.y);
-    return faced_detections_coincide(seen, proposed) ||
-           (turned && apart < faced_detection_side(seen) / 2);
+// Decodes the photo, again if need be, so that it has at least this scale.
+static bool decode(Finder *finder, float scale, FacedError *error) {
+    const FacedShape least = {scaled(finder->frame->height, fminf(scale, 1)),
+                              scaled(finder->frame->width, fminf(scale, 1))};
+    if (finder->image.width >= least.columns && finder->image.height >= least.rows)
+        return true;
+    faced_image_free(&finder->storage);
+    return faced_frame_decode(finder->frame, 3, least, &finder->storage, &finder->image, error);
 }
 
-// Gives what a window on the proposed face shows. That may be no face, of confidence 0.
-static bool look(const FacedSession *yunet, const FacedImage *cutout,
-                 const FacedDetection *proposed, int quarter_turns, float min_confidence,
-                 FacedDetection *face, FacedError *error) {
-    const FacedSimilarity to_cutout = window_on(proposed, quarter_turns);
+static bool shrink(Finder *finder, float scale, FacedImage *copy, FacedError *error) {
+    return decode(finder, scale, error) &&
+           faced_image_resize(&finder->image, scaled(finder->frame->width, scale),
+                              scaled(finder->frame->height, scale), finder->pool, copy, error);
+}
+
+// Copies a face and its margin, as far as the photo has them.
+static bool cut_out(const Finder *finder, const FacedDetection *face, FacedImage *cutout,
+                    FacedSimilarity *to_photo, FacedError *error) {
+    const FacedImage *image = &finder->image;
+    const float scale = decoded_scale(finder);
+    const float reach = faced_detection_side(face) * scale * cutout_span / 2;
+    const float x = face->centre.x * scale, y = face->centre.y * scale;
+    const int left = fminf(fmaxf(x - reach, 0), image->width - 1);
+    const int top = fminf(fmaxf(y - reach, 0), image->height - 1);
+    const int width = fmaxf(fminf(x + reach, image->width) - left, 1);
+    const int height = fmaxf(fminf(y + reach, image->height) - top, 1);
+    const float fit = fminf(1, (float)FACED_CUTOUT_SIDE / FACED_MAX(width, height));
+    *to_photo = (FacedSimilarity){1 / (fit * scale), 0, {left / scale, top / scale}};
+    FacedImage part;
+    if (!faced_image_allocate(&part, width, height, 3, error))
+        return false;
+    for (size_t row = 0; row < (size_t)height; row++)
+        memcpy(part.pixels + 3 * row * width,
+               image->pixels + 3 * ((top + row) * image->width + left), 3 * (size_t)width);
+    const bool ok = faced_image_resize(&part, scaled(width, fit), scaled(height, fit), finder->pool,
+                                       cutout, error);
+    faced_image_free(&part);
+    return ok;
+}
+
+// Adds candidates for faces that are rolled by about these quarter turns.
+static bool scan(Finder *finder, int quarter_turns, FacedError *error) {
+    const float area = (float)finder->frame->width * finder->frame->height;
+    const float scanned_area = fminf(fmaxf(area / 4, MIN_SCAN_AREA), MAX_SCAN_AREA);
+    const float scale =
+        fminf(sqrtf(scanned_area / area), scale_within(finder->frame, MAX_SCAN_SIDE));
+    FacedImage copy = {0};
+    FacedSimilarity turn = {.a = 1};
+    bool ok = (area > FULL_DECODE_AREA || decode(finder, 1, error)) &&
+              shrink(finder, scale, &copy, error);
+    if (ok && quarter_turns) {
+        FacedImage unturned = copy;
+        ok = faced_turn_back(&unturned, quarter_turns, finder->pool, &copy, &turn, error);
+        faced_image_free(&unturned);
+    }
+    const FacedSimilarity to_photo = {
+        turn.a / scale, turn.b / scale, {turn.shift.x / scale, turn.shift.y / scale}};
+    const float faint = faint_share * scale * finder->min_confidence;
+    FacedDetections *all = &finder->candidates;
+    ok = ok &&
+         faced_yunet_detect(finder->yunet, &copy, fminf(faint, least_hint), to_photo, all, error);
+    faced_image_free(&copy);
+    faced_detections_merge(all);
+
+    size_t kept = 0, tiny = 0;
+    finder->hint_count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const FacedDetection face = all->faces[i];
+        if (i < MAX_HINTS && face.confidence >= least_hint)
+            finder->hints[finder->hint_count++] = face;
+        const bool is_tiny = faced_detection_side(&face) < TINY_SIDE / scale;
+        if (face.confidence >= likely_share * finder->min_confidence ||
+            (face.confidence >= faint && is_tiny && tiny++ < MAX_FAINT))
+            all->faces[kept++] = face;
+    }
+    all->count = kept;
+    return ok;
+}
+
+// Runs YuNet on a window of the cutout in which the candidate is central and, but for the quarter
+// turns, upright. Gives the face that it finds there, or one of confidence 0.
+static bool detect_in_window(const Finder *finder, const FacedImage *cutout,
+                             const FacedDetection *candidate, int quarter_turns,
+                             float min_confidence, FacedDetection *face, FacedError *error) {
+    const float roll = faced_roll(candidate->landmarks) + quarter_turns * (float)M_PI_2;
+    const float step = faced_detection_side(candidate) * cutout_span / WINDOW_SIDE;
+    FacedSimilarity to_cutout = {step * cosf(roll), step * sinf(roll), candidate->centre};
+    to_cutout.shift =
+        faced_similarity_apply(to_cutout, (FacedPoint){-WINDOW_SIDE / 2.0f, -WINDOW_SIDE / 2.0f});
     FacedImage window = {0};
     FacedDetections seen = {0};
-    const bool done = faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE,
-                                 faced_session_pool(yunet), &window, error) &&
-                      faced_yunet_detect(yunet, &window, min_confidence, to_cutout, &seen, error);
+    const bool ok =
+        faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE, finder->pool, &window, error) &&
+        faced_yunet_detect(finder->yunet, &window, min_confidence, to_cutout, &seen, error);
     *face = (FacedDetection){0};
-    for (size_t i = 0; i < seen.count; i++)
-        if (seen.faces[i].confidence > face->confidence &&
-            is_proposed(&seen.faces[i], proposed, quarter_turns))
-            *face = seen.faces[i];
+    for (size_t i = 0; i < seen.count; i++) {
+        const FacedDetection *each = &seen.faces[i];
+        const float apart =
+            hypotf(each->centre.x - candidate->centre.x, each->centre.y - candidate->centre.y);
+        // The box around a face on its side is often twice too large, so there the centre decides.
+        const bool same = faced_detections_coincide(each, candidate) ||
+                          (quarter_turns && apart < faced_detection_side(each) / 2);
+        if (same && each->confidence > face->confidence)
+            *face = *each;
+    }
     free(seen.faces);
     faced_image_free(&window);
-    return done;
+    return ok;
 }
 
-// Replaces `face` with the proposed one another way up, if that is clearly better.
-static bool try_turns(const FacedSession *yunet, const FacedImage *cutout,
-                      const FacedDetection *proposed, FacedDetection *face, FacedError *error) {
+// Replaces `face` with the candidate another way up, if that is clearly better. YuNet gives an
+// upside-down face upright landmarks, and all faces that are aligned so look alike to an embedder.
+static bool try_turns(const Finder *finder, const FacedImage *cutout,
+                      const FacedDetection *candidate, FacedDetection *face, FacedError *error) {
     static const int turns[] = {2, 1, 3};
     float needed = fmaxf(1 - (1 - face->confidence) * (1 - doubt_removed), least_turned_confidence);
     for (size_t i = 0; i < FACED_COUNT(turns) && face->confidence < upright_confidence; i++) {
         FacedDetection turned;
-        if (!look(yunet, cutout, proposed, turns[i], needed, &turned, error))
+        if (!detect_in_window(finder, cutout, candidate, turns[i], needed, &turned, error))
             return false;
         if (turned.confidence > 0) {
             *face = turned;
@@ -103,179 +204,150 @@ static bool try_turns(const FacedSession *yunet, const FacedImage *cutout,
     return true;
 }
 
-// YuNet gives an upside-down face upright landmarks, and all faces aligned so look alike to a
-// network. So a doubtful face is also tried the other ways up.
-static bool look_again(const FacedSession *yunet, const FacedImage *cutout,
-                       const FacedDetection *proposed, float min_confidence, FacedDetection *face,
-                       FacedError *error) {
-    return look(yunet, cutout, proposed, 0, min_confidence, face, error) &&
-           (face->confidence == 0 || try_turns(yunet, cutout, proposed, face, error));
+static bool is_blurred(const Finder *finder, const FacedDetection *face) {
+    const float scale = decoded_scale(finder);
+    return !finder->sharpened && scale < 1 && faced_detection_side(face) * scale < SHARP_SIDE;
 }
 
-static bool is_blurred(const Search *search, const FacedDetection *face) {
-    const float detail = faced_photo_detail(&search->photo);
-    return !search->sharpened && detail < 1 && faced_detection_side(face) * detail < SHARP_SIDE;
-}
-
-static bool is_known(const FacedFoundFaces *found, const FacedDetection *face) {
+static bool is_found(const FacedCutouts *found, const FacedDetection *face) {
     for (size_t i = 0; i < found->count; i++)
         if (faced_detections_coincide(&found->faces[i].in_photo, face))
             return true;
     return false;
 }
 
-// Adds the candidate to the faces found, if it is one.
-static bool confirm(Search *search, const FacedDetection *candidate, FacedError *error) {
-    FacedFoundFace face = {0};
+// Adds the candidate to the faces found, if it is one. A doubtful face that is blurred is kept for
+// now, since it will be confirmed again in more detail.
+static bool confirm(Finder *finder, const FacedDetection *candidate, FacedError *error) {
+    FacedCutout face = {0};
     FacedSimilarity to_photo;
-    if (!faced_photo_cut_out(&search->photo, candidate, &face.cutout, &to_photo, error))
+    if (!cut_out(finder, candidate, &face.image, &to_photo, error))
         return false;
-    const float wanted = search->options->min_confidence;
-    const FacedDetection proposed =
+    const FacedDetection in_cutout =
         faced_detection_moved(candidate, faced_similarity_inverse(to_photo));
     FacedDetection seen;
-    const bool done =
-        look_again(search->yunet, &face.cutout, &proposed, blurred_share * wanted, &seen, error);
+    const bool ok =
+        detect_in_window(finder, &face.image, &in_cutout, 0, likely_share * finder->min_confidence,
+                         &seen, error) &&
+        (seen.confidence == 0 || try_turns(finder, &face.image, &in_cutout, &seen, error));
     face.in_photo = faced_detection_moved(&seen, to_photo);
     memcpy(face.landmarks, seen.landmarks, sizeof face.landmarks);
-    const bool is_face =
-        seen.confidence >= wanted || (seen.confidence > 0 && is_blurred(search, &face.in_photo));
-    if (is_face && !is_known(search->found, &face.in_photo))
-        search->found->faces[search->found->count++] = face;
+    const bool is_face = seen.confidence >= finder->min_confidence ||
+                         (seen.confidence > 0 && is_blurred(finder, &face.in_photo));
+    if (is_face && !is_found(finder->found, &face.in_photo))
+        finder->found->faces[finder->found->count++] = face;
     else
-        faced_image_free(&face.cutout);
-    return done;
+        faced_image_free(&face.image);
+    return ok;
 }
 
-static bool confirm_all(Search *search, FacedDetections *candidates, FacedError *error) {
+// Sorts detections, and cutouts too, which begin with one.
+static int largest_first(const void *first, const void *second) {
+    const FacedDetection *a = first, *b = second;
+    const float difference = b->width * b->height - a->width * a->height;
+    return (difference > 0) - (difference < 0);
+}
+
+static bool confirm_all(Finder *finder, FacedError *error) {
+    FacedDetections *candidates = &finder->candidates;
+    FacedCutouts *found = finder->found;
     if (!candidates->count)
         return true;
-    FacedFoundFaces *found = search->found;
-    const size_t most = search->options->max_faces, looks = 2 * most + SPARE_LOOKS;
-    found->faces = calloc(candidates->count, sizeof *found->faces);
-    if (!found->faces)
+    if (!(found->faces = calloc(candidates->count, sizeof *found->faces)))
         return faced_out_of_memory(error);
     qsort(candidates->faces, candidates->count, sizeof *candidates->faces, largest_first);
-    bool done = true;
-    for (size_t i = 0; done && i < FACED_MIN(candidates->count, looks) && found->count < most; i++)
-        done = confirm(search, &candidates->faces[i], error);
-    qsort(found->faces, found->count, sizeof *found->faces, largest_found_first);
-    return done;
-}
-
-// Gives the face that the hint shows when it is turned, or one of confidence 0.
-static bool follow_hint(const Search *search, const FacedDetection *hint, FacedDetection *face,
-                        FacedError *error) {
-    FacedImage cutout = {0};
-    FacedSimilarity to_photo;
-    if (!faced_photo_cut_out(&search->photo, hint, &cutout, &to_photo, error))
-        return false;
-    const FacedDetection proposed = faced_detection_moved(hint, faced_similarity_inverse(to_photo));
-    *face = (FacedDetection){0};
-    const bool done = try_turns(search->yunet, &cutout, &proposed, face, error);
-    faced_image_free(&cutout);
-    return done;
-}
-
-// The most confident face tells how the photo is turned.
-static bool find_turns(const Search *search, const FacedProposals *proposals, int *quarter_turns,
-                       FacedError *error) {
-    const FacedFoundFaces *found = search->found;
-    FacedDetection best = {0}, hinted;
-    for (size_t i = 0; i < found->count; i++)
-        if (found->faces[i].in_photo.confidence > best.confidence)
-            best = found->faces[i].in_photo;
-    for (size_t i = 0; i < proposals->hint_count && best.confidence < upright_confidence; i++) {
-        if (is_known(found, &proposals->hints[i]))
-            continue;
-        if (!follow_hint(search, &proposals->hints[i], &hinted, error))
-            return false;
-        if (hinted.confidence > best.confidence)
-            best = hinted;
-    }
-    *quarter_turns = best.confidence > 0 ? faced_quarter_turns(best.landmarks) : 0;
-    return true;
+    const size_t tries = FACED_MIN(candidates->count, 2 * finder->max_faces + SPARE_CANDIDATES);
+    bool ok = true;
+    for (size_t i = 0; ok && i < tries && found->count < finder->max_faces; i++)
+        ok = confirm(finder, &candidates->faces[i], error);
+    qsort(found->faces, found->count, sizeof *found->faces, largest_first);
+    return ok;
 }
 
 // Makes the faces found the only candidates, to be confirmed anew.
-static void reopen(FacedFoundFaces *found, FacedDetections *candidates) {
-    candidates->count = found->count;
+static void reopen(Finder *finder) {
+    finder->candidates.count = finder->found->count;
+    for (size_t i = 0; i < finder->found->count; i++)
+        finder->candidates.faces[i] = finder->found->faces[i].in_photo;
+    faced_cutouts_free(finder->found);
+}
+
+// The most confident face, found or hinted at, tells how the photo is turned.
+static bool scan_again_if_turned(Finder *finder, FacedError *error) {
+    const FacedCutouts *found = finder->found;
+    FacedDetection best = {0};
     for (size_t i = 0; i < found->count; i++)
-        candidates->faces[i] = found->faces[i].in_photo;
-    faced_found_faces_free(found);
-}
-
-static bool scan(Search *search, int quarter_turns, FacedProposals *proposals, FacedError *error) {
-    return faced_propose_faces(search->yunet, &search->photo, quarter_turns,
-                               search->options->min_confidence, proposals, error) &&
-           confirm_all(search, &proposals->candidates, error);
-}
-
-static bool scan_any_way_up(Search *search, FacedProposals *proposals, FacedError *error) {
-    int quarter_turns;
-    if (!scan(search, 0, proposals, error) || !find_turns(search, proposals, &quarter_turns, error))
-        return false;
+        if (found->faces[i].in_photo.confidence > best.confidence)
+            best = found->faces[i].in_photo;
+    for (size_t i = 0; i < finder->hint_count && best.confidence < upright_confidence; i++) {
+        if (is_found(found, &finder->hints[i]))
+            continue;
+        FacedImage cutout = {0};
+        FacedSimilarity to_photo;
+        if (!cut_out(finder, &finder->hints[i], &cutout, &to_photo, error))
+            return false;
+        const FacedDetection hint =
+            faced_detection_moved(&finder->hints[i], faced_similarity_inverse(to_photo));
+        FacedDetection turned = {0};
+        const bool ok = try_turns(finder, &cutout, &hint, &turned, error);
+        faced_image_free(&cutout);
+        if (!ok)
+            return false;
+        if (turned.confidence > best.confidence)
+            best = turned;
+    }
+    const int quarter_turns = best.confidence > 0 ? faced_quarter_turns(best.landmarks) : 0;
     if (!quarter_turns)
         return true;
-    reopen(search->found, &proposals->candidates);
-    return scan(search, quarter_turns, proposals, error);
+    reopen(finder);
+    return scan(finder, quarter_turns, error) && confirm_all(finder, error);
 }
 
-// If a face is blurred, decodes the photo in more detail and confirms the faces anew.
-static bool sharpen(Search *search, FacedDetections *candidates, FacedError *error) {
-    FacedFoundFaces *found = search->found;
-    float detail = 0;
-    for (size_t i = 0; i < found->count; i++) {
-        const FacedDetection *face = &found->faces[i].in_photo;
-        if (is_blurred(search, face))
-            detail = fmaxf(detail, SHARP_SIDE / faced_detection_side(face));
+static bool sharpen(Finder *finder, FacedError *error) {
+    float scale = 0;
+    for (size_t i = 0; i < finder->found->count; i++) {
+        const FacedDetection *face = &finder->found->faces[i].in_photo;
+        if (is_blurred(finder, face))
+            scale = fmaxf(scale, SHARP_SIDE / faced_detection_side(face));
     }
-    if (detail == 0)
+    if (scale == 0)
         return true;
-    search->sharpened = true;
-    reopen(found, candidates);
-    return faced_photo_decode(&search->photo, detail, error) &&
-           confirm_all(search, candidates, error);
+    finder->sharpened = true;
+    reopen(finder);
+    return decode(finder, scale, error) && confirm_all(finder, error);
 }
 
-bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
-                      const FacedFindOptions *options, FacedFoundFaces *found, FacedError *error) {
-    *found = (FacedFoundFaces){0};
-    Search search = {.yunet = yunet,
-                     .options = options,
-                     .photo = {frame, .pool = faced_session_pool(yunet)},
-                     .found = found};
-    FacedProposals proposals = {0};
-    const bool done = scan_any_way_up(&search, &proposals, error) &&
-                      sharpen(&search, &proposals.candidates, error);
-    found->width = frame->width;
-    found->height = frame->height;
-    free(proposals.candidates.faces);
-    faced_photo_close(&search.photo);
-    return done;
+bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame, float min_confidence,
+                      size_t max_faces, FacedCutouts *found, FacedError *error) {
+    *found = (FacedCutouts){0};
+    Finder finder = {yunet, faced_session_pool(yunet), frame, .min_confidence = min_confidence,
+                     .max_faces = max_faces, .found = found};
+    const bool ok = scan(&finder, 0, error) && confirm_all(&finder, error) &&
+                    scan_again_if_turned(&finder, error) && sharpen(&finder, error);
+    free(finder.candidates.faces);
+    faced_image_free(&finder.storage);
+    return ok;
 }
 
-bool faced_assume_face(const FacedFrame *frame, FacedFoundFaces *found, FacedError *error) {
-    *found = (FacedFoundFaces){0};
-    FacedPhoto photo = {.frame = frame};
-    FacedFoundFace *face = calloc(1, sizeof *face);
+bool faced_assume_face(const FacedFrame *frame, FacedCutouts *found, FacedError *error) {
+    FacedCutout *face = calloc(1, sizeof *face);
+    *found = (FacedCutouts){face, face != NULL};
     if (!face)
         return faced_out_of_memory(error);
+    Finder finder = {.frame = frame};
+    const bool ok = shrink(&finder, scale_within(frame, FACED_CUTOUT_SIDE), &face->image, error);
+    faced_image_free(&finder.storage);
     const int width = frame->width, height = frame->height;
-    *found = (FacedFoundFaces){width, height, face, 1};
-    const float scale = faced_photo_scale_within(&photo, FACED_CUTOUT_SIDE);
-    const bool done = faced_photo_shrink(&photo, scale, &face->cutout, error);
-    faced_photo_close(&photo);
     face->in_photo =
         (FacedDetection){{width / 2.0f, height / 2.0f}, width, height, .confidence = 1};
     faced_standard_landmarks(width, height, face->in_photo.landmarks);
-    faced_standard_landmarks(face->cutout.width, face->cutout.height, face->landmarks);
-    return done;
+    faced_standard_landmarks(face->image.width, face->image.height, face->landmarks);
+    return ok;
 }
 
-void faced_found_faces_free(FacedFoundFaces *found) {
+void faced_cutouts_free(FacedCutouts *found) {
     for (size_t i = 0; i < found->count; i++)
-        faced_image_free(&found->faces[i].cutout);
+        faced_image_free(&found->faces[i].image);
     free(found->faces);
-    *found = (FacedFoundFaces){0};
+    *found = (FacedCutouts){0};
 }

@@ -1,29 +1,27 @@
-// Finds the faces of a photo of any size, and cuts them out. Safe on any thread.
+// Finds the faces of a photo of any size and any way up, and cuts them out. Safe on any thread.
 #pragma once
 
-#include "core/face/photo.h"
+#include "core/face/yunet.h"
+#include "core/image/frame.h"
 
+enum { FACED_CUTOUT_SIDE = 256 };
+
+// A face with a wide margin, which is all of the photo that the later steps see.
 typedef struct {
     FacedDetection in_photo;               // in pixels of the upright photo at its full size
-    FacedImage cutout;                     // the face with a wide margin, within FACED_CUTOUT_SIDE
-    FacedPoint landmarks[FACED_LANDMARKS]; // in the cutout
-} FacedFoundFace;
+    FacedImage image;                      // RGB, with no side longer than FACED_CUTOUT_SIDE
+    FacedPoint landmarks[FACED_LANDMARKS]; // in that image
+} FacedCutout;
 
-// Owns the faces and their cutouts.
+// Largest first. Owns the faces and their images.
 typedef struct {
-    int width, height; // of the upright photo
-    FacedFoundFace *faces;
+    FacedCutout *faces;
     size_t count;
-} FacedFoundFaces;
+} FacedCutouts;
 
-typedef struct {
-    float min_confidence;
-    size_t max_faces; // the largest are kept
-} FacedFindOptions;
-
-// Gives the faces largest first. The caller frees `found`, after a failure too.
-bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
-                      const FacedFindOptions *options, FacedFoundFaces *found, FacedError *error);
+// Keeps the largest `max_faces`. The caller frees `found`, after a failure too.
+bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame, float min_confidence,
+                      size_t max_faces, FacedCutouts *found, FacedError *error);
 // Takes the photo as one face that fills it. The caller frees `found`, after a failure too.
-bool faced_assume_face(const FacedFrame *frame, FacedFoundFaces *found, FacedError *error);
-void faced_found_faces_free(FacedFoundFaces *found);
+bool faced_assume_face(const FacedFrame *frame, FacedCutouts *found, FacedError *error);
+void faced_cutouts_free(FacedCutouts *found);

@@ -1,32 +1,30 @@
-#include "core/face/network.h"
-#include "core/face/yunet.h"
-#include "core/network/runtime.h"
+#include "core/face/networks.h"
 
-#include <limits.h>
+#include "core/face/yunet.h"
+
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_NETWORKS = 32 };
-static const char default_network[] = "sface", detector_file[] = "yunet_n_dynamic.onnx";
 
 struct FacedNetworks {
     char *folder;
-    pthread_mutex_t
-        loading; // guards the rest, but `bare` and `count` networks may be read without it
-    FacedEngines engines;
-    FacedSession *detector;
-    FacedNetwork *_Atomic bare; // has the detector alone
+    const char *remedy;
+    FacedPool *pool;
+    pthread_mutex_t loading; // is held to add a network; those that are there can be read without it
+    FacedSession *_Atomic detector;
     FacedNetwork *loaded[MAX_NETWORKS];
     _Atomic size_t count;
 };
 
-FacedNetworks *faced_networks_new(const char *folder, FacedPool *pool, FacedError *error) {
+FacedNetworks *faced_networks_new(const char *folder, const char *remedy, FacedPool *pool, FacedError *error) {
     FacedNetworks *networks = calloc(1, sizeof *networks);
     if (networks) {
         pthread_mutex_init(&networks->loading, NULL);
-        networks->engines.pool = pool;
+        networks->remedy = remedy;
+        networks->pool = pool;
         if ((networks->folder = strdup(folder)))
             return networks;
     }
@@ -40,9 +38,7 @@ void faced_networks_free(FacedNetworks *networks) {
         return;
     for (size_t i = 0; i < networks->count; i++)
         faced_network_free(networks->loaded[i]);
-    faced_network_free(networks->bare);
     faced_session_free(networks->detector);
-    faced_runtime_free(networks->engines.runtime);
     pthread_mutex_destroy(&networks->loading);
     free(networks->folder);
     free(networks);
@@ -66,73 +62,48 @@ static const FacedNetwork *find_loaded(const FacedNetworks *networks, const char
     return NULL;
 }
 
-static bool load_detector(FacedNetworks *networks, FacedError *error) {
-    char path[PATH_MAX];
-    FacedBuffer file = {0};
-    if (faced_model_read(networks->folder, detector_file, path, &file, error))
-        networks->detector =
-            faced_yunet_open(&networks->engines, path, faced_buffer_bytes(&file), error);
-    faced_buffer_free(&file);
-    return networks->detector != NULL;
-}
-
-static const FacedNetwork *load(FacedNetworks *networks, const char *name, FacedError *error) {
-    if (networks->count == MAX_NETWORKS) {
-        faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
-                        "%d networks are loaded, which is the limit", MAX_NETWORKS);
-        return NULL;
-    }
-    if (!networks->detector && !load_detector(networks, error))
-        return NULL;
-    FacedNetwork *network =
-        faced_network_load(&networks->engines, networks->detector, networks->folder, name, error);
-    if (network) {
-        networks->loaded[networks->count] = network;
-        networks->count++;
-    }
-    // Loading makes and frees several copies of the weights.
-    malloc_trim(0);
-    return network;
-}
-
-static void add_remedies(FacedError *error) {
+// Whatever kept a network from loading becomes one error, unless trying again may help.
+static void report_unavailable(const FacedNetworks *networks, FacedError *error) {
     FacedError cause = *error;
     char *last_stop = strrchr(cause.message, '.');
     if (last_stop && !last_stop[1]) // some causes are whole sentences
         *last_stop = '\0';
     if (cause.kind != FACED_UNAVAILABLE)
-        faced_error_set(
-            error, FACED_UNUSABLE, "photos_unavailable",
-            "%.220s. Get the models with `make models` or `faced-models` and name their folder in "
-            "--models, or create the collection with \"input\": \"crop\", which needs none.",
-            cause.message);
+        faced_error_set(error, FACED_UNUSABLE, "photos_unavailable", "%.220s. %s", cause.message, networks->remedy);
+}
+
+const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error) {
+    if (networks->detector)
+        return networks->detector;
+    pthread_mutex_lock(&networks->loading);
+    if (!networks->detector)
+        networks->detector = faced_yunet_open(networks->folder, networks->pool, error);
+    const FacedSession *detector = networks->detector;
+    pthread_mutex_unlock(&networks->loading);
+    if (!detector)
+        report_unavailable(networks, error);
+    return detector;
 }
 
 const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name,
                                        FacedError *error) {
-    name = name ? name : default_network;
+    name = name ? name : "sface";
     const FacedNetwork *network = find_loaded(networks, name);
-    if (network || !check_name(name, error))
+    if (network || !check_name(name, error) || !faced_networks_detector(networks, error))
         return network;
     pthread_mutex_lock(&networks->loading);
     network = find_loaded(networks, name);
-    if (!network)
-        network = load(networks, name, error);
+    if (!network && networks->count == MAX_NETWORKS) {
+        faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
+                        "%d networks are loaded, which is the limit", MAX_NETWORKS);
+    } else if (!network) {
+        network = networks->loaded[networks->count] =
+            faced_network_load(networks->folder, name, networks->pool, error);
+        networks->count += network != NULL;
+        malloc_trim(0); // loading makes and frees several copies of the weights
+    }
     pthread_mutex_unlock(&networks->loading);
     if (!network)
-        add_remedies(error);
+        report_unavailable(networks, error);
     return network;
-}
-
-const FacedNetwork *faced_networks_detector(FacedNetworks *networks, FacedError *error) {
-    if (networks->bare)
-        return networks->bare;
-    pthread_mutex_lock(&networks->loading);
-    if (!networks->bare && (networks->detector || load_detector(networks, error)))
-        networks->bare = faced_network_bare(networks->detector, error);
-    const FacedNetwork *bare = networks->bare;
-    pthread_mutex_unlock(&networks->loading);
-    if (!bare)
-        add_remedies(error);
-    return bare;
 }

@@ -1,8 +1,7 @@
-// The network knows best whether it can recognise a face, but not why it cannot. Simple measures of
-// the aligned face say why, and set lenient limits of their own.
+// A face's quality is the lower of two judgements. The embedder's output shows best whether a face
+// can be recognised, but not why it cannot. Simple measures of the aligned face (sharpness,
+// exposure, yaw and cropping) name the likely cause, and set lenient limits of their own.
 #include "core/face/quality.h"
-
-#include "core/base/common.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -85,15 +84,9 @@ static float share_outside(const FacedImage *image, FacedSimilarity to_image) {
 
 bool faced_quality_inspect(const FacedImage *image, const FacedPoint *landmarks,
                            FacedQuality *quality, FacedError *error) {
-    FacedPoint wanted[FACED_LANDMARKS];
-    faced_standard_landmarks(SIDE, SIDE, wanted);
-    const FacedSimilarity to_image =
-        faced_similarity_inverse(faced_similarity_fit(landmarks, wanted));
-    FacedImage aligned = {0}, grey = {0};
-    const bool done = faced_warp(image, to_image, SIDE, SIDE, NULL, &aligned, error) &&
-                      faced_image_convert(&aligned, 1, &grey, error);
-    faced_image_free(&aligned);
-    if (!done)
+    FacedImage grey = {0};
+    FacedSimilarity to_image;
+    if (!faced_align_grey(image, landmarks, (FacedShape){SIDE, SIDE}, &grey, &to_image, error))
         return false;
     float measures[FACED_FLAW_COVERED] = {[FACED_FLAW_BLURRED] = sharpness(grey.pixels),
                                           [FACED_FLAW_TURNED_AWAY] = yaw(landmarks),

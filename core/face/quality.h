@@ -25,7 +25,7 @@ static inline bool faced_quality_is_poor(const FacedQuality *quality) {
     return quality->judged && quality->value < 0.5f;
 }
 
-// The quality that a network's opinion alone gives.
+// The quality that an embedder's output alone gives.
 FacedQuality faced_quality_of(float recognisability, float length);
 // Lowers `quality` to what the face with these landmarks in an RGB image deserves, and finds its
 // flaw.

@@ -1,8 +1,11 @@
-// A network spreads good photos of adults widely, but packs children, blurred faces and other kinds
-// closely, so one cosine can be proof for one pair and chance for another. The outputs are modelled
-// as a mixture of Gaussians, a kind each. A stranger of the kind (m, S) has a cosine with the face
-// x of mean x'm and variance x'Sx. Each face of a pair is held against the other's kind, which is
-// score normalisation (Auckenthaler, Carey and Lloyd-Thomas 2000) without a cohort of real people.
+// Score normalisation (Auckenthaler, Carey and Lloyd-Thomas 2000), without a cohort of real people.
+//
+// An embedder spreads good photos of adults widely, but it packs children, blurred faces and some
+// other kinds of face closely together. So a cosine that proves a match for one pair of faces is
+// mere chance for another. We model the embedder's outputs as a mixture of Gaussians, with one
+// component for each kind. An impostor drawn from the component (m, S) has a cosine with the face x
+// of mean x'm and variance x'Sx. A pair's cosine becomes a standard score by measuring each face
+// against the other's components, and taking the mean of the two.
 //
 // S keeps its leading axes, and one variance for all other directions (Tipping and Bishop 1999).
 //
@@ -82,7 +85,7 @@ static bool is_sound(const FacedStatistics *statistics) {
 static FacedStatistics *refuse(FacedStatistics *statistics, FacedError *error) {
     free(statistics);
     faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
-                    "The network's statistics are damaged. Make them again with `make calibrate`");
+                    "The network's statistics are damaged. Calibrate the network again");
     return NULL;
 }
 

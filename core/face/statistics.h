@@ -1,5 +1,5 @@
-// What `make calibrate` learned of one network's outputs: which kinds of face it packs closely, and
-// which outputs tell little of who is shown. Statistics never change, so they are safe on any
+// What `make calibrate` learned about one embedder: which kinds of face it packs closely together,
+// and which of its outputs say little about who is shown. Statistics never change, so they are safe on any
 // thread.
 #pragma once
 

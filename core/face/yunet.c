@@ -5,8 +5,7 @@
 //     landmark i = s ((column, row) + points[2i, 2i + 1])
 #include "core/face/yunet.h"
 
-#include "core/base/common.h"
-
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -19,40 +18,20 @@ static const char *const head_names[GRIDS][HEADS] = {{"cls_8", "obj_8", "bbox_8"
 // The intersection of two boxes over their union.
 static const float same_face_overlap = 0.3f;
 
-FacedSession *faced_yunet_open(FacedEngines *engines, const char *path, FacedBytes file,
-                               FacedError *error) {
+FacedSession *faced_yunet_open(const char *folder, FacedPool *pool, FacedError *error) {
     static const FacedScaling scaling = {.blue_first = true, .deviation = {1, 1, 1}};
-    return faced_session_open(engines, path, file, &scaling, COARSEST_STRIDE, error);
+    char path[PATH_MAX];
+    FacedBuffer file = {0};
+    FacedSession *session = NULL;
+    if (faced_model_file_read(folder, "yunet_n_dynamic.onnx", path, &file, error))
+        session = faced_session_open(path, faced_buffer_bytes(&file), &scaling, COARSEST_STRIDE,
+                                     pool, error);
+    faced_buffer_free(&file);
+    return session;
 }
 
-// Sizes the outputs, in one allocation that the caller frees.
-static float *allocate_outputs(const FacedCanvas *input, FacedOutput *outputs) {
-    size_t total = 0;
-    for (int i = 0; i < GRIDS * HEADS; i++) {
-        const int grid = i / HEADS, head = i % HEADS, stride = FINEST_STRIDE << grid;
-        const size_t cells = (size_t)(input->width / stride) * (size_t)(input->height / stride);
-        outputs[i] = (FacedOutput){head_names[grid][head], NULL, cells * head_widths[head]};
-        total += outputs[i].count;
-    }
-    float *values = malloc(total * sizeof *values), *next = values;
-    for (int i = 0; values && i < GRIDS * HEADS; next += outputs[i++].count)
-        outputs[i].values = next;
-    return values;
-}
-
-static FacedDetection read_cell(const FacedOutput *heads, size_t cell, int columns, float stride) {
-    const int column = (int)cell % columns, row = (int)cell / columns;
-    const float *box = heads[BOX].values + cell * head_widths[BOX];
-    const float *point = heads[POINTS].values + cell * head_widths[POINTS];
-    FacedDetection face = {.centre = {stride * (column + box[0]), stride * (row + box[1])},
-                           .width = stride * expf(box[2]),
-                           .height = stride * expf(box[3])};
-    for (int i = 0; i < FACED_LANDMARKS; i++, point += 2)
-        face.landmarks[i] = (FacedPoint){stride * (column + point[0]), stride * (row + point[1])};
-    return face;
-}
-
-static bool read_grid(const FacedOutput *heads, int width, int stride, float min_confidence,
+// Adds the faces that the cells of one grid predict.
+static bool read_grid(const FacedOutput *heads, int columns, float stride, float min_confidence,
                       FacedSimilarity to_photo, FacedDetections *found, FacedError *error) {
     const size_t cells = heads[CLASS].count;
     FacedDetection *faces = realloc(found->faces, (found->count + cells) * sizeof *faces);
@@ -61,11 +40,19 @@ static bool read_grid(const FacedOutput *heads, int width, int stride, float min
     found->faces = faces;
     for (size_t cell = 0; cell < cells; cell++) {
         const float confidence = sqrtf(heads[CLASS].values[cell] * heads[OBJECT].values[cell]);
-        if (confidence >= min_confidence) {
-            FacedDetection face = read_cell(heads, cell, width / stride, stride);
-            face.confidence = confidence;
-            faces[found->count++] = faced_detection_moved(&face, to_photo);
-        }
+        if (!(confidence >= min_confidence))
+            continue;
+        const int column = (int)cell % columns, row = (int)cell / columns;
+        const float *box = heads[BOX].values + cell * head_widths[BOX];
+        const float *point = heads[POINTS].values + cell * head_widths[POINTS];
+        FacedDetection face = {.centre = {stride * (column + box[0]), stride * (row + box[1])},
+                               .width = stride * expf(box[2]),
+                               .height = stride * expf(box[3]),
+                               .confidence = confidence};
+        for (int i = 0; i < FACED_LANDMARKS; i++, point += 2)
+            face.landmarks[i] =
+                (FacedPoint){stride * (column + point[0]), stride * (row + point[1])};
+        faces[found->count++] = faced_detection_moved(&face, to_photo);
     }
     return true;
 }
@@ -75,14 +62,24 @@ bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, floa
     const FacedCanvas input = {image, (int)faced_round_up(image->width, COARSEST_STRIDE),
                                (int)faced_round_up(image->height, COARSEST_STRIDE)};
     FacedOutput outputs[GRIDS * HEADS];
-    float *values = allocate_outputs(&input, outputs);
-    bool done = values ? faced_session_run(yunet, &input, outputs, FACED_COUNT(outputs), error)
-                       : faced_out_of_memory(error);
-    for (int grid = 0; done && grid < GRIDS; grid++)
-        done = read_grid(outputs + grid * HEADS, input.width, FINEST_STRIDE << grid, min_confidence,
-                         to_photo, found, error);
+    size_t total = 0;
+    for (int i = 0; i < GRIDS * HEADS; i++) {
+        const int grid = i / HEADS, head = i % HEADS, stride = FINEST_STRIDE << grid;
+        const size_t cells = (size_t)(input.width / stride) * (size_t)(input.height / stride);
+        outputs[i] = (FacedOutput){head_names[grid][head], NULL, cells * head_widths[head]};
+        total += outputs[i].count;
+    }
+    float *values = malloc(total * sizeof *values), *next = values;
+    if (!values)
+        return faced_out_of_memory(error);
+    for (int i = 0; i < GRIDS * HEADS; next += outputs[i++].count)
+        outputs[i].values = next;
+    bool ok = faced_session_run(yunet, &input, outputs, FACED_COUNT(outputs), error);
+    for (int grid = 0, stride = FINEST_STRIDE; ok && grid < GRIDS; grid++, stride *= 2)
+        ok = read_grid(outputs + grid * HEADS, input.width / stride, stride, min_confidence,
+                       to_photo, found, error);
     free(values);
-    return done;
+    return ok;
 }
 
 static int most_confident_first(const void *first, const void *second) {

@@ -17,13 +17,12 @@ typedef struct {
     size_t count;
 } FacedDetections;
 
-// `file` holds what is at `path`.
-FacedSession *faced_yunet_open(FacedEngines *engines, const char *path, FacedBytes file,
-                               FacedError *error);
+// Loads the detector from its file in `folder`. `pool` is as for any session.
+FacedSession *faced_yunet_open(const char *folder, FacedPool *pool, FacedError *error);
 // Adds the candidates in an RGB image, each moved by `to_photo`. A face gives several.
 bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, float min_confidence,
                         FacedSimilarity to_photo, FacedDetections *found, FacedError *error);
-// Keeps the most confident of the candidates for each face, most confident first.
+// Non-maximum suppression: keeps the most confident of the candidates for each face, most confident first.
 void faced_detections_merge(FacedDetections *found);
 
 FacedDetection faced_detection_moved(const FacedDetection *face, FacedSimilarity similarity);

@@ -36,7 +36,7 @@ bool faced_image_is_jpeg(FacedBytes file);
 // Whether a file begins as those that we read do. Its first kilobyte is enough.
 bool faced_image_recognise(FacedBytes head);
 // Recognises the format by content and reads the size, without decoding.
-bool faced_image_probe(FacedBytes file, FacedImageInfo *info, FacedError *error);
+bool faced_image_read_header(FacedBytes file, FacedImageInfo *info, FacedError *error);
 // Gives the upright image. `info`, which may be NULL, receives the size of the source.
 bool faced_image_decode(FacedBytes file, const FacedDecodeOptions *options, FacedImage *image,
                         FacedImageInfo *info, FacedError *error);

@@ -1,7 +1,7 @@
 // Resizing with a triangle filter that widens as the image shrinks, so that no pixel is skipped:
 //
-//   out[i] = sum_j w_ij in[j] / sum_j w_ij,   w_ij = max(0, 1 - |j + 1/2 - (i + 1/2) s| / max(s,
-//   1))
+//   out[i] = sum_j w_ij in[j] / sum_j w_ij
+//   w_ij   = max(0, 1 - |j + 1/2 - (i + 1/2) s| / max(s, 1))
 //
 // along each axis, where s is the source's length over the result's. This is Pillow's BILINEAR,
 // but nothing is rounded between the axes. Rows are blended first, as that pass vectorises fully.
@@ -11,21 +11,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LANES = 4, CACHE_LINE_FLOATS = 16 };
-typedef float Lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
+enum { VECTOR = 4, CACHE_LINE_FLOATS = 16 };
+typedef float Vector __attribute__((vector_size(VECTOR * sizeof(float)), aligned(sizeof(float))));
 
 // The source pixels that one output pixel draws on.
 typedef struct {
     int first, count;
-} Span;
+} Taps;
 
 typedef struct {
-    Span *spans;
-    float *weights; // `stride` for each span, padded with zeros
-    size_t stride;  // a multiple of LANES
+    Taps *taps;
+    float *weights; // `stride` for each taps, padded with zeros
+    size_t stride;  // a multiple of VECTOR
 } Filter;
 
-static Span weigh(double centre, double radius, int length, float *weights) {
+static Taps weigh(double centre, double radius, int length, float *weights) {
     int first = FACED_MAX((int)(centre - radius + 0.5), 0);
     int count = FACED_MIN((int)(centre + radius + 0.5), length) - first;
     float total = 0;
@@ -33,63 +33,63 @@ static Span weigh(double centre, double radius, int length, float *weights) {
         total += weights[j] = (float)(radius - fabs(first + j + 0.5 - centre));
     for (int j = 0; j < count; j++)
         weights[j] /= total;
-    return (Span){first, count};
+    return (Taps){first, count};
 }
 
 static bool make_filter(Filter *filter, int from, int to, FacedError *error) {
     double scale = (double)from / to, radius = fmax(scale, 1);
-    filter->stride = ((size_t)(2 * radius) / LANES + 1) * LANES;
-    filter->spans = calloc((size_t)to, sizeof *filter->spans);
+    filter->stride = ((size_t)(2 * radius) / VECTOR + 1) * VECTOR;
+    filter->taps = calloc((size_t)to, sizeof *filter->taps);
     filter->weights = calloc((size_t)to * filter->stride, sizeof *filter->weights);
-    if (!filter->spans || !filter->weights)
+    if (!filter->taps || !filter->weights)
         return faced_out_of_memory(error);
     for (int i = 0; i < to; i++)
-        filter->spans[i] =
+        filter->taps[i] =
             weigh((i + 0.5) * scale, radius, from, filter->weights + i * filter->stride);
     return true;
 }
 
 static void free_filter(Filter *filter) {
-    free(filter->spans);
+    free(filter->taps);
     free(filter->weights);
 }
 
 // Takes two rows at a time, to halve the traffic to `line`. An odd last row pairs with padding.
-FACED_VECTORISED static void blend_rows(const FacedImage *source, Span span, const float *weights,
+FACED_VECTORISED static void blend_rows(const FacedImage *source, Taps taps, const float *weights,
                                         float *restrict line) {
     size_t size = faced_image_row_size(source);
     memset(line, 0, size * sizeof *line);
-    for (int j = 0; j < span.count; j += 2) {
-        const uint8_t *upper = faced_image_row(source, span.first + j);
-        const uint8_t *lower = j + 1 < span.count ? upper + size : upper;
+    for (int j = 0; j < taps.count; j += 2) {
+        const uint8_t *upper = faced_image_row(source, taps.first + j);
+        const uint8_t *lower = j + 1 < taps.count ? upper + size : upper;
         float upper_weight = weights[j], lower_weight = weights[j + 1];
         for (size_t x = 0; x < size; x++)
             line[x] += upper_weight * upper[x] + lower_weight * lower[x];
     }
 }
 
-// The lanes hold neighbouring pixels.
+// A vector holds neighbouring pixels.
 FACED_VECTORISED static void blend_grey(const float *line, Filter filter, int width,
                                         float *restrict blended) {
     for (int x = 0; x < width; x++, filter.weights += filter.stride) {
-        const float *pixels = line + filter.spans[x].first;
-        Lanes sum = {0};
-        for (size_t j = 0; j < filter.stride; j += LANES)
-            sum += *(const Lanes *)(pixels + j) * *(const Lanes *)(filter.weights + j);
+        const float *pixels = line + filter.taps[x].first;
+        Vector sum = {0};
+        for (size_t j = 0; j < filter.stride; j += VECTOR)
+            sum += *(const Vector *)(pixels + j) * *(const Vector *)(filter.weights + j);
         blended[x] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
     }
 }
 
-// The lanes hold red, green, blue and a spare that the next pixel overwrites.
+// A vector holds red, green, blue and a spare that the next pixel overwrites.
 FACED_VECTORISED static void blend_rgb(const float *line, Filter filter, int width,
                                        float *restrict blended) {
     for (int x = 0; x < width; x++, filter.weights += filter.stride) {
-        const float *pixel = line + 3 * filter.spans[x].first;
-        Lanes sum = {0};
-        for (int j = 0; j < filter.spans[x].count; j += 2, pixel += 6)
-            sum += *(const Lanes *)pixel * filter.weights[j] +
-                   *(const Lanes *)(pixel + 3) * filter.weights[j + 1];
-        *(Lanes *)(blended + 3 * x) = sum;
+        const float *pixel = line + 3 * filter.taps[x].first;
+        Vector sum = {0};
+        for (int j = 0; j < filter.taps[x].count; j += 2, pixel += 6)
+            sum += *(const Vector *)pixel * filter.weights[j] +
+                   *(const Vector *)(pixel + 3) * filter.weights[j + 1];
+        *(Vector *)(blended + 3 * x) = sum;
     }
 }
 
@@ -103,7 +103,7 @@ typedef struct {
     Filter across, down;
     size_t bands;
     // For each band, a line of the source and one of the result. Both end in padding, which whole
-    // lanes may read or write.
+    // vectors may read or write.
     float *lines;
     size_t source_line, both_lines;
 } Resizing;
@@ -114,22 +114,11 @@ static void resize_band(void *context, size_t band) {
     float *line = work->lines + band * work->both_lines, *blended = line + work->source_line;
     const size_t height = resized->height;
     for (size_t y = height * band / work->bands; y < height * (band + 1) / work->bands; y++) {
-        blend_rows(source, work->down.spans[y], work->down.weights + y * work->down.stride, line);
+        blend_rows(source, work->down.taps[y], work->down.weights + y * work->down.stride, line);
         (source->channels == 1 ? blend_grey : blend_rgb)(line, work->across, resized->width,
                                                          blended);
         round_row(blended, faced_image_row_size(resized), faced_image_row(resized, (int)y));
     }
-}
-
-static bool apply(Resizing *work, FacedPool *pool, FacedError *error) {
-    work->bands = faced_pool_size(pool);
-    work->source_line = faced_image_row_size(work->source) + work->across.stride + LANES;
-    work->both_lines = work->source_line + faced_image_row_size(work->resized) + CACHE_LINE_FLOATS;
-    if (!(work->lines = calloc(work->bands * work->both_lines, sizeof(float))))
-        return faced_out_of_memory(error);
-    faced_pool_run(pool, work->bands, resize_band, work);
-    free(work->lines);
-    return true;
 }
 
 bool faced_image_resize(const FacedImage *source, int width, int height, FacedPool *pool,
@@ -140,9 +129,16 @@ bool faced_image_resize(const FacedImage *source, int width, int height, FacedPo
         memcpy(resized->pixels, source->pixels, faced_image_row_size(source) * (size_t)height);
         return true;
     }
-    Resizing work = {.source = source, .resized = resized};
+    Resizing work = {.source = source, .resized = resized, .bands = faced_pool_size(pool)};
     bool ok = make_filter(&work.across, source->width, width, error) &&
-              make_filter(&work.down, source->height, height, error) && apply(&work, pool, error);
+              make_filter(&work.down, source->height, height, error);
+    work.source_line = faced_image_row_size(source) + work.across.stride + VECTOR;
+    work.both_lines = work.source_line + faced_image_row_size(resized) + CACHE_LINE_FLOATS;
+    ok = ok && ((work.lines = calloc(work.bands * work.both_lines, sizeof(float))) ||
+                faced_out_of_memory(error));
+    if (ok)
+        faced_pool_run(pool, work.bands, resize_band, &work);
+    free(work.lines);
     free_filter(&work.across);
     free_filter(&work.down);
     if (!ok)

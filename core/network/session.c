@@ -1,10 +1,14 @@
 #include "core/network/session.h"
 
 #include "core/network/convnet/convnet.h"
-#include "core/network/mute.h"
 #include "core/network/runtime.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_FILE_MEGABYTES = 2047 }; // the most that ONNX can hold
 
 struct FacedSession {
     FacedPool *pool;
@@ -12,38 +16,41 @@ struct FacedSession {
     // One of these two.
     FacedConvnet *convnet;
     FacedRuntimeModel *model;
-    FacedError declined;
+    FacedError declined; // why it is not the first
 };
 
-static bool open_with_runtime(FacedSession *session, FacedEngines *engines, const char *path,
-                              FacedError *error) {
+bool faced_model_file_read(const char *folder, const char *name, char *path, FacedBuffer *contents,
+                           FacedError *error) {
+    if (snprintf(path, PATH_MAX, "%s/%s", folder, name) >= PATH_MAX)
+        return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
+                          "The path of the models folder is too long");
+    if (access(path, R_OK) != 0)
+        return faced_fail(error, FACED_UNUSABLE, "photos_unavailable", "Cannot read %s: %m", path);
     FacedError cause;
-    // Debian 13's runtime prints 567 harmless "Schema error"s as it starts (Debian bug 1092898).
-    faced_mute_cerr(true);
-    if (!engines->runtime)
-        engines->runtime = faced_runtime_new(faced_pool_cores(engines->pool), &cause);
-    if (engines->runtime)
-        session->model = faced_runtime_open(engines->runtime, path, error);
-    else
-        faced_error_set(error, cause.kind, cause.code, "%s needs ONNX Runtime. %s. %s", path,
-                        session->declined.message, cause.message);
-    faced_mute_cerr(false);
-    return session->model != NULL;
+    return !contents || faced_read_file(path, MAX_FILE_MEGABYTES, contents, &cause) ||
+           faced_fail(error, cause.kind, cause.code, "%s: %s", path, cause.message);
 }
 
-FacedSession *faced_session_open(FacedEngines *engines, const char *path, FacedBytes file,
-                                 const FacedScaling *scaling, int side, FacedError *error) {
+FacedSession *faced_session_open(const char *path, FacedBytes file, const FacedScaling *scaling,
+                                 int side, FacedPool *pool, FacedError *error) {
     FacedSession *session = malloc(sizeof *session);
     if (!session) {
         faced_out_of_memory(error);
         return NULL;
     }
-    *session = (FacedSession){.pool = engines->pool, .scaling = *scaling};
+    *session = (FacedSession){.pool = pool, .scaling = *scaling};
     if ((session->convnet = faced_convnet_new(file, scaling, side, &session->declined)))
         return session;
-    *error = session->declined;
-    if (error->kind == FACED_UNSUPPORTED && open_with_runtime(session, engines, path, error))
+    FacedError cause;
+    if (session->declined.kind != FACED_UNSUPPORTED)
+        *error = session->declined;
+    else if ((session->model = faced_runtime_open(path, faced_pool_cores(pool), &cause)))
         return session;
+    else if (cause.kind == FACED_UNUSABLE) // the library is missing
+        faced_error_set(error, cause.kind, cause.code, "%s needs ONNX Runtime. %s. %s", path,
+                        session->declined.message, cause.message);
+    else
+        *error = cause;
     free(session);
     return NULL;
 }
@@ -61,7 +68,7 @@ size_t faced_session_output_count(const FacedSession *session) {
                             : faced_runtime_output_count(session->model);
 }
 
-const char *faced_session_detour(const FacedSession *session) {
+const char *faced_session_fallback_reason(const FacedSession *session) {
     return session->convnet ? NULL : session->declined.message;
 }
 
@@ -69,14 +76,42 @@ FacedPool *faced_session_pool(const FacedSession *session) {
     return session->pool;
 }
 
+FACED_VECTORISED
+static void split_row(const uint8_t *restrict pixels, int width, const float *restrict gain,
+                      const float *restrict offset, float *restrict red, float *restrict green,
+                      float *restrict blue) {
+    for (int x = 0; x < width; x++, pixels += 3) {
+        red[x] = pixels[0] * gain[0] + offset[0];
+        green[x] = pixels[1] * gain[1] + offset[1];
+        blue[x] = pixels[2] * gain[2] + offset[2];
+    }
+}
+
+float *faced_planes_of(const FacedCanvas *canvas, const FacedScaling *scaling, FacedError *error) {
+    const FacedImage *image = canvas->image;
+    const size_t width = (size_t)canvas->width, area = width * (size_t)canvas->height;
+    float *planes = calloc(3 * area, sizeof *planes), *colours[3], gain[3], offset[3];
+    if (!planes) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    faced_scaling_terms(scaling, gain, offset);
+    for (int colour = 0; colour < 3; colour++)
+        colours[colour] = planes + (scaling->blue_first ? 2 - colour : colour) * area;
+    for (size_t y = 0; y < (size_t)image->height; y++)
+        split_row(image->pixels + 3 * y * image->width, image->width, gain, offset,
+                  colours[0] + y * width, colours[1] + y * width, colours[2] + y * width);
+    return planes;
+}
+
 bool faced_session_run(const FacedSession *session, const FacedCanvas *input,
                        const FacedOutput *outputs, size_t output_count, FacedError *error) {
     if (session->convnet)
         return faced_convnet_run(session->convnet, input, session->pool, outputs, output_count,
                                  error);
-    FacedPlanes planes;
-    const bool done = faced_planes_from_canvas(input, &session->scaling, &planes, error) &&
-                      faced_runtime_run(session->model, &planes, outputs, output_count, error);
-    free(planes.values);
-    return done;
+    float *planes = faced_planes_of(input, &session->scaling, error);
+    const bool ok =
+        planes && faced_runtime_run(session->model, input, planes, outputs, output_count, error);
+    free(planes);
+    return ok;
 }

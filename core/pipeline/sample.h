@@ -1,4 +1,5 @@
-// From a client's file to the matrix X: decode, find, align, describe. Safe on any thread.
+// From a frame to the matrix X that describes each of its faces: decode, find, align, describe. Also
+// the samples that are kept of enrolled faces. Safe on any thread.
 #pragma once
 
 #include "core/base/bytes.h"

@@ -40,7 +40,7 @@ static void decode(FacedBytes input, FacedDecodeOptions options) {
 static void run_image(FacedBytes input) {
     FacedImageInfo info;
     FacedError error;
-    if (!faced_image_probe(input, &info, &error))
+    if (!faced_image_read_header(input, &info, &error))
         require_explained(&error);
     decode(input, (FacedDecodeOptions){.channels = 3, .max_pixels = MAX_PIXELS});
     decode(input, (FacedDecodeOptions){1, MAX_PIXELS, .min_width = 2, .min_height = 2});

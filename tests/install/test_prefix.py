@@ -98,6 +98,14 @@ def test_the_example_builds_against_the_library_and_runs(prefix, tmp_path):
     assert who("visitors/person-02", *portraits) == "unknown\n"
 
 
+def test_the_library_exports_its_header_and_nothing_else(prefix):
+    (header,) = files_in(prefix / "include")
+    declared = re.findall(r"^\w.*\b(faced_\w+)\(", header.read_text(), re.MULTILINE)
+    exported = run("nm", "--dynamic", "--defined-only", "-j", prefix / "lib/libfaced.so").split()
+    assert declared and sorted(exported) == sorted(declared)
+    run("c++", "-fsyntax-only", "-Wall", "-Werror", "-x", "c++", "-include", header, "/dev/null")
+
+
 def test_the_models_can_be_got_without_the_checkout(prefix, tmp_path):
     job.need_models()
     makers, models = tmp_path / "makers", tmp_path / "models"

@@ -1,5 +1,5 @@
 // On x86-64 this program's AVX-512 kernel is built over SIMDe, which checks its logic on any CPU.
-#include "core/base/file.h"
+#include "core/base/bytes.h"
 #include "core/network/convnet/convnet.h"
 #include "core/network/convnet/kernels.h"
 #include "core/network/runtime.h"

@@ -1,6 +1,6 @@
 #include "core/face/manifest.h"
 #include "core/face/yunet.h"
-#include "core/network/planes.h"
+#include "core/network/runtime.h"
 #include "tests/unit/support/image_files.h"
 #include "tests/unit/support/stacks.h"
 
@@ -124,13 +124,12 @@ static void planes_are_scaled_ordered_and_padded(void **state) {
     (void)state;
     const FacedImage image = {1, 1, 3, (uint8_t[]){10, 20, 40}};
     const FacedScaling scaling = {true, {0, 10, 20}, {4, 2, 1}};
-    FacedPlanes planes;
     FacedError error;
-    assert_true(faced_planes_from_canvas(&(FacedCanvas){&image, 2, 2}, &scaling, &planes, &error));
+    float *planes = faced_planes_of(&(FacedCanvas){&image, 2, 2}, &scaling, &error);
     const float expected[] = {10, 0, 0, 0, 5, 0, 0, 0, -10, 0, 0, 0};
-    assert_true(planes.width == 2 && planes.height == 2);
-    assert_memory_equal(planes.values, expected, sizeof expected);
-    free(planes.values);
+    assert_non_null(planes);
+    assert_memory_equal(planes, expected, sizeof expected);
+    free(planes);
 }
 
 static void merging_keeps_the_most_confident_box_of_each_face(void **state) {

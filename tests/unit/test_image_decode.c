@@ -41,7 +41,7 @@ static void assert_decodes_to(FacedBytes file, const FacedImage *expected, int t
 
 static void assert_probes_as(FacedBytes file, const char *format, int width, int height) {
     FacedImageInfo info;
-    assert_true(faced_image_probe(file, &info, &(FacedError){0}));
+    assert_true(faced_image_read_header(file, &info, &(FacedError){0}));
     assert_string_equal(info.format, format);
     assert_int_equal(info.width, width);
     assert_int_equal(info.height, height);

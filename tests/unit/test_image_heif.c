@@ -1,4 +1,4 @@
-#include "core/image/formats/heif_boxes.h"
+#include "core/image/formats/formats.h"
 #include "tests/unit/support/image_files.h"
 
 #include <setjmp.h>

@@ -80,6 +80,7 @@ static void a_helper_comes_and_its_long_task_is_waited_for(void **state) {
 }
 
 int main(void) {
+    alarm(120); // a lost wake-up then fails the test instead of hanging it
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_whoever_else_calls),
         cmocka_unit_test(a_helper_comes_and_its_long_task_is_waited_for),

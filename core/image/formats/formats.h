@@ -1,7 +1,6 @@
 // What decode.c and the readers of each format share. Private to core/image.
 #pragma once
 
-#include "core/base/common.h"
 #include "core/image/image.h"
 
 // Cameras put 10, 12 or 14 bits into 16-bit samples without saying so. A first reading notes which
@@ -34,18 +33,17 @@ bool faced_read_pnm(FacedReading *reading);
 bool faced_read_tiff(FacedReading *reading);
 bool faced_read_webp(FacedReading *reading);
 
-typedef struct {
-    const char *name;
-    bool (*read)(FacedReading *reading); // NULL for a format that we can only name
-} FacedFormat;
-
-// By content. NULL for none that we know.
-const FacedFormat *faced_format_of(FacedBytes file);
 // For a file that begins as a TIFF does.
 bool faced_tiff_is_camera_raw(FacedBytes file);
+// The four letters that say how a HEIF's primary image is coded, such as "hvc1". A grid or another
+// derived image gives those of its first part. NULL if the file does not tell.
+const char *faced_heif_coding(FacedBytes file);
 
-// Refuses more than `max_pixels`, or than the default for 0.
-bool faced_check_pixel_count(int64_t width, int64_t height, int64_t max_pixels, FacedError *error);
+// Fills `copy`, which has the file's size, with a file of the same primary image that libheif
+// before 1.18 accepts. False if there are no links to simplify.
+bool faced_heif_simplify_links(FacedBytes file, uint8_t *copy);
+
+bool faced_check_pixel_count(int64_t width, int64_t height, int64_t limit, FacedError *error);
 // Records the stored size, and refuses one that is empty or past the limits.
 bool faced_reading_measure(FacedReading *reading, int64_t width, int64_t height);
 // Takes the orientation from an EXIF block, with or without its "Exif" prefix.

@@ -1,7 +1,6 @@
 // HEIC and AVIF, on libheif. The container's own rotation and mirroring say which way is up, and
 // libheif applies them. The EXIF orientation only repeats them, so it counts only without them.
 #include "core/image/formats/formats.h"
-#include "core/image/formats/heif_boxes.h"
 
 #include <libheif/heif.h>
 #include <pthread.h>

@@ -1,12 +1,12 @@
+// What we read of a HEIF's container ourselves, where libheif cannot.
+//
 // A HEIF file is a tree of boxes. Its `meta` box lists items, names one as the primary image, and
 // links the others to it (ISO/IEC 14496-12, 8.11).
 //
 // Since iOS 18 an iPhone adds a `tmap` item, the HDR version of the photo, and links the EXIF, the
 // thumbnail, the gain map and the depth map to both versions. libheif before 1.18 refuses the whole
 // file for a link with two targets, or for one whose target is a `tmap`.
-#include "core/image/formats/heif_boxes.h"
-
-#include "core/base/common.h"
+#include "core/image/formats/formats.h"
 
 #include <string.h>
 

@@ -1,10 +1,19 @@
 // JPEG, on libjpeg-turbo. Its libjpeg interface is used because that reports every warning, which
 // tells a file with a few stray bytes from one that has lost part of its picture.
-#include "core/image/formats/jpeg.h"
+#include "core/image/formats/formats.h"
 
+#include <setjmp.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <jerror.h>
+#include <jpeglib.h>
+
+// libjpeg's errors must not return, so they jump to `escape`.
+typedef struct {
+    struct jpeg_error_mgr manager;
+    jmp_buf escape;
+} Errors;
 
 // Each scan of a progressive file is a pass over the whole image. Encoders write about ten.
 enum { MAX_SCANS = 100 };
@@ -14,7 +23,7 @@ enum { ROWS_AT_ONCE = 16 };
 enum { ROWS_PER_LOSS = 40, MIN_ROWS = 6 };
 
 static void on_error(j_common_ptr codec) {
-    longjmp(((FacedJpegErrors *)codec->err)->escape, 1);
+    longjmp(((Errors *)codec->err)->escape, 1);
 }
 
 // Whether no colour and no detail is left for a later scan.
@@ -58,7 +67,7 @@ static void on_message(j_common_ptr codec, int level) {
         on_error(codec);
 }
 
-struct jpeg_error_mgr *faced_jpeg_catch(FacedJpegErrors *errors) {
+static struct jpeg_error_mgr *catch_errors(Errors *errors) {
     jpeg_std_error(&errors->manager);
     errors->manager.error_exit = on_error;
     errors->manager.emit_message = on_message;
@@ -175,7 +184,7 @@ static bool read_pixels(FacedReading *reading, j_decompress_ptr codec) {
 // libjpeg's errors leave this by a jump, so it owns nothing.
 static bool try_reading(FacedReading *reading, j_decompress_ptr codec,
                         struct jpeg_progress_mgr *progress) {
-    if (setjmp(((FacedJpegErrors *)codec->err)->escape))
+    if (setjmp(((Errors *)codec->err)->escape))
         return explain_failure(reading, codec);
     jpeg_create_decompress(codec);
     codec->progress = progress;
@@ -183,11 +192,75 @@ static bool try_reading(FacedReading *reading, j_decompress_ptr codec,
 }
 
 bool faced_read_jpeg(FacedReading *reading) {
-    FacedJpegErrors errors;
+    Errors errors;
     FacedBytes exif = {0};
     struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
-    struct jpeg_decompress_struct codec = {.err = faced_jpeg_catch(&errors), .client_data = &exif};
+    struct jpeg_decompress_struct codec = {.err = catch_errors(&errors), .client_data = &exif};
     bool ok = try_reading(reading, &codec, &progress);
     jpeg_destroy_decompress(&codec);
+    return ok;
+}
+
+// Lets libjpeg write straight into the spare room of a buffer.
+typedef struct {
+    struct jpeg_destination_mgr manager;
+    FacedBuffer *file;
+    FacedError *error;
+} Destination;
+
+static void make_room(j_compress_ptr codec) {
+    Destination *destination = (Destination *)codec->dest;
+    FacedBuffer *file = destination->file;
+    if (!faced_buffer_reserve(file, 16384, destination->error))
+        ERREXIT1(codec, JERR_OUT_OF_MEMORY, 0);
+    codec->dest->next_output_byte = file->data + file->size;
+    codec->dest->free_in_buffer = file->capacity - file->size;
+}
+
+static boolean on_full(j_compress_ptr codec) {
+    FacedBuffer *file = ((Destination *)codec->dest)->file;
+    file->size = file->capacity;
+    make_room(codec);
+    return TRUE;
+}
+
+static void on_finish(j_compress_ptr codec) {
+    FacedBuffer *file = ((Destination *)codec->dest)->file;
+    file->size = file->capacity - codec->dest->free_in_buffer;
+}
+
+static bool try_compress(const FacedImage *image, int quality, j_compress_ptr codec,
+                         Destination *destination) {
+    if (setjmp(((Errors *)codec->err)->escape))
+        return faced_out_of_memory(destination->error);
+    jpeg_create_compress(codec);
+    codec->dest = &destination->manager;
+    codec->image_width = (JDIMENSION)image->width;
+    codec->image_height = (JDIMENSION)image->height;
+    codec->input_components = image->channels;
+    codec->in_color_space = image->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(codec);
+    jpeg_set_quality(codec, quality, TRUE);
+    jpeg_start_compress(codec, TRUE);
+    while (codec->next_scanline < codec->image_height)
+        jpeg_write_scanlines(codec, &(JSAMPROW){faced_image_row(image, (int)codec->next_scanline)},
+                             1);
+    jpeg_finish_compress(codec);
+    return true;
+}
+
+bool faced_image_encode_jpeg(const FacedImage *image, int quality, FacedBuffer *file,
+                             FacedError *error) {
+    Errors errors;
+    struct jpeg_compress_struct codec = {.err = catch_errors(&errors)};
+    Destination destination = {.file = file, .error = error};
+    destination.manager.init_destination = make_room;
+    destination.manager.empty_output_buffer = on_full;
+    destination.manager.term_destination = on_finish;
+    size_t size_before = file->size;
+    bool ok = try_compress(image, quality, &codec, &destination);
+    jpeg_destroy_compress(&codec);
+    if (!ok)
+        file->size = size_before;
     return ok;
 }

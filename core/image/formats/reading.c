@@ -9,8 +9,7 @@
 // JPEG's own limit. It bounds the tables that libraries and the resizer keep for each row.
 enum { MAX_SIDE = 65535 };
 
-bool faced_check_pixel_count(int64_t width, int64_t height, int64_t max_pixels, FacedError *error) {
-    const int64_t limit = max_pixels ? max_pixels : FACED_DEFAULT_MAX_PIXELS;
+bool faced_check_pixel_count(int64_t width, int64_t height, int64_t limit, FacedError *error) {
     return width * height <= limit ||
            faced_fail(error, FACED_TOO_LARGE, "image_too_large",
                       "The image has %" PRId64 " pixels (%" PRId64 " x %" PRId64

@@ -5,7 +5,7 @@
 #include "core/image/image.h"
 
 typedef struct {
-    const char *name; // as faced_image_probe gives it for an RGB image
+    const char *name; // as faced_image_read_header gives it for an RGB image
     bool lossless;
     // Appends an RGB image to `file`. GIF is exact only for noise_image's few levels.
     void (*write)(const FacedImage *image, FacedBuffer *file);

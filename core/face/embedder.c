@@ -1,6 +1,5 @@
-#include "core/face/network.h"
+#include "core/face/embedder.h"
 
-#include "core/base/file.h"
 #include "core/face/manifest.h"
 #include "core/network/convnet/graph_files.h"
 
@@ -13,9 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { MAX_FILE_MEGABYTES = 2047 }; // the most that ONNX can hold
 // The rate at which a manifest states its distance.
 static const double stated_rate = 1e-3;
 
@@ -24,25 +21,7 @@ struct FacedNetwork {
     FacedManifest manifest;
     FacedSession *session;
     FacedStatistics *statistics; // may be NULL
-    const FacedSession *detector;
 };
-
-static bool model_path(const char *folder, const char *name, const char *suffix, char *path,
-                       FacedError *error) {
-    if (snprintf(path, PATH_MAX, "%s/%s%s", folder, name, suffix) >= PATH_MAX)
-        return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
-                          "The path of the models folder is too long");
-    return access(path, R_OK) == 0 ||
-           faced_fail(error, FACED_UNUSABLE, "photos_unavailable", "Cannot read %s: %m", path);
-}
-
-bool faced_model_read(const char *folder, const char *name, char *path, FacedBuffer *contents,
-                      FacedError *error) {
-    FacedError cause;
-    return model_path(folder, name, "", path, error) &&
-           (faced_read_file(path, MAX_FILE_MEGABYTES, contents, &cause) ||
-            faced_fail(error, cause.kind, cause.code, "%s: %s", path, cause.message));
-}
 
 // An ONNX file may keep its weights in other files, which it names relative to its own folder.
 static bool hash_data_files(struct sha256_ctx *hash, const char *model, FacedBytes file,
@@ -54,7 +33,7 @@ static bool hash_data_files(struct sha256_ctx *hash, const char *model, FacedByt
     bool done = faced_graph_data_files(file, &names, error);
     const char *list = (const char *)names.data;
     for (size_t at = 0; done && at < names.size; at += strlen(list + at) + 1)
-        if ((done = faced_model_read(folder, list + at, path, &data, error)))
+        if ((done = faced_model_file_read(folder, list + at, path, &data, error)))
             sha256_update(hash, data.size, data.data);
     faced_buffer_free(&names);
     faced_buffer_free(&data);
@@ -112,60 +91,49 @@ static bool check_fit(FacedNetwork *network, const char *path, FacedError *error
     return fits;
 }
 
-// Those beside the manifest, or else the library's own if they were fitted with its centre.
+// Takes the statistics file beside the manifest. Without one, it takes the statistics that are
+// compiled in, if they were fitted to this network, which its centre shows.
 static bool load_statistics(FacedNetwork *network, const char *folder, FacedError *error) {
     const FacedManifest *manifest = &network->manifest;
     char name[FACED_NETWORK_NAME_SIZE + sizeof ".statistics"], path[PATH_MAX];
     snprintf(name, sizeof name, "%s.statistics", network->info.name);
     FacedBuffer own = {0};
-    const bool has_own = model_path(folder, name, "", path, error) || errno != ENOENT;
-    bool done = !has_own || faced_model_read(folder, name, path, &own, error);
+    const bool has_own = faced_model_file_read(folder, name, path, NULL, error) || errno != ENOENT;
+    bool done = !has_own || faced_model_file_read(folder, name, path, &own, error);
     const FacedBytes file = has_own ? faced_buffer_bytes(&own) : faced_default_statistics();
     if (done && faced_statistics_fit(file, manifest->centre, manifest->centre_count))
         done = (network->statistics = faced_statistics_read(file, error));
     else if (done && has_own)
         done = faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
-                          "%s was not made with its manifest. Run `make calibrate` again", path);
+                          "%s was not made with its manifest. Calibrate the network again", path);
     faced_buffer_free(&own);
     return done;
 }
 
-static bool load(FacedNetwork *network, FacedEngines *engines, const char *folder,
-                 FacedError *error) {
-    FacedManifest *manifest = &network->manifest;
-    char path[PATH_MAX];
-    FacedBuffer file = {0};
-    if (model_path(folder, network->info.name, ".ini", path, error) &&
-        faced_manifest_read(path, manifest, error) &&
-        faced_model_read(folder, manifest->file, path, &file, error) &&
-        take_fingerprint(network, path, faced_buffer_bytes(&file), error)) {
-        network->session = faced_session_open(engines, path, faced_buffer_bytes(&file),
-                                              &manifest->scaling, manifest->size, error);
-    }
-    faced_buffer_free(&file);
-    if (!network->session)
-        return false;
-    network->info.detour = faced_session_detour(network->session);
-    return check_fit(network, path, error) && load_statistics(network, folder, error);
-}
-
-FacedNetwork *faced_network_bare(const FacedSession *detector, FacedError *error) {
+FacedNetwork *faced_network_load(const char *folder, const char *name, FacedPool *pool,
+                                 FacedError *error) {
     FacedNetwork *network = calloc(1, sizeof *network);
-    if (network)
-        network->detector = detector;
-    else
+    if (!network) {
         faced_out_of_memory(error);
-    return network;
-}
-
-FacedNetwork *faced_network_load(FacedEngines *engines, const FacedSession *detector,
-                                 const char *folder, const char *name, FacedError *error) {
-    FacedNetwork *network = faced_network_bare(detector, error);
-    if (!network)
         return NULL;
+    }
+    FacedManifest *manifest = &network->manifest;
+    char manifest_name[FACED_NETWORK_NAME_SIZE + sizeof ".ini"], path[PATH_MAX];
     snprintf(network->info.name, sizeof network->info.name, "%s", name);
-    if (load(network, engines, folder, error))
+    snprintf(manifest_name, sizeof manifest_name, "%s.ini", network->info.name);
+    FacedBuffer file = {0};
+    if (faced_model_file_read(folder, manifest_name, path, NULL, error) &&
+        faced_manifest_read(path, manifest, error) &&
+        faced_model_file_read(folder, manifest->file, path, &file, error) &&
+        take_fingerprint(network, path, faced_buffer_bytes(&file), error))
+        network->session = faced_session_open(path, faced_buffer_bytes(&file), &manifest->scaling,
+                                              manifest->size, pool, error);
+    faced_buffer_free(&file);
+    if (network->session && check_fit(network, path, error) &&
+        load_statistics(network, folder, error)) {
+        network->info.detour = faced_session_fallback_reason(network->session);
         return network;
+    }
     faced_network_free(network);
     return NULL;
 }
@@ -190,10 +158,6 @@ FacedQuality faced_network_quality(const FacedNetwork *network, const float *mat
     const FacedStatistics *statistics = network->statistics;
     return faced_quality_of(
         statistics ? faced_recognisability(statistics, matrix, length) : INFINITY, length);
-}
-
-const FacedSession *faced_network_detector(const FacedNetwork *network) {
-    return network->detector;
 }
 
 double faced_network_stranger_distance(const FacedNetwork *network, double pair_rate) {
