@@ -76,7 +76,7 @@ FacedCollection *faced_collection_for_vectors(int dimensions, FacedError *error)
 // Accepts NULL.
 void faced_collection_free(FacedCollection *collection);
 
-// Sets the share of strangers that may be named, from 0.000001 to 0.5.
+// Sets the share of strangers that may be named, from 1e-9 to 0.5.
 bool faced_collection_set_false_match_rate(FacedCollection *collection, double rate,
                                            FacedError *error);
 

@@ -141,9 +141,9 @@ void faced_collection_free(FacedCollection *collection) {
 
 bool faced_collection_set_false_match_rate(FacedCollection *collection, double rate,
                                            FacedError *error) {
-    if (!(rate >= 1e-6 && rate <= 0.5))
+    if (!(rate >= 1e-9 && rate <= 0.5))
         return faced_fail(error, FACED_INVALID, "invalid_field",
-                          "The false-match rate is %g. Give one from 0.000001 to 0.5.", rate);
+                          "The false-match rate is %g. Give one from 1e-9 to 0.5.", rate);
     FacedRule rule;
     if (!faced_recognizer_rule(collection->recognizer, collection->gallery, rate, &rule, error))
         return false;
