@@ -56,9 +56,9 @@ typedef struct {
 
 // One face that was found in an image.
 typedef struct {
-    const char *name;   // NULL if it is unknown; lasts until that person is removed
-    const char *reason; // then "stranger", "too_small", "low_quality" or "ambiguous"; static
-    double score;       // from 0 to 1, and above 0.5 exactly when there is a name
+    const char *name;        // NULL if it is unknown; lasts until that person is removed
+    const char *reason;      // then "stranger", "too_small", "low_quality" or "ambiguous"; static
+    double score;            // from 0 to 1, and above 0.5 exactly when there is a name
     int x, y, width, height; // in pixels of the upright image
 } FacedFace;
 

@@ -41,7 +41,10 @@ static void describe(const FacedRecipe *recipe, FacedBytes file) {
 
 int main(int count, char **arguments) {
     FacedError error = {.message = "Usage: describe MODELS NETWORK"};
-    FacedNetworks *networks = count == 3 ? faced_networks_new(arguments[1], "Check MODELS and the manifest.", NULL, &error) : NULL;
+    FacedNetworks *networks =
+        count == 3
+            ? faced_networks_new(arguments[1], "Check MODELS and the manifest.", NULL, &error)
+            : NULL;
     FacedRecipe recipe = faced_default_recipe(FACED_INPUT_PHOTO);
     FacedBuffer file = {0};
     bool ok = networks && faced_recipe_load_networks(&recipe, networks, arguments[2], &error);

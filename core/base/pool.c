@@ -1,6 +1,6 @@
-// One parallel loop, a "round" here, may last only microseconds, which is less than it takes to wake
-// a thread. So a thread that runs out of tasks spins for a moment before it sleeps. A caller never
-// waits for a helper to arrive, only for the tasks that helpers have begun.
+// One parallel loop, a "round" here, may last only microseconds, which is less than it takes to
+// wake a thread. So a thread that runs out of tasks spins for a moment before it sleeps. A caller
+// never waits for a helper to arrive, only for the tasks that helpers have begun.
 #include "core/base/pool.h"
 
 #include "core/base/common.h"

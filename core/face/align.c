@@ -1,8 +1,8 @@
 // Alignment warps a face so that its five landmarks come nearest to those of a template, since a
-// descriptor expects the eyes and the mouth in fixed places. The warp is the least-squares similarity
-// (Umeyama 1991, without reflection). With points as complex numbers, and p and q the two sets less
-// their means, it has a + ib = sum(conj(p) q) / sum(|p|^2). Pixels are sampled bilinearly, and
-// several times each where the warp shrinks.
+// descriptor expects the eyes and the mouth in fixed places. The warp is the least-squares
+// similarity (Umeyama 1991, without reflection). With points as complex numbers, and p and q the
+// two sets less their means, it has a + ib = sum(conj(p) q) / sum(|p|^2). Pixels are sampled
+// bilinearly, and several times each where the warp shrinks.
 #include "core/face/align.h"
 
 #include <endian.h>

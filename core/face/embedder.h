@@ -19,7 +19,8 @@ typedef struct {
     const char *detour; // why ONNX Runtime runs it, or NULL if our own engine does
 } FacedNetworkInfo;
 
-// Reads the manifest NAME.ini in `folder`, and the files that go with it. `pool` is as for a session.
+// Reads the manifest NAME.ini in `folder`, and the files that go with it. `pool` is as for a
+// session.
 FacedNetwork *faced_network_load(const char *folder, const char *name, FacedPool *pool,
                                  FacedError *error);
 void faced_network_free(FacedNetwork *network);

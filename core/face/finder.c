@@ -320,8 +320,12 @@ static bool sharpen(Finder *finder, FacedError *error) {
 bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame, float min_confidence,
                       size_t max_faces, FacedCutouts *found, FacedError *error) {
     *found = (FacedCutouts){0};
-    Finder finder = {yunet, faced_session_pool(yunet), frame, .min_confidence = min_confidence,
-                     .max_faces = max_faces, .found = found};
+    Finder finder = {yunet,
+                     faced_session_pool(yunet),
+                     frame,
+                     .min_confidence = min_confidence,
+                     .max_faces = max_faces,
+                     .found = found};
     const bool ok = scan(&finder, 0, error) && confirm_all(&finder, error) &&
                     scan_again_if_turned(&finder, error) && sharpen(&finder, error);
     free(finder.candidates.faces);

@@ -13,13 +13,15 @@ struct FacedNetworks {
     char *folder;
     const char *remedy;
     FacedPool *pool;
-    pthread_mutex_t loading; // is held to add a network; those that are there can be read without it
+    pthread_mutex_t
+        loading; // is held to add a network; those that are there can be read without it
     FacedSession *_Atomic detector;
     FacedNetwork *loaded[MAX_NETWORKS];
     _Atomic size_t count;
 };
 
-FacedNetworks *faced_networks_new(const char *folder, const char *remedy, FacedPool *pool, FacedError *error) {
+FacedNetworks *faced_networks_new(const char *folder, const char *remedy, FacedPool *pool,
+                                  FacedError *error) {
     FacedNetworks *networks = calloc(1, sizeof *networks);
     if (networks) {
         pthread_mutex_init(&networks->loading, NULL);
@@ -69,7 +71,8 @@ static void report_unavailable(const FacedNetworks *networks, FacedError *error)
     if (last_stop && !last_stop[1]) // some causes are whole sentences
         *last_stop = '\0';
     if (cause.kind != FACED_UNAVAILABLE)
-        faced_error_set(error, FACED_UNUSABLE, "photos_unavailable", "%.220s. %s", cause.message, networks->remedy);
+        faced_error_set(error, FACED_UNUSABLE, "photos_unavailable", "%.220s. %s", cause.message,
+                        networks->remedy);
 }
 
 const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error) {

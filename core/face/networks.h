@@ -8,8 +8,10 @@
 typedef struct FacedNetworks FacedNetworks;
 
 // Reads nothing yet, so it succeeds without the folder. `remedy` ends the message when a network
-// cannot be loaded. It must outlive the networks, like `pool`, which helps with each photo or is NULL.
-FacedNetworks *faced_networks_new(const char *folder, const char *remedy, FacedPool *pool, FacedError *error);
+// cannot be loaded. It must outlive the networks, like `pool`, which helps with each photo or is
+// NULL.
+FacedNetworks *faced_networks_new(const char *folder, const char *remedy, FacedPool *pool,
+                                  FacedError *error);
 void faced_networks_free(FacedNetworks *networks);
 
 // Where files or ONNX Runtime are missing, both fail with the code "photos_unavailable".

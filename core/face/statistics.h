@@ -1,6 +1,6 @@
 // What `make calibrate` learned about one embedder: which kinds of face it packs closely together,
-// and which of its outputs say little about who is shown. Statistics never change, so they are safe on any
-// thread.
+// and which of its outputs say little about who is shown. Statistics never change, so they are safe
+// on any thread.
 #pragma once
 
 #include "core/base/bytes.h"

@@ -22,7 +22,8 @@ FacedSession *faced_yunet_open(const char *folder, FacedPool *pool, FacedError *
 // Adds the candidates in an RGB image, each moved by `to_photo`. A face gives several.
 bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, float min_confidence,
                         FacedSimilarity to_photo, FacedDetections *found, FacedError *error);
-// Non-maximum suppression: keeps the most confident of the candidates for each face, most confident first.
+// Non-maximum suppression: keeps the most confident of the candidates for each face, most confident
+// first.
 void faced_detections_merge(FacedDetections *found);
 
 FacedDetection faced_detection_moved(const FacedDetection *face, FacedSimilarity similarity);

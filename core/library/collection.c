@@ -110,7 +110,8 @@ static FacedCollection *new_collection(FacedRecipe recipe, FacedNetworks *networ
 FacedCollection *faced_collection_for_photos(const char *models, const char *network,
                                              FacedError *error) {
     FacedRecipe recipe = faced_default_recipe(FACED_INPUT_PHOTO);
-    FacedNetworks *networks = faced_networks_new(models, "Name the folder that holds the models.", NULL, error);
+    FacedNetworks *networks =
+        faced_networks_new(models, "Name the folder that holds the models.", NULL, error);
     if (networks && faced_recipe_load_networks(&recipe, networks, network, error))
         return new_collection(recipe, networks, error);
     faced_networks_free(networks);
@@ -183,8 +184,8 @@ static bool open_source(const FacedCollection *collection, const FacedSource *so
     return true;
 }
 
-static bool project_into(const FacedRecognizer *recognizer, const float *matrix, FacedIndex *gallery,
-                         FacedFaceId face, int64_t person, FacedError *error) {
+static bool project_into(const FacedRecognizer *recognizer, const float *matrix,
+                         FacedIndex *gallery, FacedFaceId face, int64_t person, FacedError *error) {
     float *features = malloc(faced_recognizer_info(recognizer)->dimensions * sizeof *features);
     const bool ok = (features || faced_out_of_memory(error)) &&
                     faced_recognizer_project(recognizer, matrix, 1, features, error) &&
@@ -226,14 +227,13 @@ bool faced_collection_enroll(FacedCollection *collection, const char *name,
     FacedBuffer file = {0}, matrix = {0};
     FacedFrame frame;
     FacedSample sample = {0};
-    const bool ok =
-        open_source(collection, source, &file, &frame, error) &&
-        faced_capture(recipe, &frame, &(FacedExtractOptions){.pick = FACED_PICK_ONLY}, &sample,
-                      error) &&
-        faced_quality_check(&sample.quality, error) &&
-        faced_buffer_reserve(&matrix, collection->matrix_size, error) &&
-        faced_sample_describe(recipe, &sample, (float *)matrix.data, error) &&
-        add_face(collection, name, matrix.data, error);
+    const bool ok = open_source(collection, source, &file, &frame, error) &&
+                    faced_capture(recipe, &frame, &(FacedExtractOptions){.pick = FACED_PICK_ONLY},
+                                  &sample, error) &&
+                    faced_quality_check(&sample.quality, error) &&
+                    faced_buffer_reserve(&matrix, collection->matrix_size, error) &&
+                    faced_sample_describe(recipe, &sample, (float *)matrix.data, error) &&
+                    add_face(collection, name, matrix.data, error);
     if (ok && record)
         memcpy(mempcpy(record, collection->tag, sizeof collection->tag), matrix.data,
                collection->matrix_size);

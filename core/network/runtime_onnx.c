@@ -162,8 +162,8 @@ bool faced_runtime_run(const FacedRuntimeModel *model, const FacedCanvas *input,
     for (size_t i = 0; i < output_count; i++)
         names[i] = outputs[i].name ? outputs[i].name : model->output_name;
     OrtValue *image = NULL, *results[FACED_MAX_SESSION_OUTPUTS] = {0};
-    bool done = CALL(CreateTensorWithDataAsOrtValue, model->memory, planes, size,
-                     shape, FACED_COUNT(shape), ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &image) &&
+    bool done = CALL(CreateTensorWithDataAsOrtValue, model->memory, planes, size, shape,
+                     FACED_COUNT(shape), ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &image) &&
                 CALL(Run, model->session, NULL, &input_name, (const OrtValue *const *)&image, 1,
                      names, output_count, results);
     for (size_t i = 0; i < output_count; i++) {

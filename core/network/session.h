@@ -11,8 +11,9 @@ typedef struct FacedSession FacedSession;
 
 enum { FACED_MAX_SESSION_OUTPUTS = 12 };
 
-// Writes FOLDER/NAME into the PATH_MAX bytes of `path`, and reads that file into `contents`. If that
-// is NULL, it only checks that the file can be read, and leaves the cause of a failure in errno.
+// Writes FOLDER/NAME into the PATH_MAX bytes of `path`, and reads that file into `contents`. If
+// that is NULL, it only checks that the file can be read, and leaves the cause of a failure in
+// errno.
 bool faced_model_file_read(const char *folder, const char *name, char *path, FacedBuffer *contents,
                            FacedError *error);
 

@@ -66,8 +66,8 @@ static int side_of(const FacedCutout *face) {
     return (int)faced_detection_side(&face->in_photo);
 }
 
-// Everything that is learned about one face of a photo, whether it has just been found or was stored.
-// A further network on the face runs here: the recipe holds it, as it does the other two.
+// Everything that is learned about one face of a photo, whether it has just been found or was
+// stored. A further network on the face runs here: the recipe holds it, as it does the other two.
 static bool examine_face(const FacedRecipe *recipe, const FacedImage *cutout,
                          const FacedPoint *landmarks, float *matrix, FacedQuality *quality,
                          FacedError *error) {
@@ -172,7 +172,8 @@ void faced_detected_faces_free(FacedDetectedFaces *detected) {
     *detected = (FacedDetectedFaces){0};
 }
 
-// Chooses the face to enrol. Faces too small to be enrolled leave no doubt about which one is meant.
+// Chooses the face to enrol. Faces too small to be enrolled leave no doubt about which one is
+// meant.
 static bool pick_face(const FacedCutouts *found, const FacedFrame *frame, int wanted, int *position,
                       FacedError *error) {
     if (!found->count)
@@ -186,15 +187,17 @@ static bool pick_face(const FacedCutouts *found, const FacedFrame *frame, int wa
         const FacedPoint centre = found->faces[i].in_photo.centre;
         const float apart = hypotf(centre.x - frame->width / 2.0f, centre.y - frame->height / 2.0f);
         const bool first_usable = side_of(&found->faces[i]) >= MIN_FACE_SIDE && usable++ == 0;
-        if (wanted == FACED_PICK_CENTRAL ? apart < nearest : wanted == FACED_PICK_ONLY && first_usable)
+        if (wanted == FACED_PICK_CENTRAL ? apart < nearest
+                                         : wanted == FACED_PICK_ONLY && first_usable)
             *position = (int)i;
         nearest = fminf(nearest, apart);
     }
     if (wanted == FACED_PICK_ONLY && usable > 1)
-        return faced_fail(error, FACED_UNUSABLE, "multiple_faces",
-                          "The photo shows %zu faces. Say which one in \"face\", or send a photo of "
-                          "one person.",
-                          usable);
+        return faced_fail(
+            error, FACED_UNUSABLE, "multiple_faces",
+            "The photo shows %zu faces. Say which one in \"face\", or send a photo of "
+            "one person.",
+            usable);
     if ((size_t)*position >= found->count)
         return faced_fail(error, FACED_UNUSABLE, "no_face",
                           "The photo has no face %d. Pick one from 0 to %zu.", wanted,

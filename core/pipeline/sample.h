@@ -1,5 +1,5 @@
-// From a frame to the matrix X that describes each of its faces: decode, find, align, describe. Also
-// the samples that are kept of enrolled faces. Safe on any thread.
+// From a frame to the matrix X that describes each of its faces: decode, find, align, describe.
+// Also the samples that are kept of enrolled faces. Safe on any thread.
 #pragma once
 
 #include "core/base/bytes.h"

@@ -8,7 +8,8 @@ int main(int argc, char **argv) {
     FacedCollection *people = argc > 3 ? faced_collection_for_photos(argv[1], NULL, &error) : NULL;
     bool ok = people != NULL;
     for (int i = 3; ok && i < argc; i++)
-        ok = faced_collection_enroll(people, argv[i], &(FacedSource){.path = argv[i]}, NULL, &error);
+        ok =
+            faced_collection_enroll(people, argv[i], &(FacedSource){.path = argv[i]}, NULL, &error);
 
     FacedFace faces[10];
     const FacedSource photo = {.path = ok ? argv[2] : NULL};

@@ -87,7 +87,7 @@ def test_the_man_page_has_every_flag_under_its_command(prefix):
 
 def test_the_example_builds_against_the_library_and_runs(prefix, tmp_path):
     shutil.copy(ROOT / "docs/examples/who.c", tmp_path)
-    (command,) = re.findall("^cc .*", (ROOT / "docs/library.md").read_text(), re.MULTILINE)
+    (command,) = re.findall("^cc .*", (ROOT / "docs/guides/library.md").read_text(), re.MULTILINE)
     environment = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
     run("sh", "-c", f"{command} -Wall -Wextra -Werror", cwd=tmp_path, env=environment)
     job.need_photos()
