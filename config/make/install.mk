@@ -49,9 +49,10 @@ install-program: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/lib
 	@[ -e $(installed_ini) ] || sed -f config/install/service-settings.sed config/faced.ini | \
 		$(fill_in) | $(call put,644,$(installed_ini))
 
-install-library: $(call objects,$(CORE_SOURCES))
+install-library: $(BUILD)/libfaced.a
 	@umask 022 && mkdir -p $(to_prefix)/lib && $(LINK) -s -shared -Wl,-soname,$(SONAME),-z,defs \
-		-o $(to_prefix)/lib/$(SONAME) $^ $(call relocated,$(CORE_LINK))
+		-o $(to_prefix)/lib/$(SONAME) -Wl,--whole-archive $< -Wl,--no-whole-archive \
+		$(call relocated,$(CORE_LINK))
 	@ln -sf $(SONAME) $(to_prefix)/lib/libfaced.so
 	@install -D -m 644 -t $(to_prefix)/include core/faced.h
 	@$(fill_in) config/install/faced.pc | $(call put,644,$(to_prefix)/lib/pkgconfig/faced.pc)
