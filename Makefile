@@ -60,8 +60,8 @@ $(BUILD)/faced: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/libf
 	@echo "linking $@"
 	@$(LINK) -o $@ -Wl,--whole-archive $^ -Wl,--no-whole-archive $(SERVER_LINK)
 
-# The shared library exports only what faced.h declares. Our own programs link the archive.
-$(call objects,$(CORE_SOURCES)): OBJECT_FLAGS := -fPIC -fvisibility=hidden
+# `make install` links the shared library from this archive.
+$(call objects,$(CORE_SOURCES)): OBJECT_FLAGS := -fPIC -fno-semantic-interposition
 $(BUILD)/libfaced.a: $(call objects,$(CORE_SOURCES))
 $(BUILD)/libserver.a: $(call objects,$(SERVER_SOURCES)) $(BUILD)/embedded.o
 $(BUILD)/%.a:

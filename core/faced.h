@@ -22,7 +22,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
 
 // Whose fault a failure is, which decides what the caller can do about it.
 typedef enum {
@@ -100,7 +99,6 @@ bool faced_collection_train(FacedCollection *collection, const char *method, Fac
 int faced_collection_identify(const FacedCollection *collection, const FacedSource *source,
                               FacedFace *faces, int capacity, FacedError *error);
 
-#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -51,6 +51,7 @@ install-program: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/lib
 
 install-library: $(BUILD)/libfaced.a
 	@umask 022 && mkdir -p $(to_prefix)/lib && $(LINK) -s -shared -Wl,-soname,$(SONAME),-z,defs \
+		-Wl,--version-script=config/install/libfaced.map \
 		-o $(to_prefix)/lib/$(SONAME) -Wl,--whole-archive $< -Wl,--no-whole-archive \
 		$(call relocated,$(CORE_LINK))
 	@ln -sf $(SONAME) $(to_prefix)/lib/libfaced.so

@@ -18,7 +18,6 @@ struct FacedRuntimeModel {
 
 // The library is not instrumented, so the synchronisation of its threads is invisible to a
 // sanitizer. It also loses 32 bytes once, as it examines the processor.
-#pragma GCC visibility push(default)
 #if defined(__SANITIZE_ADDRESS__)
 const char *__lsan_default_suppressions(void) {
     return "leak:cpuinfo_";
@@ -32,7 +31,6 @@ const char *__tsan_default_suppressions(void) {
     return "race:libonnxruntime.so";
 }
 #endif
-#pragma GCC visibility pop
 
 static bool succeeded(const OrtApi *api, OrtStatus *status, FacedError *error) {
     if (!status)
