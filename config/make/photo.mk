@@ -27,13 +27,13 @@ CORE_SOURCES := $(filter-out core/network/runtime_onnx.c,$(CORE_SOURCES))
 endif
 
 # Rewritten only when the runtime comes, goes or changes.
-$(call objects,$(wildcard core/face/runtime_*.c)): $(BUILD)/runtime-name
+$(call objects,$(wildcard core/network/runtime_*.c)): $(BUILD)/runtime-name
 $(BUILD)/runtime-name: runtime-changed
 	@mkdir -p $(@D)
 	@echo '$(runtime_name)' | cmp -s - $@ || echo '$(runtime_name)' >$@
 	@$(if $(runtime_name),,echo 'No ONNX Runtime: photos need AVX2 and a network that faced covers. `make runtime` gets it.')
 
-.PHONY: runtime-changed runtime models test-models try-photos try-test-photos
+.PHONY: runtime-changed runtime models test-models test-portraits try-photos try-test-photos
 runtime: ## get ONNX Runtime, for other networks and processors; the next build uses it
 	@config/setup.sh build
 	@config/models/runtime.sh $(RUNTIME)
