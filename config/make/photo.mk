@@ -42,9 +42,13 @@ models: ## put the face models in MODELS (./models), from their makers or the fo
 	@config/setup.sh build
 	@PYTHON=$(PYTHON) config/models/install.sh '$(MODELS)' '$(FROM)'
 
-test-models: ## gather the tests' face models in build/test-models
+test-models: ## gather the tests' face models in build/test-models; reuses those in FROM or MODELS
 	@config/setup.sh build test
-	@PYTHON=$(PYTHON) tests/photos/models.sh '$(FACED_TEST_MODELS)' '$(FACED_TEST_DATA)/models'
+	@PYTHON=$(PYTHON) tests/photos/models.sh '$(FACED_TEST_MODELS)' '$(FACED_TEST_DATA)/models' \
+		'$(or $(FROM),$(MODELS))'
+
+test-portraits: ## take two public-domain portraits out of Debian's packages, for the tests and the demo
+	@tests/photos/portraits.sh build/test-portraits
 
 # For targets that must succeed on a machine that can download nothing.
 try-photos:
@@ -55,7 +59,9 @@ try-photos:
 try-test-photos:
 	@$(MAKE) --no-print-directory runtime || true
 	@$(MAKE) --no-print-directory test-models || \
-		echo 'Photos are off until `make test-models` succeeds. Their tests are skipped.'
+		echo 'No face models: the tests and the demo leave photos out until `make test-models` succeeds.'
+	@$(MAKE) --no-print-directory test-portraits || \
+		echo 'No portraits: what needs them is left out until `make test-portraits` succeeds.'
 
 $(call objects,core/face/statistics.c): config/models/sface.statistics
 

@@ -21,8 +21,9 @@ test-unit: $(UNIT_TESTS)
 test-api: $(BUILD)/faced
 	FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -n $$((2 * $(JOBS))) $(TESTS) $(PYTEST_ARGS)
 
-demo: ## enrol, train and identify drawn faces against a real daemon
+demo: ## name a real face and turn a stranger away; without the models, use drawn faces
 	@config/setup.sh build test
+	@$(MAKE) --no-print-directory try-test-photos
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@FACED_BINARY=$(abspath $(BUILD)/faced) $(PYTHON) tests/demo.py
 

@@ -1,6 +1,11 @@
-"""Photos as phones and cameras send them."""
+"""Photos as phones and cameras send them.
+
+With LFW, each person is identified in another photo than the enrolled one. Without it there are two
+people and one portrait of each, which still tests sizes, formats, orientations and boxes.
+"""
 
 import io
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,12 +17,13 @@ from harness.drawing import encode
 from harness.image_files import LOSSLESS, LOSSY, turned
 from harness.photos import (
     FACE,
+    albums,
+    albums_or_portraits,
     face_at,
     jpeg,
     middle,
     need_photos,
-    people,
-    regulars,
+    opened,
     scene,
 )
 from PIL import Image, ImageDraw, ImageFilter
@@ -31,16 +37,13 @@ def detect(client, photo, **fields):
 
 @pytest.fixture(scope="module")
 def portraits(daemon):
-    """Two photos each of five people, with no one else in them."""
-    client = daemon.client
-    need_photos(client)
-    found = []
-    for name in regulars():
-        pair = people()[name][:2]
-        if all(len(detect(client, photo.read_bytes())) == 1 for photo in pair):
-            found.append([Image.open(photo).convert("RGB") for photo in pair])
-        if len(found) == 5:
-            return found
+    """For each person, a picture to enrol and one to identify."""
+    return [[opened(file) for file in pair] for pair in albums_or_portraits(daemon.client, 5, 2)]
+
+
+@pytest.fixture
+def five_people(client):
+    albums(client, 5, 2)
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +64,9 @@ def alice(portraits):
 
 @pytest.fixture
 def group(portraits):
-    """All five from left to right, each smaller than the one before."""
-    placed = [(pair[1], 200 + 340 * n, 300, 170 - 28 * n) for n, pair in enumerate(portraits)]
+    """Five faces from left to right, each smaller than the last. Without LFW, people repeat."""
+    five = itertools.islice(itertools.cycle(portraits), 5)
+    placed = [(pair[1], 200 + 340 * n, 300, 170 - 28 * n) for n, pair in enumerate(five)]
     return jpeg(scene((1760, 600), *placed))
 
 
@@ -181,10 +185,11 @@ def test_a_face_cut_by_the_border(door, alice, kept):
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_faces_are_found_any_way_up(door, portraits, group, degrees):
+    names = ["alice", "bob", None, None, None][: len(portraits)]
     photos = [jpeg(pair[1].rotate(degrees)) for pair in portraits]
-    assert [door.identify(photo)["identity"] for photo in photos[:3]] == ["alice", "bob", None]
+    assert [door.identify(photo)["identity"] for photo in photos[:3]] == names[:3]
     faces = door.identify_all(jpeg(Image.open(io.BytesIO(group)).rotate(degrees, expand=True)))
-    assert [face["identity"] for face in faces] == ["alice", "bob", None, None, None]
+    assert [face["identity"] for face in faces] == (names * 3)[:5]
     assert (faces[0]["box"]["width"] > faces[0]["box"]["height"]) == (degrees != 180)
 
 
@@ -205,7 +210,7 @@ def test_a_photo_that_a_camera_left_on_its_side(client, create):
     assert face_at(faces)["identity"] == "one"
 
 
-def test_three_of_five_are_unknown(door, group):
+def test_three_of_five_are_unknown(five_people, door, group):
     names = [face["identity"] for face in door.identify_all(group)]
     assert names == ["alice", "bob", None, None, None]
 
@@ -255,7 +260,7 @@ def test_a_tiny_face_is_never_named(door, alice):
     assert enrolment(door, small).refusal == (422, "face_too_small")
 
 
-def test_a_group_photo_is_enrolled_only_with_a_pick(create, portraits, group):
+def test_a_group_photo_is_enrolled_only_with_a_pick(five_people, create, portraits, group):
     collection = create(input="photo")
     assert enrolment(collection, group).refusal == (422, "multiple_faces")
     assert enrolment(collection, group, face=5).refusal == (422, "no_face")

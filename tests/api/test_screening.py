@@ -1,6 +1,5 @@
 """Quality, the checks at enrolment, and the review of what is stored."""
 
-import io
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,10 +9,10 @@ from harness.client import Client, face_fields
 from harness.data import need
 from harness.drawing import face
 from harness.hard_cases import Photo, enrol
-from harness.photos import face_at, jpeg, need_photos, scene
+from harness.photos import face_at, jpeg, need_photos, opened, scene
 from harness.specification import CheckedClient
 from harness.wire import multipart
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import ImageDraw, ImageFilter
 
 OTHER, MISMATCH = "face_of_other_person", "face_mismatch"
 
@@ -21,20 +20,19 @@ OTHER, MISMATCH = "face_of_other_person", "face_mismatch"
 @pytest.fixture(scope="module")
 def albums(daemon):
     """Four photos each of three people, with no one else in them."""
-    need_photos(daemon.client)
+    return photos.albums(daemon.client, 3, 4)
 
-    def alone(path):
-        reply = daemon.client.request("POST", "/v1/detect", face_fields(path.read_bytes()))
-        return len(reply.expect(200)["faces"]) == 1
 
-    fours = (photos.people()[name][:4] for name in photos.regulars())
-    usable = ([path.read_bytes() for path in four] for four in fours if all(map(alone, four)))
-    return [next(usable) for _ in range(3)]
+@pytest.fixture(scope="module")
+def samples(daemon):
+    """Those albums, or without LFW two that each repeat one portrait."""
+    return photos.albums_or_portraits(daemon.client, 3, 4)
 
 
 @pytest.fixture
-def door(daemon, create, albums):
+def door(daemon, create):
     """An empty photo collection, whose replies are held to the specification."""
+    need_photos(daemon.client)
     return CheckedClient(daemon.url, daemon.key).collection(create(input="photo").name)
 
 
@@ -49,10 +47,6 @@ def attempt(collection, name, photo, **fields):
 
 def batch(collection, *named, **fields):
     return enrol(collection, [Photo(name, file, None) for name, file in named], **fields)
-
-
-def opened(file):
-    return Image.open(io.BytesIO(file)).convert("RGB")
 
 
 def blurred(file, radius=7):
@@ -75,14 +69,14 @@ SPOILT = {
 
 
 @pytest.mark.parametrize("flaw", SPOILT)
-def test_a_poor_face_is_refused_with_what_to_change(door, albums, flaw):
+def test_a_poor_face_is_refused_with_what_to_change(door, samples, flaw):
     codes = []
-    for photo in itertools.chain(*albums):
+    for photo in itertools.chain(*samples):
         reply = attempt(door, "new", SPOILT[flaw](photo))
         codes.append(reply.status != 201 and reply.refusal[1])
         assert codes[-1] != "low_quality" or (reply.status == 422 and flaw in reply.message)
         door.person("DELETE", "new").expect(404 if codes[-1] else 204)
-    assert codes.count("low_quality") >= (4 if flaw == "covered" else 10)
+    assert codes.count("low_quality") >= len(codes) * (4 if flaw == "covered" else 10) / 12
 
 
 @pytest.mark.parametrize("name", ["Hernan_Diaz", "Peter_Mugyeni"])
@@ -92,8 +86,8 @@ def test_a_profile_is_refused_as_turned_away(door, name):
     assert reply.refusal == (422, "low_quality") and "turned away" in reply.message
 
 
-def test_quality_and_reasons_are_reported(door, albums):
-    alice, bob, _ = albums
+def test_quality_and_reasons_are_reported(door, samples):
+    alice, bob = samples[:2]
     assert attempt(door, "alice", alice[0]).expect(201)["quality"] > 0.8
     named = door.identify(alice[1])
     assert named["identity"] == "alice" and named["quality"] > 0.8 and "reason" not in named
@@ -154,16 +148,16 @@ def test_in_a_batch_the_majority_decides(door, albums):
     assert batch(door, ("carol", bob[3]), ("carol", carol[0])) == [OTHER, None]
 
 
-def test_a_tie_enrols_no_one_unless_it_is_forced(door, albums):
-    tied = [("x", albums[0][0]), ("x", albums[1][0])]
+def test_a_tie_enrols_no_one_unless_it_is_forced(door, samples):
+    tied = [("x", samples[0][0]), ("x", samples[1][0])]
     assert batch(door, *tied) == [MISMATCH] * 2
     assert batch(door, *tied, force=True) == [None] * 2
 
 
 @pytest.mark.threads
-def test_parallel_enrolments_see_each_other(door, albums):
+def test_parallel_enrolments_see_each_other(door, samples):
     with ThreadPoolExecutor(4) as pool:
-        replies = list(pool.map(lambda n: attempt(door, str(n), albums[0][n]), range(4)))
+        replies = list(pool.map(lambda n: attempt(door, str(n), samples[0][n]), range(4)))
     assert sorted(reply.status for reply in replies) == [201, 409, 409, 409]
 
 
@@ -177,7 +171,7 @@ def test_a_face_that_two_people_match_is_given_to_neither(door, albums):
     assert door.identify(bob[1])["identity"] == "bob"
 
 
-def test_on_comprefaces_routes_an_admin_passes_the_checks_of_identity(door, albums):
+def test_on_comprefaces_routes_an_admin_passes_the_checks_of_identity(door, samples):
     def add(role, photo):
         headers = {
             "x-api-key": key_for(door, role),
@@ -187,13 +181,13 @@ def test_on_comprefaces_routes_an_admin_passes_the_checks_of_identity(door, albu
         return plain.request("POST", path, body=body, headers=headers)
 
     plain = Client(door.client.url)
-    door.enrol("alice", albums[0][0])
-    refused = add("enroll", albums[0][1])
+    door.enrol("alice", samples[0][0])
+    refused = add("enroll", samples[0][1])
     assert refused.status == 409 and "alice" not in refused.json["message"]
-    poor = add("admin", blurred(albums[1][0]))
+    poor = add("admin", blurred(samples[1][0]))
     assert (poor.status, poor.json["code"]) == (400, 28) and "blurred" in poor.json["message"]
-    add("admin", albums[0][1]).expect(201)
-    add("admin", albums[1][0]).expect(201)
+    add("admin", samples[0][1]).expect(201)
+    add("admin", samples[1][0]).expect(201)
 
 
 def conflicts(collection, **query):

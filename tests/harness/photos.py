@@ -1,16 +1,23 @@
 """Photos of real people, and scenes made of them."""
 
 import functools
+import io
+import itertools
 
 import pytest
 from PIL import Image
 
-from harness.data import need
+from harness import portraits
+from harness.client import face_fields
+from harness.data import SHARED, need
 from harness.drawing import encode
 
 # LFW shows every face at about this box, in a square of this side.
-SIDE, FACE = 250, (78, 62, 172, 188)
+SIDE, FACE = portraits.SIDE, (78, 62, 172, 188)
 FACE_HEIGHT = FACE[3] - FACE[1]
+HAVE_LFW = (SHARED / "data/lfw").exists()
+# The networks that `make test-models` can only copy.
+OTHER_NETWORKS = {"dlib": "dlib_face_resnet_v1.onnx", "mobilefacenet": "MobileFaceNet.onnx"}
 
 
 def need_photos(client, **settings):
@@ -18,6 +25,8 @@ def need_photos(client, **settings):
     trial = client.collection("photo-trial")
     reply = trial.request("PUT", "", {"input": "photo", **settings})
     if reply.status >= 400 and reply.refusal[1] == "photos_unavailable":
+        if file := OTHER_NETWORKS.get(settings.get("network")):
+            need(f"models/{file}", "a second network")
         pytest.skip(f"run `make runtime test-models`: {reply.message}")
     trial.request("DELETE").expect(204)
 
@@ -25,13 +34,45 @@ def need_photos(client, **settings):
 @functools.cache
 def people():
     """The photos of each LFW person whom `make calibrate` does not fit on."""
-    folders = sorted(path for path in need("data/lfw").iterdir() if path.is_dir())
+    lfw = need("data/lfw", "more than two people, or several photos of one")
+    folders = sorted(path for path in lfw.iterdir() if path.is_dir())
     return {path.name: sorted(path.iterdir()) for n, path in enumerate(folders) if n % 3}
 
 
 def regulars():
     """The names of those with at least four photos."""
     return [name for name, photos in people().items() if len(photos) >= 4]
+
+
+def albums(client, count, each):
+    """For `count` people of LFW, the files of `each` different photos with no one else in them."""
+    need_photos(client)
+
+    def alone(file):
+        reply = client.request("POST", "/v1/detect", face_fields(file))
+        return len(reply.expect(200)["faces"]) == 1
+
+    found = ([path.read_bytes() for path in people()[name][:each]] for name in regulars())
+    return list(itertools.islice((album for album in found if all(map(alone, album))), count))
+
+
+def albums_or_portraits(client, count, each):
+    """As albums(), but without LFW there are two albums, and each repeats a single portrait.
+
+    For tests that need a real face, and whose point holds when the probe is the enrolled photo.
+    """
+    if HAVE_LFW:
+        return albums(client, count, each)
+    need_photos(client)
+    return [[file] * each for file in portrait_files()]
+
+
+def portrait_files():
+    return [jpeg(portraits.framed(name)) for name in portraits.SOURCES]
+
+
+def opened(file):
+    return Image.open(io.BytesIO(file)).convert("RGB")
 
 
 def middle(face):

@@ -26,8 +26,14 @@ def need_photos():
 
 
 def write_images(folder, kind):
-    """Fills `people`, with a folder for each, and `visitors`, with another image of each."""
-    if kind == "photo":
+    """Fills `people`, with a folder for each, and `visitors`, with an image of each to identify.
+
+    Without LFW there are photos of two people only, and a visitor's is the enrolled one. That is
+    enough to show that an installed faced finds its models and runs them.
+    """
+    if not photos.HAVE_LFW and kind == "photo":
+        images = [[file, file] for file in photos.portrait_files()]
+    elif kind == "photo":
         names = photos.regulars()[:PEOPLE]
         images = [[path.read_bytes() for path in photos.people()[name][:3]] for name in names]
     else:
@@ -49,7 +55,7 @@ def enrol(faced, folder, kind):
 
 def check_identified(faced, folder):
     results = json.loads(faced("identify", "door", f"{folder}/visitors", "--json"))
-    assert len(results) == PEOPLE
+    assert len(results) == PEOPLE or (len(results) == 2 and not photos.HAVE_LFW)
     for result in results:
         assert photos.face_at(result["faces"])["identity"] == os.path.basename(result["file"])
 
