@@ -114,16 +114,19 @@ def test_one_photo_under_two_names_is_a_conflict_until_they_are_merged(door):
 
 def demo(**settings):
     command = [sys.executable, ROOT / "tests/demo.py"]
-    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    environment = os.environ | {"FACED_TEST_DATABASE": "sqlite"} | settings
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return " ".join(done.stdout.split())
 
 
+@pytest.mark.heavy
 def test_the_demo_names_a_real_face_and_not_a_stranger(door, both):
     output = demo()
     assert f"{COLLINS} {COLLINS}" in output and f"{HOPPER} unknown" in output
 
 
+@pytest.mark.heavy
 def test_the_demo_says_when_it_falls_back_on_drawings(tmp_path):
     output = demo(FACED_TEST_MODELS=str(tmp_path))
     assert "these faces are drawn" in output and "a stranger unknown" in output
