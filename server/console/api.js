@@ -22,10 +22,17 @@ export function signOut(reason) {
 const failure = (code, message, transient = false) =>
   Object.assign(new Error(message), { code, transient });
 
+// In place of the server's messages that could meet any owner with the field's terms.
+const PLAIN_MESSAGES = {
+  network_changed: "The server's way of recognising faces has changed, so it must read the " +
+    "enrolled faces again. Try again later.",
+};
+
 async function refusal(response) {
   // A proxy's own error page is not JSON.
   const { error } = await response.json().catch(() => ({}));
-  const message = error?.message ?? `The server answered with the status ${response.status}.`;
+  const message = PLAIN_MESSAGES[error?.code] ?? error?.message ??
+    `The server answered with the status ${response.status}.`;
   const code = error?.code ?? (response.status === 413 ? "body_too_large" : undefined);
   return failure(code, message, response.status >= 500);
 }

@@ -23,8 +23,10 @@ const TABS = [
     inputs: IMAGES,
   },
   { id: "conflicts", title: "Conflicts", show: conflictsTab, roles: ["admin"], inputs: ["photo"] },
-  { id: "model", title: "Model", show: modelTab, roles: ["admin"] },
+  { id: "model", title: "Model", show: modelTab, roles: ["admin"], inputs: ["crop", "matrix"] },
   { id: "settings", title: "Settings", show: settingsTab, roles: ["admin"] },
+  // Photos need no training, so their owner meets its terms only by asking.
+  { id: "model", title: "Advanced", show: modelTab, roles: ["admin"], inputs: ["photo"] },
 ];
 
 // A tab's context has the collection's settings with its `resource`, whether the key is an `admin`,

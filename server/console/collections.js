@@ -12,7 +12,10 @@ import { badge, button, emblem, emptyState, heading } from "./widgets.js";
 export const INPUTS = {
   photo: { icon: "photo", title: "Photos", text: "Any photo. The faces are found for you." },
   crop: { icon: "crop", title: "Crops", text: "Faces already cut out, as from a kiosk." },
-  matrix: { icon: "matrix", title: "Matrices", text: "Your own embeddings, sent through the API." },
+  matrix: {
+    icon: "matrix", title: "Matrices", text: "Your own embeddings, sent through the API.",
+    advanced: true,
+  },
 };
 
 const NAME_RULE = "Letters and digits, and after the first also dots, dashes and underscores.";
@@ -54,7 +57,7 @@ export async function collectionsScreen() {
     render: tile, empty,
   });
   return [
-    heading(h("h1", "Collections"), "Each has its own people, model and threshold.",
+    heading(h("h1", "Collections"), "Each has its own people and settings.",
       content !== empty && createButton("New collection")),
     content,
   ];

@@ -27,7 +27,7 @@ export function conflictsTab({ collection, signal, recount }) {
     fill(outcome, failure ? problem(failure) : !running && !shown.size &&
       emptyState("check", "No conflicts", collection.descriptor === "network"
         ? "Every face is clear enough and fits its name, and no one seems to have two names."
-        : "Every face is clear enough. Names are checked only with the Network descriptor."));
+        : "Every face is clear enough. A choice under Advanced leaves names unchecked."));
   }
 
   function add(conflict) {

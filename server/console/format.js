@@ -13,6 +13,9 @@ export const distance = (value) => value.toLocaleString("en", { maximumSignifica
 // Rounded down, so that a score under the threshold never reads as 0.50.
 export const score = (value) => (Math.floor(value * 100 + 1e-6) / 100).toFixed(2);
 
+export const percent = (share) =>
+  share.toLocaleString("en", { style: "percent", maximumFractionDigits: 1 });
+
 export const odds = (rate) => `1 in ${number(Math.round(1 / rate))}`;
 
 export const day = (time) => new Date(time).toLocaleDateString([], { dateStyle: "medium" });

@@ -1,6 +1,6 @@
 // Forms, and their labelled fields.
 import { fill, h } from "./dom.js";
-import { actions, emblem, problem } from "./widgets.js";
+import { actions, advanced, emblem, problem } from "./widgets.js";
 
 let hints = 0;
 
@@ -27,11 +27,16 @@ export const checkbox = (name, checked, title, text) =>
   h("label.check", input(name, { type: "checkbox", checked }),
     h("span", h("strong", title), h("small", text)));
 
-// One of several, each with its `title`, `text` and `icon`. The first starts chosen.
-export const choices = (legend, name, options) =>
-  h("fieldset.choices", h("legend", legend), Object.entries(options).map(([value, option], i) =>
+// One of several, each with its `title`, `text` and `icon`. The first starts chosen, and those that
+// are `advanced` start folded away.
+export function choices(legend, name, options) {
+  const [usual, folded] = [[], []];
+  Object.entries(options).forEach(([value, option], i) => (option.advanced ? folded : usual).push(
     h("label", emblem(option.icon), h("span", h("strong", option.title), h("small", option.text)),
       input(name, { type: "radio", value, checked: i === 0 }))));
+  return h("fieldset.choices", h("legend", legend), usual,
+    folded.length > 0 && advanced(false, folded));
+}
 
 export const row = (...fields) => h("div.row", fields);
 

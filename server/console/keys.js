@@ -30,7 +30,7 @@ function reveal(secret) {
   const box = input("secret", { value: secret, readonly: true, onfocus: () => box.select() });
   const copy = ({ currentTarget }) => navigator.clipboard.writeText(secret).then(
     () => fill(currentTarget, icon("check"), "Copied"), () => box.focus());
-  return dialog("Copy the key now", "The server keeps only a hash, so it cannot be shown again.",
+  return dialog("Copy the key now", "The server does not keep it, so it cannot be shown again.",
     (close) => [field("Key", box), actions(
       navigator.clipboard && button("Copy", copy, { icon: "copy" }),
       button("Done", () => close(), { kind: "primary" }))]);

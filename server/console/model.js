@@ -19,7 +19,7 @@ const CALIBRATIONS = {
 };
 
 const STATES = {
-  idle: "The present model keeps serving while a new one trains.",
+  idle: "A choice is compared with the present model before it replaces it.",
   scheduled: "Automatic training will start soon.",
   queued: "Waiting for its turn…",
   running: "Training…",
@@ -112,6 +112,10 @@ export async function modelTab({ collection, signal }) {
 
   update(await resource.get());
   follow();
-  return h("div.split", cards,
-    card("Train", state, progress, trouble, trainForm(collection, onstart)));
+  return [
+    collection.input === "photo" &&
+      notice("Photos need nothing from this page. It is for trying other ways to compare faces."),
+    h("div.split", cards,
+      card("Train", state, progress, trouble, trainForm({ collection, signal }, onstart))),
+  ];
 }

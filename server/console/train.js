@@ -1,4 +1,5 @@
-// The form that starts a training run.
+// The form that chooses a method, and trains it once the owner has seen how it compares.
+import { askToReplace, compare } from "./compare.js";
 import { fill, h } from "./dom.js";
 import { checkbox, field, form, numberInput, row, select } from "./forms.js";
 import { DESCRIPTORS, METHODS } from "./methods.js";
@@ -40,9 +41,10 @@ function descriptorField(collection) {
 }
 
 // `onstart` gets the model's state once the server has taken the request.
-export function trainForm(collection, onstart) {
+export function trainForm({ collection, signal }, onstart) {
   const about = h("span", DEFAULTS);
   const options = h("div.slot");
+  const waiting = h("p.muted", { role: "status", hidden: true }, "Trying both on your faces…");
   const titles = Object.entries(METHODS).map(([name, { title }]) => [name, title]);
   const method = select("method", [["", "Recommended"], ...titles]);
   method.addEventListener("change", () => {
@@ -51,12 +53,17 @@ export function trainForm(collection, onstart) {
     fill(options, chosen && methodFields(chosen));
   });
   return form({
-    fields: [field("Method", method, about), options, descriptorField(collection)],
-    action: "Train",
+    fields: [field("Method", method, about), options, descriptorField(collection), waiting],
+    action: "Compare",
     async submit({ rows, columns, ...fields }) {
       if (!rows !== !columns) throw new Error("Give both rows and columns, or neither.");
       if (rows) fields.dims = [rows, columns];
-      onstart(await collection.resource.at("train").post(fields));
+      waiting.hidden = false;
+      const preview = await compare(collection, fields).finally(() => (waiting.hidden = true));
+      if (signal.aborted) return;
+      const train = () => collection.resource.at("train").post(fields);
+      const model = await askToReplace(collection, preview, train);
+      if (model) onstart(model);
     },
   });
 }

@@ -29,13 +29,19 @@ export function summarise(faces) {
   return `${format.count(faces.length, "face")} · ${known || "none"} recognised`;
 }
 
+// A photo collection's owner has a use for distances only after fixing a threshold.
+const showsDistances = (collection) =>
+  collection && (collection.input !== "photo" || collection.threshold != null);
+
 const candidate = ({ identity, face, score, distance }, collection) => h("li.candidate",
   collection && storedCrop(collection, face),
   collection
     ? h("a.name", { href: placeIn(collection.name, "people", { name: identity }) }, identity)
     : h("span.name", identity),
   measure(h(`span.meter.${score >= 0.5 ? "good" : ""}`), { value: score }),
-  h("span.score", { title: distance != null && `Distance ${format.distance(distance)}` },
+  h("span.score",
+    { title: distance != null && showsDistances(collection) &&
+      `Distance ${format.distance(distance)}` },
     format.score(score)));
 
 // A detector's box cuts off the hair and the ears.
@@ -56,5 +62,5 @@ const verdict = (face, photo, collection) => h("li.verdict",
 export const verdicts = (faces, photo, collection) => faces.length > 0 && [
   h("ul.verdicts", faces.map((face) => verdict(face, photo, collection))),
   faces.some((face) => face.candidates.length) &&
-    h("small", "A score of 0.50 is the threshold. Below it, a face is not named."),
+    h("small", "A face is named only with a score of 0.50 or more."),
 ];

@@ -35,6 +35,10 @@ export const heading = (title, subtitle, ...buttons) =>
 
 export const card = (title, ...content) => h("section.card", h("h2", title), content);
 
+// Folds away what most owners never need, and the terms that come with it.
+export const advanced = (open, ...content) =>
+  h("details.advanced", { open }, h("summary", "Advanced"), h("div.slot", content));
+
 export const emblem = (name) => h("span.emblem", icon(name));
 
 export const emptyState = (name, title, text, ...buttons) =>

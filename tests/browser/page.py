@@ -41,6 +41,19 @@ const nameless = [...scope.querySelectorAll('a, button, input, select')].filter(
 const wide = [document.documentElement, scope].filter((e) => e.scrollWidth > e.clientWidth);
 return [...nameless.map((e) => `no name: ${{e.outerHTML}}`), ...wide.map(() => 'scrolls sideways')];
 """
+# What is on the screen, with what a pointer, a list or a screen reader would reveal.
+WORDS = """
+const shown = [...document.querySelectorAll('body *')].filter((e) => e.checkVisibility());
+const extras = shown.flatMap((e) => [e.title, e.placeholder, e.ariaLabel, e.alt,
+    ...[...(e.options ?? [])].map((option) => option.text)]);
+return [document.title, document.body.innerText, ...extras].join(' ');
+"""
+RESEARCH_TERMS = re.compile(
+    r"\b(?:descriptor|method|subspace|projection|dims\b|dimension|metric|distance|threshold"
+    r"|calibrat|feature|bas[ie]s\b|model|train|network|embedding|vector|matri[xc]|gradient|cosine"
+    r"|euclid|whiten|eigen|prior\b|gallery|probe|false match|(?:2d)?(?:pca|lda)|l?ica\b|glram)\w*",
+    re.IGNORECASE,
+)
 
 
 def launch(camera_file):
@@ -109,7 +122,7 @@ class Page:
 
     def click(self, words):
         """With the mouse, but at a fraction of the cost of Selenium's own click."""
-        x, y = self.run(REACH, self.find("a, button, .choices label, .check", words))
+        x, y = self.run(REACH, self.find("a, button, summary, .choices label, .check", words))
         for step in ("mousePressed", "mouseReleased"):
             self.command(
                 "Input.dispatchMouseEvent", type=step, x=x, y=y, button="left", clickCount=1
@@ -172,8 +185,16 @@ class Page:
             mobile=False,
         )
 
+    def research_terms(self):
+        return {term.lower() for term in RESEARCH_TERMS.findall(self.run(WORDS))}
+
     def review(self, name):
-        """Checks that the screen fits a phone and names its controls, and pictures it if asked."""
+        """Checks that the screen fits a phone and names its controls, and pictures it if asked.
+
+        A screen called "photo-..." must also be free of research terms, unless it is "advanced".
+        """
+        if name.startswith("photo-") and "advanced" not in name:
+            assert self.research_terms() == set(), name
         for device in DEVICES:
             self.resize(device)
             assert self.run(FLAWS) == [], f"{name} on a {device}"

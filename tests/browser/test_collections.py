@@ -13,7 +13,7 @@ def test_creating_by_keyboard_alone(page, client):
     assert page.focused() == "Create a collection"
     page.press(Keys.ENTER, "staff", Keys.TAB, Keys.ARROW_DOWN)
     page.review("collection-new")
-    page.press(Keys.TAB, Keys.TAB, Keys.ENTER)
+    page.press(Keys.TAB, Keys.TAB, Keys.TAB, Keys.ENTER)
     page.sees("No one is enrolled yet")
     page.review("people-empty")
     assert client.collection("staff").info()["input"] == "crop"
@@ -26,6 +26,7 @@ def test_a_matrix_collection_offers_no_pictures(page, client, staff):
     page.open(client)
     page.click("New collection")
     page.type("Name", "embeddings")
+    page.click("Advanced")
     page.click("Matrices")
     page.type("Rows", "4")
     page.click("Create")

@@ -33,7 +33,8 @@ window.fetch = async (...request) => {
 @pytest.fixture(scope="module")
 def albums():
     """The photos of three people."""
-    folders = (sorted(folder.iterdir()) for folder in sorted(need("data/lfw").iterdir()))
+    lfw = need("data/lfw", "three people, with several photos of each")
+    folders = (sorted(folder.iterdir()) for folder in sorted(lfw.iterdir()))
     return [photos for photos in folders if len(photos) >= 4][:3]
 
 
@@ -157,9 +158,25 @@ def test_an_unnamed_face_has_its_reason(page, client, visitors, albums, save):
     page.lists(".tag", ["Unclear"])
     assert "score" not in page.texts(".card")[0]
     page.review("photo-unclear")
-    page.click("Model")
+    page.click("Advanced")
     page.sees("Typical threshold to identify")
-    page.review("photo-model")
+    page.review("photo-advanced-model")
+
+
+def test_a_weaker_descriptor_is_compared_before_it_replaces_the_network(page, client, visitors):
+    page.open(client, "collections/visitors/model")
+    page.choose("Descriptor", "Pixels")
+    page.click("Compare")
+    page.sees("4 faces of 2 people", "dialog")
+    page.sees("would name fewer known faces", "dialog")
+    page.review("photo-advanced-worse")
+    assert visitors.model()["descriptor"] == "network"
+    page.click("Replace anyway")
+    page.sees("is serving")
+    assert visitors.model()["descriptor"] == "pixels"
+    page.click("Conflicts")
+    page.sees("leaves names unchecked")
+    page.review("photo-conflicts-unchecked")
 
 
 def test_settling_conflicts(page, client, visitors, albums):
