@@ -23,7 +23,8 @@ test-api: $(BUILD)/faced
 
 demo: ## name a real face and turn a stranger away; without the models, use drawn faces
 	@config/setup.sh build test
-	@$(MAKE) --no-print-directory try-test-photos
+	@test -f '$(FACED_TEST_MODELS)/sface.onnx' && test -f build/test-portraits/astronaut.png || \
+		$(MAKE) --no-print-directory try-test-photos
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@FACED_BINARY=$(abspath $(BUILD)/faced) $(PYTHON) tests/demo.py
 
