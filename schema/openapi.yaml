@@ -444,6 +444,27 @@ paths:
         "202": {$ref: "#/components/responses/Model"}
         "200": {$ref: "#/components/responses/Model"}
         default: *error
+  /v1/collections/{collection}/preview:
+    parameters: [*collection]
+    post:
+      operationId: preview
+      summary: Measure a choice of method or descriptor against the serving one
+      description: >-
+        Changes nothing. Both choices are cross-validated on the same sample of up to 400 stored
+        faces, at the collection's `false_match_rate`. Without people who have two faces, or if the
+        sample is too small for the proposed choice, the reply is 422 `too_few_faces`.
+      x-role: admin
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Training"}
+      responses:
+        "200":
+          description: How each choice fared
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Preview"}
+        default: *error
   /v1/collections/{collection}/model:
     parameters: [*collection]
     get:
@@ -919,6 +940,29 @@ components:
         size: *size
         normalize: *normalize
         metric: *metric
+    Preview:
+      type: object
+      required: [faces, identities, serving, proposed]
+      additionalProperties: false
+      properties:
+        faces: {type: integer, description: In the sample}
+        identities: {type: integer, description: In the sample}
+        proposed: &rates
+          type: object
+          required: [known_named, strangers_named]
+          additionalProperties: false
+          properties:
+            known_named:
+              type: number
+              description: The share of enrolled people's held-out faces that got the right name
+            strangers_named:
+              type: number
+              nullable: true
+              description: The share of held-out people's faces that got a name; null under 5 people
+        serving:
+          <<: *rates
+          nullable: true
+          description: Null if the serving choice cannot be measured on the sample
     Model:
       type: object
       required: [model, descriptor, network, metric, method, dims, options, input_shape, shape,

@@ -39,6 +39,7 @@ def test_every_route_replies_as_specified(daemon):
     crops.request("POST", "/faces/batch", {"faces": [{"identity": "a", "image": "*"}]}).expect(200)
     face_id = crops.enrol("person-00", face(0, 3))
     crops.model()
+    crops.request("POST", "/preview", {"descriptor": "pixels"}).expect(200)
     crops.train(method="glram", dims=[4, 3])
     crops.request("POST", "/train", {"method": "pca", "dims": 3}).expect(202)
     crops.settle()

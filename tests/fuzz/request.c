@@ -39,6 +39,7 @@ static const char *const SEEDS[] = {
     "\r\n--b\r\nContent-Disposition: form-data; name=identity\r\n\r\na\r\n--b--",
     "POST " MATRICES "/identify\n\n{\"matrix\":\"AACAPwAAAEAAAEBAAACAQA==\",\"top_k\":3}",
     "POST " MATRICES "/train?wait=true\n\n{\"method\":\"glram\",\"dims\":[1,2],\"whiten\":true}",
+    "POST " MATRICES "/preview\n\n{\"method\":\"pca\",\"dims\":1}",
     "PATCH " MATRICES "\n\n{\"threshold\":0.5,\"false_match_rate\":0.01,\"auto_train\":false}",
     "PATCH " MATRICES "/identities/a\n\n{\"name\":\"b\",\"merge\":true,\"metadata\":{\"a\":[1]}}",
     "DELETE " MATRICES "/identities/b",

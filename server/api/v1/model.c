@@ -1,5 +1,6 @@
 #include "server/api/v1/inputs.h"
 #include "server/api/v1/routes.h"
+#include "server/service/preview.h"
 #include "server/service/trainer.h"
 
 #include <limits.h>
@@ -135,6 +136,32 @@ bool post_train(Request *request) {
     bool ok = gallery && reply_model(request, gallery, wait ? 200 : 202);
     gallery_release(gallery);
     return ok;
+}
+
+static void write_rates(Json *json, const char *key, PreviewRates rates) {
+    json_object(json, key);
+    json_number(json, "known_named", rates.known_named);
+    json_number(json, "strangers_named", rates.strangers_named);
+    json_end(json);
+}
+
+bool post_preview(Request *request) {
+    ModelSpec spec = gallery_status(request->gallery).record.model.spec;
+    Preview preview;
+    if (!read_recipe_change(request, &spec) || !read_options(request, &spec.options) ||
+        !fields_done(request->fields) ||
+        !preview_choice(&request->call, request->gallery, &spec, &preview))
+        return false;
+    Json *json = &request->json;
+    json_object(json, NULL);
+    json_integer(json, "faces", (int64_t)preview.faces);
+    json_integer(json, "identities", (int64_t)preview.people);
+    if (preview.has_serving)
+        write_rates(json, "serving", preview.serving);
+    else
+        json_raw(json, "serving", NULL);
+    write_rates(json, "proposed", preview.proposed);
+    return reply_json(request, 200);
 }
 
 bool get_basis(Request *request) {

@@ -26,6 +26,7 @@ static const Route routes[] = {
     {"DELETE", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, delete_identity},
 
     {"POST", COLLECTION "/train", SCOPE_COLLECTION, ROLE_ADMIN, post_train},
+    {"POST", COLLECTION "/preview", SCOPE_COLLECTION, ROLE_ADMIN, post_preview},
     {"GET", COLLECTION "/model", SCOPE_COLLECTION, ROLE_ADMIN, get_model},
     {"GET", COLLECTION "/model/bases/{index}", SCOPE_COLLECTION, ROLE_ADMIN, get_basis},
 

@@ -39,6 +39,7 @@ bool post_verify(Request *request);
 bool post_detect(Request *request);
 
 bool post_train(Request *request);
+bool post_preview(Request *request);
 bool get_model(Request *request);
 bool get_basis(Request *request);
 

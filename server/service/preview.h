@@ -1,0 +1,18 @@
+// What a choice of method or descriptor would do to a collection, measured before it is made.
+#pragma once
+
+#include "server/service/service.h"
+
+typedef struct {
+    double known_named;     // the share of enrolled people's probes that get the right name
+    double strangers_named; // the share of strangers' probes that get any; NaN if there were none
+} PreviewRates;
+
+typedef struct {
+    size_t faces, people; // of the sample
+    bool has_serving;     // false if the serving choice cannot be measured on it
+    PreviewRates serving, proposed;
+} Preview;
+
+// Changes nothing, and stops if the client leaves.
+bool preview_choice(const Call *call, Gallery *gallery, const ModelSpec *spec, Preview *preview);
