@@ -5,11 +5,7 @@
 
 #include <string.h>
 
-static const Dialect *dialect_of(const HttpRequest *http) {
-    bool compreface = http->segment_count > 0 && strcmp(http->segments[0], "api") == 0;
-    return compreface ? &compreface_dialect : &v1_dialect;
-}
-
+// Also points the request at the path's {collection} and its other {name}.
 static bool match_path(const char *pattern, Request *request) {
     const HttpRequest *http = request->http;
     request->collection = request->argument = NULL;
@@ -30,9 +26,16 @@ static bool match_path(const char *pattern, Request *request) {
     return i == http->segment_count;
 }
 
-static bool refuse_method(Request *request) {
+static bool find_route(Request *request) {
+    const Route *route;
+    for (route = request->api->routes; route->method; route++)
+        if (strcmp(route->method, request->http->method) == 0 && match_path(route->path, request)) {
+            request->route = route;
+            request->response->route = route->path;
+            return true;
+        }
     char *allowed = request->allowed_methods;
-    for (const Route *route = request->dialect->routes; route->method; route++) {
+    for (route = request->api->routes; route->method; route++) {
         size_t used = strlen(allowed);
         if (match_path(route->path, request))
             snprintf(allowed + used, sizeof request->allowed_methods - used, "%s%s",
@@ -46,64 +49,45 @@ static bool refuse_method(Request *request) {
                       "This route takes only %s.", allowed);
 }
 
-static bool find_route(Request *request) {
-    const char *method = request->http->method;
-    for (const Route *route = request->dialect->routes; route->method; route++)
-        if (strcmp(route->method, method) == 0 && match_path(route->path, request)) {
-            request->route = route;
-            request->response->route = route->path;
-            return true;
-        }
-    return refuse_method(request);
-}
-
 static bool authorise(Request *request) {
     const Route *route = request->route;
     if (route->scope == SCOPE_PUBLIC)
         return true;
-    if (!request->dialect->authenticate(request))
+    if (!request->api->authenticate(request))
         return false;
     const char *collection = route->scope == SCOPE_ANY ? "" : request->collection;
-    return access_allows(&request->key, route->role,
+    return access_allows(&request->call.key, route->role,
                          route->scope == SCOPE_SERVER ? NULL : collection, &request->error);
 }
 
+// Runs when the headers have come, so that no body is read for a client without a key.
 static bool admit(void *service, HttpRequest *http, HttpResponse *response) {
     Request *request = http->state;
     request->http = http;
     request->response = response;
-    request->dialect = dialect_of(http);
-    request->call = (Call){service, &request->key, .error = &request->error, .share = http->memory};
+    request->api = http->segment_count > 0 && strcmp(http->segments[0], "api") == 0
+                       ? &compreface_api
+                       : &v1_api;
+    request->call = (Call){.service = service, .error = &request->error, .share = http->memory};
     if (find_route(request) && authorise(request)) {
         // The admin key of the settings has the position 0, and the owner 0 is whoever has no key.
-        http->memory->owner = request->route->scope == SCOPE_PUBLIC ? 0 : request->key.position + 1;
+        http->memory->owner =
+            request->route->scope == SCOPE_PUBLIC ? 0 : request->call.key.position + 1;
         return true;
     }
-    request->dialect->reply_error(response, &request->error);
+    request->api->reply_error(response, &request->error);
     return false;
 }
 
-// A body can take long to arrive, and the answer must reflect all that was acknowledged meanwhile.
-static bool catch_up(Request *request) {
-    return request->route->scope == SCOPE_PUBLIC ||
-           (mirror_refresh(request->call.service->mirror, &request->error) && authorise(request));
-}
-
-static bool open_gallery(Request *request) {
-    if (request->route->scope != SCOPE_COLLECTION)
-        return true;
-    Mirror *mirror = request->call.service->mirror;
-    // By id, a confined key cannot reach a new collection that has taken the name of its own.
-    request->gallery =
-        request->key.collection_id
-            ? mirror_gallery_by_id(mirror, request->key.collection_id, &request->error)
-            : mirror_gallery(mirror, request->collection, &request->error);
-    return request->gallery;
-}
-
-static bool open_fields(Request *request) {
+static bool open_request(Request *request) {
+    // A body can take long to arrive. Meanwhile writes may have been made, or the key revoked.
+    const Scope scope = request->route->scope;
+    if (scope != SCOPE_PUBLIC && !(call_refresh(&request->call) && authorise(request)))
+        return false;
+    if (scope == SCOPE_COLLECTION && !call_open(&request->call, request->collection))
+        return false;
     HttpRequest http = *request->http;
-    if (request->dialect->mend_query && !request->dialect->mend_query(request, &http))
+    if (request->api->mend_query && !request->api->mend_query(request, &http))
         return false;
     return (request->fields = fields_open(&http, &request->error));
 }
@@ -114,15 +98,14 @@ static void handle(void *service, HttpRequest *http, HttpResponse *response) {
     request->response = response;
     request->call.deadline = http->deadline;
     response->route = request->route->path;
-    if (!catch_up(request) || !open_gallery(request) || !open_fields(request) ||
-        !request->route->handle(request)) {
+    if (!open_request(request) || !request->route->handle(request)) {
         faced_buffer_free(&response->body);
-        request->dialect->reply_error(response, &request->error);
+        request->api->reply_error(response, &request->error);
     }
     json_discard(&request->json);
     fields_close(request->fields);
     faced_buffer_free(&request->mended_query);
-    gallery_release(request->gallery);
+    call_close(&request->call);
 }
 
 HttpHandler api_handler(Service *service) {

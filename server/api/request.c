@@ -17,10 +17,6 @@ bool reply_body(Request *request, const char *content_type) {
     return true;
 }
 
-Db *request_read(Request *request) {
-    return store_read(request->call.service->store, &request->error);
-}
-
 void write_time(Json *json, const char *key, int64_t unix_time) {
     struct tm parts;
     char text[32];

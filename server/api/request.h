@@ -3,7 +3,7 @@
 
 #include "server/request/fields.h"
 #include "server/request/json.h"
-#include "server/service/service.h"
+#include "server/service/collections.h"
 
 typedef struct Request Request;
 
@@ -27,28 +27,26 @@ typedef struct {
 // A family of routes, with its own way to present a key and to report an error.
 typedef struct {
     const Route *routes; // ended by one without a method
-    // Sets the request's key, and its collection if the path names none.
+    // Sets the call's key, and its collection if the path names none.
     bool (*authenticate)(Request *request);
     void (*reply_error)(HttpResponse *response, const FacedError *error);
     // May be NULL. Points `http` at another query, which it keeps in the request's mended_query.
     bool (*mend_query)(Request *request, HttpRequest *http);
-} Dialect;
+} Api;
 
 struct Request {
     const HttpRequest *http;
     HttpResponse *response;
-    const Dialect *dialect;
+    const Api *api;
     const Route *route;
     const char *collection; // the path's {collection}
     const char *argument;   // its other {name}
     char allowed_methods[64];
 
-    Call call;
-    Key key;
     FacedError error;
 
     // The router opens and frees these.
-    Gallery *gallery; // for SCOPE_COLLECTION
+    Call call; // its collection is open under SCOPE_COLLECTION
     FacedBuffer mended_query;
     Fields *fields;
     Json json;
@@ -59,9 +57,6 @@ bool reply_json(Request *request, int status);
 bool reply_empty(Request *request);
 // For a body that the handler has filled.
 bool reply_body(Request *request, const char *content_type);
-
-// A snapshot whose failure is the request's.
-Db *request_read(Request *request);
 
 void write_time(Json *json, const char *key, int64_t unix_time);
 void write_shape(Json *json, const char *key, FacedShape shape);

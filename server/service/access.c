@@ -19,7 +19,7 @@ enum {
 static const double DELAY_STEP_SECONDS = 0.1, MAX_DELAY_SECONDS = 2;
 
 struct Access {
-    Mirror *mirror;
+    Cache *cache;
     Key admin;
     Gate *delayed;
     pthread_mutex_t lock;
@@ -33,27 +33,23 @@ void access_hash(const char *secret, uint8_t hash[KEY_HASH_SIZE]) {
     sha256_digest(&context, KEY_HASH_SIZE, hash);
 }
 
-static bool check_admin_key(const char *key, FacedError *error) {
+Access *access_new(Cache *cache, const char *admin_key, FacedError *error) {
     size_t length = 0;
-    while (key[length] > ' ' && key[length] <= '~')
+    while (admin_key[length] > ' ' && admin_key[length] <= '~')
         length++;
-    if (!key[length] && length >= MIN_ADMIN_KEY_LENGTH && length < MAX_KEY_SIZE)
-        return true;
-    return faced_fail(error, FACED_INVALID, "invalid_setting",
-                      "The admin key must have %d to %d ASCII characters and no spaces. Without "
-                      "the setting and the file admin.key, one is generated.",
-                      MIN_ADMIN_KEY_LENGTH, MAX_KEY_SIZE - 1);
-}
-
-Access *access_new(Mirror *mirror, const char *admin_key, FacedError *error) {
-    if (!check_admin_key(admin_key, error))
+    if (admin_key[length] || length < MIN_ADMIN_KEY_LENGTH || length >= MAX_KEY_SIZE) {
+        faced_error_set(error, FACED_INVALID, "invalid_setting",
+                        "The admin key must have %d to %d ASCII characters and no spaces. Without "
+                        "the setting and the file admin.key, one is generated.",
+                        MIN_ADMIN_KEY_LENGTH, MAX_KEY_SIZE - 1);
         return NULL;
+    }
     Access *access = malloc(sizeof *access);
     if (!access) {
         faced_out_of_memory(error);
         return NULL;
     }
-    *access = (Access){.mirror = mirror,
+    *access = (Access){.cache = cache,
                        .admin = {.id = {"admin"}, .role = ROLE_ADMIN},
                        .delayed = gate_new(MAX_DELAYED, 0, error),
                        .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -70,8 +66,8 @@ void access_free(Access *access) {
     free(access);
 }
 
-// Counts one more failure, and gives the seconds that it costs.
-static double penalty(Access *access, const char *client) {
+// Counts one more failure of the client, and waits as long as its recent failures call for.
+static bool refuse_slowly(Access *access, const char *client, FacedError *error) {
     uint8_t hash[KEY_HASH_SIZE];
     access_hash(client, hash);
     double *forgiven_at = &access->forgiven_at[(hash[0] << 8 | hash[1]) % CLIENT_BUCKETS];
@@ -80,11 +76,7 @@ static double penalty(Access *access, const char *client) {
     double failures = FACED_MIN(FACED_MAX(*forgiven_at - now, 0) + 1, most);
     *forgiven_at = now + failures;
     pthread_mutex_unlock(&access->lock);
-    return (failures - FREE_FAILURES) * DELAY_STEP_SECONDS;
-}
-
-static bool refuse_slowly(Access *access, const char *client, FacedError *error) {
-    double delay = penalty(access, client);
+    double delay = (failures - FREE_FAILURES) * DELAY_STEP_SECONDS;
     if (delay > 0) {
         if (!gate_enter(access->delayed, 0, error))
             return false;
@@ -103,9 +95,11 @@ bool access_authenticate(Access *access, const char *secret, const char *client,
         *key = access->admin;
         return true;
     }
-    return mirror_key(access->mirror, hash, key) ||
-           (mirror_refresh(access->mirror, error) &&
-            (mirror_key(access->mirror, hash, key) || refuse_slowly(access, client, error)));
+    if (cache_key(access->cache, hash, key))
+        return true;
+    // Another replica may just have made it.
+    return cache_refresh(access->cache, error) &&
+           (cache_key(access->cache, hash, key) || refuse_slowly(access, client, error));
 }
 
 bool access_allows(const Key *key, Role role, const char *collection, FacedError *error) {

@@ -1,17 +1,17 @@
 // Who a request comes from, and what they may do. Safe on any thread.
 #pragma once
 
-#include "server/service/mirror.h"
+#include "server/cache/cache.h"
 
 enum { MAX_KEY_SIZE = 256 + 1 };
 
 typedef struct Access Access;
 
-// Keeps only the hash of the admin key. The mirror must outlive it.
-Access *access_new(Mirror *mirror, const char *admin_key, FacedError *error);
+// Keeps only the hash of the admin key. The cache must outlive it.
+Access *access_new(Cache *cache, const char *admin_key, FacedError *error);
 void access_free(Access *access);
 
-// Finds the key. One that another replica has revoked is refused once the mirror is refreshed.
+// Finds the key. One that another replica has revoked is refused once the cache is refreshed.
 // A client that keeps sending wrong keys waits longer for each refusal, while a right key from the
 // same address is never held up.
 bool access_authenticate(Access *access, const char *secret, const char *client, Key *key,

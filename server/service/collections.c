@@ -1,61 +1,70 @@
 #include "server/service/collections.h"
 
+#include "core/recognizer/basis.h"
 #include "server/service/people.h"
-#include "server/service/trainer.h"
-#include "server/store/audit.h"
 
+#include <string.h>
 #include <time.h>
 
-void policy_apply(Policy *policy, const PolicyChange *change) {
-    if (change->false_match_rate)
-        policy->false_match_rate = change->policy.false_match_rate;
-    if (change->threshold)
-        policy->threshold = change->policy.threshold;
-    if (change->auto_train)
-        policy->auto_train = change->policy.auto_train;
+// Of a crop, unless its collection says otherwise.
+static const FacedShape DEFAULT_SIZE = {.rows = 112, .columns = 92};
+
+const FacedRecipe *collection_recipe(const Call *call) {
+    return &call->gallery->recipe;
 }
 
-static void audit(const Call *call, Db *db, const char *action, int64_t collection) {
-    store_audit(
-        db,
-        &(AuditEvent){.actor = call->key->id.text, .action = action, .collection_id = collection});
+GalleryStatus collection_status(const Call *call) {
+    return gallery_status(call->gallery);
 }
 
-static bool encode_model_zero(const Call *call, ModelRecord *model, FacedBuffer *encoded) {
-    FacedRecipe recipe;
-    if (!spec_resolve(&model->spec, call->service->networks, &recipe, call->error))
+TrainingStatus collection_training(const Call *call, const GalleryStatus *status) {
+    return jobs_training_status(call->service->jobs, status);
+}
+
+int64_t collection_version(const Call *call) {
+    pthread_rwlock_rdlock(&call->gallery->lock);
+    int64_t version = call->gallery->record.model.version;
+    pthread_rwlock_unlock(&call->gallery->lock);
+    return version;
+}
+
+bool collection_usable(const Call *call) {
+    return gallery_usable(call->gallery, call->error);
+}
+
+void collections_list(const Call *call, Page *page,
+                      void (*visit)(void *context, const GalleryStatus *status), void *context) {
+    const int64_t confined_to = call->key.collection_id;
+    Gallery *gallery = NULL;
+    while (!page->more && (gallery = cache_next(call->service->cache, gallery)))
+        if (gallery->id > page->id && (!confined_to || gallery->id == confined_to) &&
+            page_takes(page, gallery->id)) {
+            GalleryStatus status = gallery_status(gallery);
+            visit(context, &status);
+        }
+    gallery_release(gallery);
+}
+
+static bool apply_settings(ModelSpec *spec, const ModelSpec *change, FacedError *error) {
+    spec_apply(spec, change);
+    return spec->recipe.input == FACED_INPUT_MATRIX || spec->recipe.size.columns > 1 ||
+           faced_fail(error, FACED_INVALID, "invalid_size",
+                      "Give the size of a face as [rows, columns], such as [112, 92].");
+}
+
+// Refuses a change that the stored samples do not allow.
+static bool change_settings(ModelSpec *spec, const ModelSpec *change, FacedError *error) {
+    const FacedRecipe old = spec->recipe;
+    if (!apply_settings(spec, change, error))
         return false;
-    FacedRecognizer *recognizer = faced_recognizer_untrained(&recipe, call->error);
-    if (!recognizer)
-        return false;
-    model->dimensions = (int64_t)faced_recognizer_info(recognizer)->dimensions;
-    model->trained_at = time(NULL);
-    bool ok = faced_recognizer_save(recognizer, encoded, call->error);
-    faced_recognizer_free(recognizer);
-    return ok;
-}
-
-// A model reports its numbers as floats, and those may be sent back.
-static void require_same(Db *db, int64_t id, const CollectionRecord *wanted) {
-    CollectionRecord found;
-    if (store_collection(db, id, &found) &&
-        (!spec_same_settings(&found.model.spec, &wanted->model.spec) ||
-         (float)found.policy.false_match_rate != (float)wanted->policy.false_match_rate ||
-         (float)found.policy.threshold != (float)wanted->policy.threshold ||
-         found.policy.auto_train != wanted->policy.auto_train))
-        db_fail(db, FACED_CONFLICT, "collection_exists",
-                "The collection \"%s\" exists with other settings. Change them with PATCH, or "
-                "choose another name.",
-                wanted->name);
-}
-
-static void require_room(Db *db) {
-    FacedBuffer ids = {0};
-    store_collections_since(db, 0, &ids);
-    if (ids.size / sizeof(int64_t) >= MAX_COLLECTIONS)
-        db_fail(db, FACED_CONFLICT, "too_many_collections",
-                "There may be at most %d collections. Delete some.", MAX_COLLECTIONS);
-    faced_buffer_free(&ids);
+    bool same_input = change->recipe.input == old.input;
+    bool resized = memcmp(&spec->recipe.size, &old.size, sizeof old.size) != 0;
+    if (same_input && (!resized || old.input == FACED_INPUT_PHOTO))
+        return true;
+    return faced_fail(error, FACED_CONFLICT, "setting_fixed",
+                      "The \"%s\" of a %s collection cannot change, since its faces are stored in "
+                      "that form. Create another collection.",
+                      same_input ? "size" : "input", faced_input_names[old.input]);
 }
 
 static bool insert(const Call *call, CollectionRecord *record, FacedBytes encoded, bool *created) {
@@ -63,52 +72,152 @@ static bool insert(const Call *call, CollectionRecord *record, FacedBytes encode
     if (!db)
         return false;
     int64_t existing = store_find_collection(db, record->name);
-    if (existing) {
-        require_same(db, existing, record);
-    } else {
-        require_room(db);
-        store_add_collection(db, record, encoded);
-        audit(call, db, "create_collection", record->id);
-    }
     *created = !existing;
-    return service_commit(call->service, db);
+    if (existing) {
+        // A model reports its numbers as floats, and those may be sent back.
+        CollectionRecord found;
+        if (store_collection(db, existing, &found) &&
+            (!spec_same_settings(&found.model.spec, &record->model.spec) ||
+             (float)found.policy.false_match_rate != (float)record->policy.false_match_rate ||
+             (float)found.policy.threshold != (float)record->policy.threshold ||
+             found.policy.auto_train != record->policy.auto_train))
+            db_fail(db, FACED_CONFLICT, "collection_exists",
+                    "The collection \"%s\" exists with other settings. Change them with PATCH, or "
+                    "choose another name.",
+                    record->name);
+    } else {
+        FacedBuffer ids = {0};
+        store_collections_since(db, 0, &ids);
+        if (ids.size / sizeof(int64_t) >= MAX_COLLECTIONS)
+            db_fail(db, FACED_CONFLICT, "too_many_collections",
+                    "There may be at most %d collections. Delete some.", MAX_COLLECTIONS);
+        faced_buffer_free(&ids);
+        store_add_collection(db, record, encoded);
+        call_audit(call, db,
+                   (AuditEvent){.action = "create_collection", .collection_id = record->id});
+    }
+    return cache_commit(call->service->cache, db);
 }
 
-bool collections_create(const Call *call, const char *name, const ModelSpec *spec,
-                        const Policy *policy, bool *created) {
-    CollectionRecord record = {.policy = *policy, .model.spec = *spec};
+bool collection_create(Call *call, const char *name, const ModelSpec *change,
+                       const PolicyChange *policy, bool *created) {
+    const FacedInput input = change->recipe.input;
+    const FacedDescriptor descriptor = faced_default_descriptor(input);
+    CollectionRecord record = {.policy = {faced_default_false_match_rate(input), -1, true},
+                               .model.trained_at = time(NULL)};
     copy_text(record.name, name);
+    policy_apply(&record.policy, policy);
+    ModelSpec *spec = &record.model.spec;
+    spec->recipe = (FacedRecipe){.input = input,
+                                 .descriptor = descriptor,
+                                 .size = DEFAULT_SIZE,
+                                 .metric = faced_default_metric(descriptor)};
+    spec->options = faced_train_options();
+    FacedRecipe recipe;
+    if (!apply_settings(spec, change, call->error) || !collection_name_check(name, call->error) ||
+        !spec_resolve(spec, call->service->networks, &recipe, call->error))
+        return false;
+
+    FacedRecognizer *model_zero = faced_recognizer_untrained(&recipe, call->error);
+    if (!model_zero)
+        return false;
+    record.model.dimensions = (int64_t)faced_recognizer_info(model_zero)->dimensions;
     FacedBuffer encoded = {0};
-    bool ok = collection_name_check(name, call->error) &&
-              encode_model_zero(call, &record.model, &encoded) &&
+    bool ok = faced_recognizer_save(model_zero, &encoded, call->error) &&
               insert(call, &record, faced_buffer_bytes(&encoded), created);
     faced_buffer_free(&encoded);
-    return ok;
+    faced_recognizer_free(model_zero);
+    return ok && call_refresh(call) && call_open(call, name);
 }
 
-bool collections_set_policy(const Call *call, const Gallery *gallery, const PolicyChange *change) {
+static bool set_policy(const Call *call, const PolicyChange *change) {
     Db *db = store_write(call->service->store, call->error);
     if (!db)
         return false;
     CollectionRecord record;
-    store_collection(db, gallery->id, &record);
-    if (change->threshold && change->policy.threshold >= 0 && record.model.id != gallery->model_id)
+    store_collection(db, call->gallery->id, &record);
+    if (change->threshold && change->policy.threshold >= 0 &&
+        record.model.id != call->gallery->model_id)
         db_fail(db, FACED_CONFLICT, "model_changed",
                 "A new model has just come to serve, and its distances differ. Choose a threshold "
                 "for that one.");
     policy_apply(&record.policy, change);
-    store_set_policy(db, gallery->id, &record.policy);
-    audit(call, db, "change_collection", gallery->id);
-    return service_commit(call->service, db);
+    store_set_policy(db, record.id, &record.policy);
+    call_audit(call, db, (AuditEvent){.action = "change_collection"});
+    return cache_commit(call->service->cache, db);
 }
 
-bool collections_delete(const Call *call, const Gallery *gallery) {
-    Db *db = people_clear(call, gallery);
+// A requested run, with the serving model's spec.
+static TrainingOrder new_order(const Call *call) {
+    return (TrainingOrder){.collection = call->gallery->id,
+                           .cause = TRAINING_REQUESTED,
+                           .actor = call->key.id,
+                           .change = collection_status(call).record.model.spec};
+}
+
+bool collection_change(Call *call, const ModelSpec *change, const PolicyChange *policy) {
+    TrainingOrder order = new_order(call);
+    const ModelSpec old = order.change;
+    if (!change_settings(&order.change, change, call->error))
+        return false;
+    if (spec_same_settings(&order.change, &old))
+        return set_policy(call, policy) && call_reopen(call);
+    order.keeps_options = true;
+    order.policy = *policy;
+    FacedRecipe recipe;
+    return spec_resolve(&order.change, call->service->networks, &recipe, call->error) &&
+           jobs_train(call->service->jobs, &order, true, call->error) && call_reopen(call);
+}
+
+bool collection_delete(const Call *call) {
+    Db *db = people_clear(call);
     if (!db)
         return false;
     CollectionRecord record;
-    store_collection(db, gallery->id, &record);
-    audit(call, db, "delete_collection", gallery->id);
-    store_delete_collection(db, gallery->id);
-    return service_commit(call->service, db) && trainer_erase(call, gallery->id);
+    store_collection(db, call->gallery->id, &record);
+    call_audit(call, db, (AuditEvent){.action = "delete_collection"});
+    store_delete_collection(db, record.id);
+    return cache_commit(call->service->cache, db) &&
+           jobs_erase(call->service->jobs, record.id, call->key.id, call->error);
+}
+
+// Refuses at once what no gallery could be trained on.
+static bool check_choice(const Call *call, ModelSpec *spec, const ModelSpec *change,
+                         FacedRecipe *recipe) {
+    spec->options = change->options;
+    if (!change_settings(spec, change, call->error) ||
+        !spec_resolve(spec, call->service->networks, recipe, call->error))
+        return false;
+    return !*spec->options.method ||
+           faced_train_options_check(&spec->options, faced_recipe_shape(recipe), call->error);
+}
+
+bool collection_train(Call *call, const ModelSpec *change, bool wait) {
+    TrainingOrder order = new_order(call);
+    FacedRecipe recipe;
+    return check_choice(call, &order.change, change, &recipe) &&
+           jobs_train(call->service->jobs, &order, wait, call->error) && call_reopen(call);
+}
+
+bool collection_preview(const Call *call, const ModelSpec *change, Preview *preview) {
+    ModelSpec spec = collection_status(call).record.model.spec;
+    PreviewOrder order = {
+        .collection = call->gallery->id, .options = change->options, .result = preview};
+    return check_choice(call, &spec, change, &order.recipe) &&
+           jobs_preview(call->service->jobs, &order, call->share, call->error);
+}
+
+bool collection_draw_basis(const Call *call, size_t index, FacedBuffer *file) {
+    Gallery *gallery = call->gallery;
+    if (index >= gallery->dimensions)
+        return faced_fail(call->error, FACED_NOT_FOUND, "basis_not_found",
+                          "This model's bases are numbered from 0 to %zu.",
+                          gallery->dimensions - 1);
+    if (!collection_usable(call))
+        return false;
+    pthread_rwlock_rdlock(&gallery->lock);
+    const FacedModel *model = faced_recognizer_info(gallery->recognizer)->model;
+    bool ok = faced_draw_basis(model, index, file, call->error);
+    pthread_rwlock_unlock(&gallery->lock);
+    return ok;
 }

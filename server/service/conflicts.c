@@ -2,11 +2,9 @@
 #include "server/service/conflicts.h"
 
 #include "core/decide/majority.h"
-#include "server/base/ids.h"
 #include "server/service/people.h"
 #include "server/service/screening.h"
 #include "server/service/turn.h"
-#include "server/store/people.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,11 +14,11 @@
 enum { FACES_AT_ONCE = 2000 };
 
 typedef struct {
-    Call call;
+    Call *call;
     Gallery *gallery;
     ScreeningRules rules;
     FacedBuffer *conflicts;
-    size_t examined;
+    bool checks_identities; // and not only quality
 } Review;
 
 // One person's faces. Owns its arrays; all zeros is empty.
@@ -40,14 +38,10 @@ static FacedFaceId album_id(const Album *album, size_t position) {
     return ((const FacedFaceId *)album->ids.data)[position];
 }
 
-static bool checks_identities(const Review *review) {
-    return review->gallery->recipe.descriptor == FACED_DESCRIPTOR_NETWORK;
-}
-
 // The caller frees the album in any case.
 static bool album_read(const Review *review, int64_t person, Album *album) {
     Gallery *gallery = review->gallery;
-    FacedError *error = review->call.error;
+    FacedError *error = review->call->error;
     *album = (Album){0};
     bool ok = true;
     pthread_rwlock_rdlock(&gallery->lock);
@@ -60,17 +54,16 @@ static bool album_read(const Review *review, int64_t person, Album *album) {
     if (!ok || !((album->belongs = malloc(album->count + 1)) || faced_out_of_memory(error)))
         return false;
     memset(album->belongs, true, album->count);
-    return album->count < 2 || !checks_identities(review) || !review->rules.has_likeness ||
+    return album->count < 2 || !review->checks_identities || !review->rules.has_likeness ||
            faced_majority(&review->rules.likeness, (const float *)album->features.data,
                           album->count, album->belongs, error);
 }
 
 // Leaves the conflict without a name if the face has been deleted.
 static bool inspect(Review *review, Conflict *conflict) {
-    Call *call = &review->call;
+    Call *call = review->call;
     FacedSample sample;
-    if (!people_sample(call, review->gallery, id_format(conflict->face).text, &sample,
-                       conflict->identity)) {
+    if (!face_sample(call, id_format(conflict->face).text, &sample, conflict->identity)) {
         faced_sample_free(&sample);
         return call->error->kind == FACED_NOT_FOUND;
     }
@@ -92,7 +85,7 @@ static bool find_other(const Review *review, int64_t person, const float *featur
     pthread_rwlock_rdlock(&gallery->lock);
     const bool ok =
         faced_rank(&review->rules.rival, gallery->index, &(FacedQuery){features, conflict->quality},
-                   2, &ranking, review->call.error);
+                   2, &ranking, review->call->error);
     for (size_t i = 0; ok && !*other && i < ranking.count; i++) {
         const FacedMatch *match = &ranking.matches[i];
         const char *name = name_table_find(&gallery->names, match->nearest.person);
@@ -107,20 +100,18 @@ static bool find_other(const Review *review, int64_t person, const float *featur
     return ok;
 }
 
-static bool is_listed(const Review *review, const char *a, const char *b) {
-    const Conflict *listed = (const Conflict *)review->conflicts->data;
-    for (size_t i = 0; i < review->conflicts->size / sizeof *listed; i++)
-        if (strcmp(listed[i].kind, "same_person") == 0 && strcmp(listed[i].identity, a) == 0 &&
-            strcmp(listed[i].other_identity, b) == 0)
-            return true;
-    return false;
-}
-
-// A match with a face that is misfiled under the other name is that face's conflict.
+// Reports two names as one person, once. A match with a face that is misfiled under the other name
+// is that face's conflict instead.
 static bool check_same_person(const Review *review, int64_t other, Conflict *conflict) {
-    if (is_listed(review, conflict->identity, conflict->other_identity) ||
-        is_listed(review, conflict->other_identity, conflict->identity))
-        return true;
+    const Conflict *listed = (const Conflict *)review->conflicts->data;
+    const char *own_name = conflict->identity, *other_name = conflict->other_identity;
+    for (size_t i = 0; i < review->conflicts->size / sizeof *listed; i++) {
+        const char *a = listed[i].identity, *b = listed[i].other_identity;
+        if (strcmp(listed[i].kind, "same_person") == 0 &&
+            ((strcmp(a, own_name) == 0 && strcmp(b, other_name) == 0) ||
+             (strcmp(b, own_name) == 0 && strcmp(a, other_name) == 0)))
+            return true;
+    }
     Album album;
     const bool ok = album_read(review, other, &album);
     for (size_t i = 0; ok && i < album.count; i++) {
@@ -142,7 +133,7 @@ static bool review_face(Review *review, int64_t person, const Album *album, size
     if (!*conflict.identity)
         return true;
     const bool poor = faced_quality_is_poor(&conflict.quality);
-    if (!poor && checks_identities(review) &&
+    if (!poor && review->checks_identities &&
         !find_other(review, person, features, &conflict, &other))
         return false;
     if (poor)
@@ -152,46 +143,40 @@ static bool review_face(Review *review, int64_t person, const Album *album, size
     else if (other && !check_same_person(review, other, &conflict))
         return false;
     return !conflict.kind ||
-           faced_buffer_append(review->conflicts, &conflict, sizeof conflict, review->call.error);
+           faced_buffer_append(review->conflicts, &conflict, sizeof conflict, review->call->error);
 }
 
-static bool review_person(Review *review, int64_t person) {
-    Album album;
-    bool ok = album_read(review, person, &album);
-    for (size_t i = 0; ok && i < album.count; i++)
-        ok = review_face(review, person, &album, i);
-    review->examined += FACED_MAX(album.count, 1);
-    album_free(&album);
-    return ok;
-}
-
-static bool next_person(const Review *review, int64_t after, int64_t *person, bool *found) {
-    Db *db = store_read(review->call.service->store, review->call.error);
-    const char *name;
-    if (db)
-        store_list_names(db, review->gallery->id, after, 1);
-    *found = db && store_next_name(db, person, &name);
-    return store_end(db);
-}
-
-bool conflicts_find(const Call *call, Gallery *gallery, size_t enough, int64_t *last_person,
-                    bool *more, FacedBuffer *conflicts) {
-    *more = false;
+bool conflicts_find(Call *call, Page *page, FacedBuffer *conflicts) {
+    Gallery *gallery = call->gallery;
     if (gallery->recipe.input != FACED_INPUT_PHOTO)
         return true;
     if (!gallery_usable(gallery, call->error))
         return false;
-    Review review = {*call, gallery, .conflicts = conflicts};
+    Review review = {call, gallery, .conflicts = conflicts,
+                     .checks_identities = gallery->recipe.descriptor == FACED_DESCRIPTOR_NETWORK};
     pthread_rwlock_rdlock(&gallery->lock);
-    const bool ruled = screening_rules(gallery, &review.rules, call->error);
+    bool ok = screening_rules(gallery, &review.rules, call->error);
     pthread_rwlock_unlock(&gallery->lock);
-    for (int64_t person; ruled && next_person(&review, *last_person, &person, more);
-         *last_person = person) {
-        if (!*more || review.examined >= FACES_AT_ONCE ||
-            conflicts->size / sizeof(Conflict) >= enough)
-            return true;
-        if (!review_person(&review, person))
+    for (size_t examined = 0; ok;) {
+        Db *db = store_read(call->service->store, call->error);
+        if (!db)
+            return false;
+        int64_t person;
+        const char *name;
+        store_list_names(db, gallery->id, page->id, 1);
+        page->more = store_next_name(db, &person, &name);
+        ok = store_end(db);
+        if (!ok || !page->more || examined >= FACES_AT_ONCE ||
+            conflicts->size / sizeof(Conflict) >= (size_t)page->limit)
             break;
+
+        Album album;
+        ok = album_read(&review, person, &album);
+        for (size_t i = 0; ok && i < album.count; i++)
+            ok = review_face(&review, person, &album, i);
+        examined += FACED_MAX(album.count, 1);
+        album_free(&album);
+        page->id = person;
     }
-    return false;
+    return ok;
 }

@@ -14,8 +14,6 @@ typedef struct {
     double score;
 } Conflict;
 
-// Appends the Conflicts of the people after the id `*last_person`, and moves that on. It ends with
-// the person who brings them to `enough`, or sooner if that would take long. The caller frees
-// `conflicts` in any case.
-bool conflicts_find(const Call *call, Gallery *gallery, size_t enough, int64_t *last_person,
-                    bool *more, FacedBuffer *conflicts);
+// Appends the Conflicts of the page's people. It ends with the person who brings them to the page's
+// limit, or sooner if that would take long. The caller frees `conflicts` in any case.
+bool conflicts_find(Call *call, Page *page, FacedBuffer *conflicts);

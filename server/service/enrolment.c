@@ -1,3 +1,6 @@
+// Faces are extracted and projected outside any write, since that is the slow part. One write then
+// screens and stores them all. If another model has come to serve meanwhile, the features are of no
+// use, and are made again from the samples.
 #include "server/service/enrolment.h"
 
 #include "server/base/clock.h"
@@ -5,7 +8,6 @@
 #include "server/service/screening.h"
 #include "server/service/spool.h"
 #include "server/service/turn.h"
-#include "server/store/audit.h"
 #include "server/store/faces.h"
 #include "server/store/people.h"
 
@@ -21,12 +23,11 @@ typedef struct {
 } Capture;
 
 typedef struct {
-    Call call;
-    Gallery *gallery; // a reference to the one whose model made the features
+    Call *call;
     Enrolment *enrolments;
-    Capture *captures;
-    FacedBuffer features; // only its capacity is used
+    Capture *captures; // one for each enrolment
     size_t count;
+    FacedBuffer features; // of each, under the call's gallery; only its capacity is used
     Spool spool;
 } Batch;
 
@@ -42,69 +43,63 @@ static FaceDigest digest_of(FacedBytes file, int32_t position) {
 }
 
 static float *features_of(const Batch *batch, size_t i) {
-    return (float *)batch->features.data + i * batch->gallery->dimensions;
+    return (float *)batch->features.data + i * batch->call->gallery->dimensions;
 }
 
-static bool capture_one(Batch *batch, size_t i, const FacedFrame *frame, FacedSample *sample,
+// `matrix` is room to work in.
+static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *sample,
                         FacedError *error) {
     Enrolment *enrolment = &batch->enrolments[i];
     Capture *capture = &batch->captures[i];
-    if (capture->captured)
-        return spool_take(&batch->spool, &capture->sample, sample, error);
-    capture->captured =
-        faced_capture(&batch->gallery->recipe, frame, &enrolment->look, sample, error);
-    capture->digest = digest_of(enrolment->file, sample->position);
-    enrolment->quality = sample->quality;
-    return capture->captured;
-}
-
-static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *sample,
-                        FacedError *error) {
-    Gallery *gallery = batch->gallery;
-    Call call = batch->call;
+    Call call = *batch->call;
     call.error = error;
+    const FacedRecipe *recipe = &call.gallery->recipe;
     Turn turn;
-    if (!turn_begin_on_file(&call, gallery->recipe.input, batch->enrolments[i].file, &turn))
+    if (!turn_begin_on_file(&call, recipe->input, enrolment->file, &turn))
         return false;
     // To turn a batch away now would waste all its earlier turns.
-    batch->call.deadline = INFINITY;
+    batch->call->deadline = INFINITY;
     double started = clock_seconds();
-    bool ok = capture_one(batch, i, &turn.frame, sample, error) &&
-              faced_sample_describe(&gallery->recipe, sample, matrix, error) &&
-              gallery_project(gallery, matrix, features_of(batch, i), error);
+    bool ok;
+    if (capture->captured) {
+        ok = spool_take(&batch->spool, &capture->sample, sample, error);
+    } else {
+        ok = faced_capture(recipe, &turn.frame, &enrolment->extract, sample, error);
+        capture->captured = ok;
+        capture->digest = digest_of(enrolment->file, sample->position);
+        enrolment->quality = sample->quality;
+    }
+    ok = ok && faced_sample_describe(recipe, sample, matrix, error) &&
+         gallery_project(call.gallery, matrix, features_of(batch, i), error);
     metrics_stage(METRIC_STAGE_DESCRIBE, started);
     turn_end(&turn);
     return ok;
 }
 
-static bool is_servers_fault(const FacedError *error) {
-    return error->kind == FACED_UNAVAILABLE || error->kind == FACED_INTERNAL;
-}
-
-static bool allocate_features(Batch *batch) {
-    size_t size = batch->count * batch->gallery->dimensions * sizeof(float);
+// Makes each face's features, or records why it is refused. Counts those that are not.
+static bool prepare(Batch *batch, size_t *accepted) {
+    const Call *call = batch->call;
+    size_t size = batch->count * call->gallery->dimensions * sizeof(float);
     size_t extra = size - FACED_MIN(size, batch->features.capacity);
-    return budget_charge(batch->call.share, extra, batch->call.error) &&
-           faced_buffer_reserve(&batch->features, size, batch->call.error);
-}
-
-// Makes every face's features under the batch's gallery, or records why it is refused.
-static bool prepare(Batch *batch) {
-    const Gallery *gallery = batch->gallery;
-    if (!gallery_usable(gallery, batch->call.error) || !allocate_features(batch))
+    if (!gallery_usable(call->gallery, call->error) ||
+        !budget_charge(call->share, extra, call->error) ||
+        !faced_buffer_reserve(&batch->features, size, call->error))
         return false;
-    float *matrix = malloc(faced_shape_size(faced_recipe_shape(&gallery->recipe)) * sizeof(float));
-    bool ok = matrix || faced_out_of_memory(batch->call.error);
+    float *matrix =
+        malloc(faced_shape_size(faced_recipe_shape(&call->gallery->recipe)) * sizeof(float));
+    bool ok = matrix || faced_out_of_memory(call->error);
     for (size_t i = 0; ok && i < batch->count; i++) {
         if (batch->enrolments[i].error.code)
             continue;
         FacedSample sample = {0};
         FacedError error;
         if (prepare_one(batch, i, matrix, &sample, &error)) {
-            ok = spool_put(&batch->spool, &sample, &batch->captures[i].sample, batch->call.error);
+            ok = spool_put(&batch->spool, &sample, &batch->captures[i].sample, call->error);
+            ++*accepted;
         } else {
-            ok = !is_servers_fault(&error);
-            *(ok ? &batch->enrolments[i].error : batch->call.error) = error;
+            // The server's own faults fail the whole batch.
+            ok = error.kind != FACED_UNAVAILABLE && error.kind != FACED_INTERNAL;
+            *(ok ? &batch->enrolments[i].error : call->error) = error;
         }
         faced_sample_free(&sample);
     }
@@ -112,46 +107,18 @@ static bool prepare(Batch *batch) {
     return ok;
 }
 
-static void insert_one(Batch *batch, size_t i, Upload *upload, Db *db) {
-    const Gallery *gallery = batch->gallery;
-    if (!upload->person)
-        upload->person = store_add_person(db, gallery->id, upload->name);
-    FacedSample sample;
-    if (!db_check(db,
-                  db_ok(db) && id_generate(&upload->face, db_error(db)) &&
-                      spool_take(&batch->spool, &batch->captures[i].sample, &sample, db_error(db))))
-        return;
-    FaceRecord face = {
-        .person = upload->person, .uuid = upload->face, .enrolled_by = batch->call.key->id.text};
-    int64_t id = store_add_face(db, gallery->id, &face, &upload->digest, &sample);
-    faced_sample_free(&sample);
-    store_add_features(db, gallery->model_id, id, features_of(batch, i), gallery->dimensions);
-    batch->enrolments[i].created = true;
-}
-
-// The store was asked before the earlier uploads of the group were inserted.
-static void recall_earlier(const Upload *group, Upload *upload) {
-    for (const Upload *earlier = group; earlier < upload && !upload->known; earlier++) {
-        if (strcmp(earlier->name->text, upload->name->text) != 0)
-            continue;
-        upload->person = earlier->person;
-        upload->face = earlier->face;
-        upload->known = memcmp(&earlier->digest, &upload->digest, sizeof upload->digest) == 0;
-    }
-}
-
 // Asks the store about the accepted faces among the next few, and says how many those are.
-static size_t find_group(const Batch *batch, size_t first, Upload *group, size_t *positions,
-                         Db *db) {
+static size_t find_uploads(const Batch *batch, size_t first, Upload *uploads, size_t *positions,
+                           Db *db) {
     size_t count = 0;
     for (size_t i = first; i < FACED_MIN(first + UPLOADS_AT_ONCE, batch->count); i++)
         if (!batch->enrolments[i].error.code) {
             positions[count] = i;
-            group[count++] =
+            uploads[count++] =
                 (Upload){.name = &batch->enrolments[i].name, .digest = batch->captures[i].digest};
         }
     if (count)
-        store_find_uploads(db, batch->gallery->id, group, count);
+        store_find_uploads(db, batch->call->gallery->id, uploads, count);
     return count;
 }
 
@@ -161,96 +128,95 @@ static void screen(Batch *batch, Db *db) {
     Applicant applicants[MAX_BATCH];
     size_t count = 0;
     for (size_t first = 0; first < batch->count && db_ok(db); first += UPLOADS_AT_ONCE) {
-        Upload group[UPLOADS_AT_ONCE];
+        Upload uploads[UPLOADS_AT_ONCE];
         size_t positions[UPLOADS_AT_ONCE];
-        for (size_t i = 0, found = find_group(batch, first, group, positions, db); i < found; i++)
-            if (!group[i].known)
+        size_t found = find_uploads(batch, first, uploads, positions, db);
+        for (size_t i = 0; i < found; i++)
+            if (!uploads[i].known)
                 applicants[count++] =
                     (Applicant){&batch->enrolments[positions[i]], features_of(batch, positions[i]),
-                                group[i].person};
+                                uploads[i].person};
     }
-    db_check(db, db_ok(db) && mirror_sync(batch->call.service->mirror, db_error(db)) &&
-                     screen_faces(&batch->call, batch->gallery, applicants, count));
+    db_check(db, db_ok(db) && cache_sync(batch->call->service->cache, db_error(db)) &&
+                     screen_faces(batch->call, applicants, count));
 }
 
-static void insert_group(Batch *batch, size_t first, AuditEvent *event, Db *db) {
-    Upload group[UPLOADS_AT_ONCE];
-    size_t positions[UPLOADS_AT_ONCE], count = find_group(batch, first, group, positions, db);
-    for (size_t i = 0; i < count; i++) {
-        Upload *upload = &group[i];
-        recall_earlier(group, upload);
-        if (!upload->known) {
-            insert_one(batch, positions[i], upload, db);
-            // The trail names a person if there is just one. Each face records its key anyway.
-            event->person =
-                event->faces == 0 || event->person == upload->person ? upload->person : 0;
-            event->faces++;
-        }
-        batch->enrolments[positions[i]].face = upload->face;
-    }
+static void insert_one(Batch *batch, size_t i, Upload *upload, Db *db) {
+    const Gallery *gallery = batch->call->gallery;
+    if (!upload->person)
+        upload->person = store_add_person(db, gallery->id, upload->name);
+    FacedSample sample;
+    if (!db_check(db,
+                  db_ok(db) && id_generate(&upload->face, db_error(db)) &&
+                      spool_take(&batch->spool, &batch->captures[i].sample, &sample, db_error(db))))
+        return;
+    FaceRecord face = {
+        .person = upload->person, .uuid = upload->face, .enrolled_by = batch->call->key.id.text};
+    int64_t id = store_add_face(db, gallery->id, &face, &upload->digest, &sample);
+    faced_sample_free(&sample);
+    store_add_features(db, gallery->model_id, id, features_of(batch, i), gallery->dimensions);
+    batch->enrolments[i].created = true;
 }
 
 static void insert(Batch *batch, Db *db) {
-    AuditEvent event = {
-        .actor = batch->call.key->id.text, .action = "enroll", .collection_id = batch->gallery->id};
-    if (batch->gallery->recipe.input == FACED_INPUT_PHOTO)
+    if (batch->call->gallery->recipe.input == FACED_INPUT_PHOTO)
         screen(batch, db);
-    for (size_t first = 0; first < batch->count && db_ok(db); first += UPLOADS_AT_ONCE)
-        insert_group(batch, first, &event, db);
-    if (event.faces) {
-        store_touch_collection(db, batch->gallery->id, event.faces, false);
-        store_audit(db, &event);
+    AuditEvent event = {.action = "enroll"};
+    for (size_t first = 0; first < batch->count && db_ok(db); first += UPLOADS_AT_ONCE) {
+        Upload uploads[UPLOADS_AT_ONCE];
+        size_t positions[UPLOADS_AT_ONCE];
+        size_t found = find_uploads(batch, first, uploads, positions, db);
+        for (size_t i = 0; i < found; i++) {
+            // The store was asked before the earlier ones of these few were inserted.
+            Upload *upload = &uploads[i];
+            for (const Upload *earlier = uploads; earlier < upload && !upload->known; earlier++)
+                if (strcmp(earlier->name->text, upload->name->text) == 0) {
+                    upload->person = earlier->person;
+                    upload->face = earlier->face;
+                    upload->known = !memcmp(&earlier->digest, &upload->digest, sizeof(FaceDigest));
+                }
+            if (!upload->known) {
+                insert_one(batch, positions[i], upload, db);
+                // The trail names a person if there is just one. Each face records its key anyway.
+                event.person = !event.faces || event.person == upload->person ? upload->person : 0;
+                event.faces++;
+            }
+            batch->enrolments[positions[i]].face = upload->face;
+        }
     }
-}
-
-static bool any_accepted(const Batch *batch) {
-    for (size_t i = 0; i < batch->count; i++)
-        if (!batch->enrolments[i].error.code)
-            return true;
-    return false;
-}
-
-// Leaves `*stored` false if another model has come to serve since the features were made.
-static bool store(Batch *batch, bool *stored) {
-    double started = clock_seconds();
-    Db *db = store_write(batch->call.service->store, batch->call.error);
-    if (!db)
-        return false;
-    CollectionRecord record;
-    *stored = store_collection(db, batch->gallery->id, &record) &&
-              record.model.id == batch->gallery->model_id;
-    if (*stored)
-        insert(batch, db);
-    bool ok = service_commit(batch->call.service, db);
-    metrics_stage(METRIC_STAGE_STORE, started);
-    return ok;
-}
-
-static bool move_to_serving_model(Batch *batch) {
-    Mirror *mirror = batch->call.service->mirror;
-    Gallery *old = batch->gallery;
-    batch->gallery = mirror_refresh(mirror, batch->call.error)
-                         ? mirror_gallery_by_id(mirror, old->id, batch->call.error)
-                         : NULL;
-    gallery_release(old);
-    return batch->gallery;
+    if (event.faces) {
+        store_touch_collection(db, batch->call->gallery->id, event.faces, false);
+        call_audit(batch->call, db, event);
+    }
 }
 
 static bool enrol(Batch *batch) {
+    Call *call = batch->call;
     for (;;) {
-        if (!prepare(batch))
+        size_t accepted = 0;
+        if (!prepare(batch, &accepted))
             return false;
-        bool stored = !any_accepted(batch);
-        if (!stored && !store(batch, &stored))
-            return false;
-        if (stored)
+        if (!accepted)
             return true;
-        if (!move_to_serving_model(batch))
+        double started = clock_seconds();
+        Db *db = store_write(call->service->store, call->error);
+        if (!db)
+            return false;
+        CollectionRecord record;
+        bool still_serves = store_collection(db, call->gallery->id, &record) &&
+                            record.model.id == call->gallery->model_id;
+        if (still_serves)
+            insert(batch, db);
+        bool ok = cache_commit(call->service->cache, db);
+        metrics_stage(METRIC_STAGE_STORE, started);
+        if (!ok || still_serves)
+            return ok;
+        if (!call_reopen(call))
             return false;
     }
 }
 
-bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size_t count) {
+bool enrol_faces(Call *call, Enrolment *enrolments, size_t count) {
     if (count == 0)
         return true;
     if (!budget_charge(call->share, count * (sizeof(Enrolment) + sizeof(Capture)), call->error))
@@ -258,24 +224,21 @@ bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size
     Capture *captures = calloc(count, sizeof *captures);
     if (!captures)
         return faced_out_of_memory(call->error);
-    Batch batch = {
-        *call,          gallery_retain(gallery),
-        enrolments,     captures,
-        .count = count, .spool = {.folder = call->service->options.data, .share = call->share}};
-    call->service->busy++;
+    Batch batch = {call, enrolments, captures, count,
+                   .spool = {.folder = call->service->options.data, .share = call->share}};
+    call->service->load.busy++;
     bool ok = enrol(&batch);
-    call->service->busy--;
+    call->service->load.busy--;
     for (size_t i = 0; i < count; i++)
         faced_sample_free(&captures[i].sample.kept);
     spool_close(&batch.spool);
     free(captures);
     faced_buffer_free(&batch.features);
-    gallery_release(batch.gallery);
     return ok;
 }
 
-bool enrol_face(const Call *call, Gallery *gallery, Enrolment *enrolment) {
-    if (!enrol_faces(call, gallery, enrolment, 1))
+bool enrol_face(Call *call, Enrolment *enrolment) {
+    if (!enrol_faces(call, enrolment, 1))
         return false;
     if (enrolment->error.code)
         *call->error = enrolment->error;

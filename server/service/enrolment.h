@@ -1,4 +1,4 @@
-// Adding faces to a gallery.
+// Adding faces to the call's collection.
 #pragma once
 
 #include "core/pipeline/sample.h"
@@ -13,7 +13,7 @@ typedef struct {
     // What to enrol. One whose `error` has a code already is passed over.
     PersonName name;
     FacedBytes file;
-    FacedExtractOptions look;
+    FacedExtractOptions extract;
     Waiver waiver;
 
     // The outcome.
@@ -24,7 +24,7 @@ typedef struct {
 } Enrolment;
 
 // Enrols, in one transaction, all that can be. False, with none enrolled, if the server failed
-// or the client left.
-bool enrol_faces(const Call *call, Gallery *gallery, Enrolment *enrolments, size_t count);
+// or the client left. It may reopen the collection.
+bool enrol_faces(Call *call, Enrolment *enrolments, size_t count);
 // One alone, whose refusal is the call's error.
-bool enrol_face(const Call *call, Gallery *gallery, Enrolment *enrolment);
+bool enrol_face(Call *call, Enrolment *enrolment);

@@ -19,31 +19,15 @@ static bool unusable(const char *path, FacedError *error) {
                       strerror(errno));
 }
 
-static void make_folders(char *file_path) {
-    for (char *slash = strchr(file_path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(file_path, 0700); // whatever matters of a failure shows when the file is opened
-        *slash = '/';
-    }
-}
-
-// Files that were restored or copied in may have been left readable by others.
-static void make_private(const char *folder) {
-    static const char *const names[] = {"faced.db", "faced.db-wal", "faced.db-shm", "admin.key"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", folder, names[i]);
-        struct stat file;
-        if (stat(path, &file) == 0 && file.st_mode & 077 && chmod(path, file.st_mode & 0700) != 0)
-            log_message(LOG_LEVEL_WARNING, "Others can read %s: %s.", path, strerror(errno));
-    }
-}
-
 bool folder_lock(const char *folder, int *lock, FacedError *error) {
     // Not the database itself: closing any descriptor of that would drop SQLite's own locks.
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/faced.lock", folder);
-    make_folders(path);
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700); // a failure that matters shows when the file is opened
+        *slash = '/';
+    }
     if ((*lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return unusable(folder, error);
     if (flock(*lock, LOCK_EX | LOCK_NB) != 0)
@@ -53,7 +37,14 @@ bool folder_lock(const char *folder, int *lock, FacedError *error) {
                                 "Another faced is using the data folder %s. Stop it, or choose "
                                 "another folder.",
                                 folder);
-    make_private(folder);
+    // Files that were restored or copied in may have been left readable by others.
+    static const char *const names[] = {"faced.db", "faced.db-wal", "faced.db-shm", "admin.key"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        snprintf(path, sizeof path, "%s/%s", folder, names[i]);
+        struct stat file;
+        if (stat(path, &file) == 0 && file.st_mode & 077 && chmod(path, file.st_mode & 0700) != 0)
+            log_message(LOG_LEVEL_WARNING, "Others can read %s: %s.", path, strerror(errno));
+    }
     return true;
 }
 

@@ -1,17 +1,14 @@
 #include "server/service/keys.h"
 
-#include "server/store/audit.h"
-
 static void audit(const Call *call, Db *db, const char *action, const Key *key) {
-    store_audit(db, &(AuditEvent){.actor = call->key->id.text,
-                                  .action = action,
-                                  .collection_id = key->collection_id,
-                                  .subject = key->id.text});
+    call_audit(call, db,
+               (AuditEvent){
+                   .action = action, .collection_id = key->collection_id, .subject = key->id.text});
 }
 
 bool keys_create(const Call *call, Key *key, IdText *secret) {
     const char *collection = *key->collection ? key->collection : NULL;
-    if (!access_allows(call->key, ROLE_ADMIN, collection, call->error) ||
+    if (!access_allows(&call->key, ROLE_ADMIN, collection, call->error) ||
         !id_generate_text(&key->id, call->error) || !id_generate_text(secret, call->error))
         return false;
     access_hash(secret->text, key->hash);
@@ -26,7 +23,18 @@ bool keys_create(const Call *call, Key *key, IdText *secret) {
                 MAX_KEYS);
     store_add_key(db, key);
     audit(call, db, "create_key", key);
-    return service_commit(call->service, db);
+    return cache_commit(call->service->cache, db);
+}
+
+bool keys_list(const Call *call, Page *page, void (*visit)(void *context, const Key *key),
+               void *context) {
+    Db *db = store_read(call->service->store, call->error);
+    if (!db)
+        return false;
+    store_list_keys(db, call->key.collection_id, page->id, page->limit + 1);
+    for (Key key; store_next_key(db, &key) && page_takes(page, key.position);)
+        visit(context, &key);
+    return store_end(db);
 }
 
 bool keys_revoke(const Call *call, const char *id) {
@@ -34,12 +42,12 @@ bool keys_revoke(const Call *call, const char *id) {
     if (!db)
         return false;
     Key key;
-    int64_t confined_to = call->key->collection_id;
+    int64_t confined_to = call->key.collection_id;
     if (store_find_key(db, id, &key) && (!confined_to || key.collection_id == confined_to)) {
         store_delete_key(db, &key);
         audit(call, db, "revoke_key", &key);
     } else {
         db_fail(db, FACED_NOT_FOUND, "key_not_found", "There is no key with that id.");
     }
-    return service_commit(call->service, db);
+    return cache_commit(call->service->cache, db);
 }

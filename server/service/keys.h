@@ -1,4 +1,4 @@
-// Creating and revoking keys. A confined key may do so only within its collection.
+// Creating, listing and revoking keys. A confined key may do so only within its collection.
 #pragma once
 
 #include "server/service/service.h"
@@ -6,4 +6,6 @@
 // Takes the role, collection name and label from `key`, and fills in the rest. The secret is
 // given this once.
 bool keys_create(const Call *call, Key *key, IdText *secret);
+bool keys_list(const Call *call, Page *page, void (*visit)(void *context, const Key *key),
+               void *context);
 bool keys_revoke(const Call *call, const char *id);

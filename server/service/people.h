@@ -1,10 +1,37 @@
-// Changing and erasing people and their faces.
+// Reading, changing and erasing the people and faces of the call's collection.
 #pragma once
 
-#include "core/pipeline/sample.h"
 #include "server/service/service.h"
+#include "server/store/faces.h"
+#include "server/store/people.h"
 
 enum { MAX_METADATA_SIZE = 16384 };
+
+// The pointers in a record last only for the visit.
+typedef void PersonVisitor(void *context, const PersonRecord *person);
+typedef void FaceVisitor(void *context, const FaceRecord *face);
+
+bool person_get(const Call *call, const PersonName *name, PersonVisitor *visit, void *context);
+// In the order of their names, and only those whose name contains `part` in any case.
+bool people_list(const Call *call, const PersonName *part, Page *page, PersonVisitor *visit,
+                 void *context);
+// Everyone, oldest first. The records have only the id and the name.
+bool people_list_names(const Call *call, PersonVisitor *visit, void *context);
+// If someone has the name in any case, replaces its text with their spelling.
+bool person_find_spelling(const Call *call, PersonName *name, bool *exists);
+
+bool face_get(const Call *call, const char *id, FaceVisitor *visit, void *context);
+// Oldest first; of one person, or of all for NULL.
+bool faces_list(const Call *call, const PersonName *owner, Page *page, FaceVisitor *visit,
+                void *context);
+// The same by position, with the count of them all. Someone unknown has no faces.
+bool faces_list_range(const Call *call, const PersonName *owner, int64_t first, int count,
+                      int64_t *total, FaceVisitor *visit, void *context);
+// Reads what is kept of a face, and whose it is. The caller frees `sample` in any case.
+bool face_sample(const Call *call, const char *id, FacedSample *sample,
+                 char identity[PERSON_NAME_SIZE]);
+// Appends a face's stored crop as an image file, and gives its static media type.
+bool face_picture(const Call *call, const char *id, FacedBuffer *file, const char **media_type);
 
 typedef struct {
     bool create;                // the person, if there is none of that name
@@ -14,12 +41,10 @@ typedef struct {
     const char *metadata; // JSON, or NULL for none
 } PersonChange;
 
-bool people_change(const Call *call, const Gallery *gallery, const PersonName *name,
-                   const PersonChange *change, bool *created);
-
+bool person_change(const Call *call, const PersonName *name, const PersonChange *change,
+                   bool *created);
 // Gives a face to another person, whom it creates if need be.
-bool people_move_face(const Call *call, const Gallery *gallery, const char *face_id,
-                      const PersonName *name);
+bool face_move(const Call *call, const char *id, const PersonName *name);
 
 typedef struct {
     const char *id;
@@ -28,19 +53,10 @@ typedef struct {
 
 // When these succeed, the data folder holds nothing of what they deleted. They write in steps of
 // about 2 MB, so one that fails may have deleted a part, and a retry deletes the rest.
-bool people_delete(const Call *call, const Gallery *gallery, const PersonName *name,
-                   int64_t *faces);
-bool people_delete_all(const Call *call, const Gallery *gallery, int64_t *people);
+bool person_delete(const Call *call, const PersonName *name, int64_t *faces);
+bool people_delete_all(const Call *call, int64_t *people);
 // An unknown id is a failure if they are `required`, and is passed over if not.
-bool people_delete_faces(const Call *call, const Gallery *gallery, FaceDeletion *faces,
-                         size_t count, bool required);
-// Empties a collection in the same steps, and gives the last one still open, as store_write() does.
-// The caller deletes the collection in it.
-Db *people_clear(const Call *call, const Gallery *gallery);
-
-// Reads what is kept of a face, and whose it is. The caller frees `sample` in any case.
-bool people_sample(const Call *call, const Gallery *gallery, const char *face_id,
-                   FacedSample *sample, char identity[PERSON_NAME_SIZE]);
-// Appends a face's stored crop as an image file, and gives its static media type.
-bool people_picture(const Call *call, const Gallery *gallery, const char *face_id,
-                    FacedBuffer *file, const char **media_type);
+bool faces_delete(const Call *call, FaceDeletion *faces, size_t count, bool required);
+// Empties the collection in the same steps, and gives the last one still open, as store_write()
+// does. The caller deletes the collection in it.
+Db *people_clear(const Call *call);

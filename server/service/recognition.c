@@ -3,51 +3,66 @@
 #include "server/base/clock.h"
 #include "server/base/metrics.h"
 #include "server/service/people.h"
-#include "server/store/people.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool project_faces(Probe *probe, FacedError *error) {
-    size_t dimensions = probe->gallery->dimensions, count = probe->detected.count;
-    if (count && !(probe->features = malloc(count * dimensions * sizeof(float))))
-        return faced_out_of_memory(error);
+static bool project_faces(const Call *call, Extraction *faces) {
+    size_t dimensions = faces->dimensions = call->gallery->dimensions;
+    size_t count = faces->detected.count;
+    if (count && !(faces->features = malloc(count * dimensions * sizeof(float))))
+        return faced_out_of_memory(call->error);
     for (size_t i = 0; i < count; i++) {
-        const float *matrix = probe->detected.faces[i].matrix;
+        const float *matrix = faces->detected.faces[i].matrix;
         if (matrix &&
-            !gallery_project(probe->gallery, matrix, probe->features + i * dimensions, error))
+            !gallery_project(call->gallery, matrix, faces->features + i * dimensions, call->error))
             return false;
     }
     return true;
 }
 
-bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedExtractOptions options,
-                Probe *probe) {
-    *probe = (Probe){.gallery = gallery};
-    if (!gallery_usable(gallery, call->error) ||
-        !turn_begin_on_file(call, gallery->recipe.input, file, &probe->turn))
+static bool extract(const Call *call, const FacedRecipe *recipe, FacedBytes file,
+                    const FacedExtractOptions *options, Extraction *faces) {
+    if (!turn_begin_on_file(call, recipe->input, file, &faces->turn))
         return false;
     double started = clock_seconds();
-    if (!faced_extract_faces(&gallery->recipe, &probe->turn.frame, &options, &probe->detected,
-                             call->error))
+    if (!faced_extract_faces(recipe, &faces->turn.frame, options, &faces->detected, call->error))
         return false;
-    double described = metrics_stage(METRIC_STAGE_DESCRIBE, started);
-    bool ok = project_faces(probe, call->error);
-    probe->look_seconds = described - started;
-    probe->project_seconds = metrics_stage(METRIC_STAGE_PROJECT, described) - described;
+    faces->extract_seconds = metrics_stage(METRIC_STAGE_DESCRIBE, started) - started;
+    return true;
+}
+
+bool extract_from_file(const Call *call, FacedBytes file, FacedExtractOptions options,
+                       Extraction *faces) {
+    *faces = (Extraction){0};
+    if (!gallery_usable(call->gallery, call->error) ||
+        !extract(call, &call->gallery->recipe, file, &options, faces))
+        return false;
+    double started = clock_seconds();
+    bool ok = project_faces(call, faces);
+    faces->project_seconds = metrics_stage(METRIC_STAGE_PROJECT, started) - started;
     return ok;
 }
 
+bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options,
+                  Extraction *faces) {
+    *faces = (Extraction){0};
+    FacedRecipe recipe = {.input = FACED_INPUT_PHOTO,
+                          .network = faced_networks_detector(call->service->networks, call->error)};
+    options.boxes_only = true;
+    return recipe.network && extract(call, &recipe, file, &options, faces);
+}
+
 // Takes a turn, and makes faces whose matrices the caller is to fill.
-static bool open_blank(const Call *call, Gallery *gallery, size_t count, Probe *probe) {
-    *probe = (Probe){.gallery = gallery};
-    if (!gallery_usable(gallery, call->error) || !turn_begin(call, LANE_QUICK, &probe->turn))
+static bool open_blank(const Call *call, size_t count, Extraction *faces) {
+    *faces = (Extraction){0};
+    if (!gallery_usable(call->gallery, call->error) || !turn_begin(call, LANE_QUICK, &faces->turn))
         return false;
-    FacedDetectedFaces *detected = &probe->detected;
+    FacedDetectedFaces *detected = &faces->detected;
     if (!(detected->faces = calloc(count, sizeof *detected->faces)))
         return faced_out_of_memory(call->error);
-    size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe)) * sizeof(float);
+    size_t size = faced_shape_size(faced_recipe_shape(&call->gallery->recipe)) * sizeof(float);
     detected->count = count;
     for (size_t i = 0; i < count; i++)
         if (!(detected->faces[i].matrix = malloc(size)))
@@ -55,81 +70,70 @@ static bool open_blank(const Call *call, Gallery *gallery, size_t count, Probe *
     return true;
 }
 
-bool probe_open_matrices(const Call *call, Gallery *gallery, const float *matrices, size_t count,
-                         Probe *probe) {
-    if (!open_blank(call, gallery, count, probe))
+bool extract_from_matrices(const Call *call, const float *matrices, size_t count,
+                           Extraction *faces) {
+    if (!open_blank(call, count, faces))
         return false;
-    size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe));
+    const FacedRecipe *recipe = &call->gallery->recipe;
+    size_t size = faced_shape_size(faced_recipe_shape(recipe));
     for (size_t i = 0; i < count; i++) {
-        FacedDetectedFace *face = &probe->detected.faces[i];
+        FacedDetectedFace *face = &faces->detected.faces[i];
         memcpy(face->matrix, matrices + i * size, size * sizeof(float));
-        face->quality = faced_recipe_quality(&gallery->recipe, face->matrix);
+        face->quality = faced_recipe_quality(recipe, face->matrix);
     }
-    return project_faces(probe, call->error);
+    return project_faces(call, faces);
 }
 
-bool probe_open_enrolled(const Call *call, Gallery *gallery, const char *face_id,
-                         char identity[PERSON_NAME_SIZE], Probe *probe) {
+bool extract_from_enrolled(const Call *call, const char *face_id, char identity[PERSON_NAME_SIZE],
+                           Extraction *faces) {
+    const FacedRecipe *recipe = &call->gallery->recipe;
     FacedSample sample = {0};
-    bool ok = open_blank(call, gallery, 1, probe) &&
-              people_sample(call, gallery, face_id, &sample, identity) &&
-              (gallery->recipe.input != FACED_INPUT_PHOTO ||
-               faced_sample_inspect(&gallery->recipe, &sample, call->error)) &&
-              faced_sample_describe(&gallery->recipe, &sample, probe->detected.faces->matrix,
-                                    call->error) &&
-              project_faces(probe, call->error);
+    bool ok = open_blank(call, 1, faces) && face_sample(call, face_id, &sample, identity);
+    if (ok && recipe->input == FACED_INPUT_PHOTO)
+        ok = faced_sample_inspect(recipe, &sample, call->error);
+    ok = ok && faced_sample_describe(recipe, &sample, faces->detected.faces->matrix, call->error);
     if (ok)
-        probe->detected.faces->quality = sample.quality;
+        faces->detected.faces->quality = sample.quality;
     faced_sample_free(&sample);
-    return ok;
+    return ok && project_faces(call, faces);
 }
 
-void probe_leave(Probe *probe) {
-    turn_end(&probe->turn);
+void extraction_leave(Extraction *faces) {
+    turn_end(&faces->turn);
 }
 
-void probe_close(Probe *probe) {
-    probe_leave(probe);
-    faced_detected_faces_free(&probe->detected);
-    free(probe->features);
-    *probe = (Probe){0};
+void extraction_close(Extraction *faces) {
+    turn_end(&faces->turn);
+    faced_detected_faces_free(&faces->detected);
+    free(faces->features);
+    *faces = (Extraction){0};
 }
 
-FacedQuery probe_query(const Probe *probe, size_t face) {
-    const FacedDetectedFace *one = &probe->detected.faces[face];
-    return (FacedQuery){one->matrix ? probe->features + face * probe->gallery->dimensions : NULL,
-                        one->quality};
-}
-
-bool probe_require_face(const Probe *probe, FacedError *error) {
-    if (!probe->detected.count)
-        return faced_fail(error, FACED_UNUSABLE, "no_face",
-                          "The image shows no face. Send one in which the face is clear.");
-    return probe->detected.faces->matrix ||
-           faced_fail(error, FACED_UNUSABLE, "face_too_small",
-                      "The face is only %d pixels high. Send a closer or larger image.",
-                      probe->detected.faces->box.height);
+FacedQuery extraction_probe(const Extraction *faces, size_t face) {
+    const FacedDetectedFace *detected = &faces->detected.faces[face];
+    return (FacedQuery){detected->matrix ? faces->features + face * faces->dimensions : NULL,
+                        detected->quality};
 }
 
 // Exact distances to a few chosen inputs give away an enrolled face, and even rough ones lead from
-// any input toward it. So other keys than an admin's get rough numbers, and only of matches.
+// any input toward it. So keys other than an admin's get rough numbers, and only for matches.
 static double disclosed_score(const Call *call, double score) {
     enum { STEPS = 20 };
-    if (call->key->role == ROLE_ADMIN)
+    if (call->key.role == ROLE_ADMIN)
         return score;
     return score > 0.5 ? fmax(round(score * STEPS), STEPS / 2.0 + 1) / STEPS : 0;
 }
 
 static double disclosed_distance(const Call *call, double distance, double threshold) {
-    if (call->key->role == ROLE_ADMIN)
+    if (call->key.role == ROLE_ADMIN)
         return distance;
     const double step = pow(10, floor(log10(fmax(threshold, distance) / 2)));
     return step > 0 ? round(distance / step) * step : 0;
 }
 
 // Needs the gallery's lock.
-static void disclose(const Call *call, const Gallery *gallery, const FacedIdentification *found,
-                     Recognition *recognition) {
+static void disclose(const Call *call, const FacedIdentification *found, Recognition *recognition) {
+    const Gallery *gallery = call->gallery;
     recognition->verdict = found->verdict;
     recognition->compared = found->count;
     recognition->count = 0;
@@ -141,7 +145,7 @@ static void disclose(const Call *call, const Gallery *gallery, const FacedIdenti
             recognition->verdict = i ? recognition->verdict : FACED_STRANGER;
             return;
         }
-        if (call->key->role != ROLE_ADMIN && found->matches[i].evidence <= 0)
+        if (call->key.role != ROLE_ADMIN && found->matches[i].evidence <= 0)
             return;
         Candidate *candidate = &recognition->candidates[recognition->count++];
         copy_text(candidate->identity, name);
@@ -152,19 +156,19 @@ static void disclose(const Call *call, const Gallery *gallery, const FacedIdenti
     }
 }
 
-bool recognise(const Call *call, Gallery *gallery, FacedQuery query, size_t wanted,
-               Recognition *recognition) {
+bool recognise(const Call *call, FacedQuery probe, size_t wanted, Recognition *recognition) {
+    Gallery *gallery = call->gallery;
     recognition->verdict = FACED_TOO_SMALL;
     recognition->compared = false;
     recognition->count = 0;
-    if (!query.features)
+    if (!probe.features)
         return true;
     double started = clock_seconds();
     FacedIdentification found;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_identify(&gallery->rule, gallery->index, &query, wanted, &found, call->error);
+    bool ok = faced_identify(&gallery->rule, gallery->index, &probe, wanted, &found, call->error);
     if (ok)
-        disclose(call, gallery, &found, recognition);
+        disclose(call, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
     metrics_stage(METRIC_STAGE_SEARCH, started);
     if (ok)
@@ -172,25 +176,34 @@ bool recognise(const Call *call, Gallery *gallery, FacedQuery query, size_t want
     return ok;
 }
 
-bool verify_person(const Call *call, Gallery *gallery, FacedQuery query, const PersonName *name,
+bool verify_person(const Call *call, const Extraction *faces, const PersonName *name,
                    Recognition *recognition) {
+    if (!faces->detected.count)
+        return faced_fail(call->error, FACED_UNUSABLE, "no_face",
+                          "The image shows no face. Send one in which the face is clear.");
+    const FacedQuery probe = extraction_probe(faces, 0);
+    if (!probe.features)
+        return faced_fail(call->error, FACED_UNUSABLE, "face_too_small",
+                          "The face is only %d pixels high. Send a closer or larger image.",
+                          faces->detected.faces->box.height);
+    Gallery *gallery = call->gallery;
     Db *db = store_read(call->service->store, call->error);
     int64_t person = db ? store_require_person(db, gallery->id, name) : 0;
     if (!store_end(db))
         return false;
     FacedIdentification found;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_verify(&gallery->rule, gallery->index, &query, person, &found, call->error);
+    bool ok = faced_verify(&gallery->rule, gallery->index, &probe, person, &found, call->error);
     if (ok)
-        disclose(call, gallery, &found, recognition);
+        disclose(call, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
     return ok && (recognition->compared ||
                   faced_fail(call->error, FACED_CONFLICT, "no_enrolled_face",
                              "That person has no face to compare with. Enrol one first."));
 }
 
-bool compare_faces(const Call *call, Gallery *gallery, FacedQuery a, bool enrolled, FacedQuery b,
-                   double *score) {
+bool compare_faces(const Call *call, FacedQuery a, bool enrolled, FacedQuery b, double *score) {
+    Gallery *gallery = call->gallery;
     double evidence = 0;
     pthread_rwlock_rdlock(&gallery->lock);
     bool ok = faced_compare(&gallery->rule, &a, &b, &evidence, call->error);
@@ -198,22 +211,5 @@ bool compare_faces(const Call *call, Gallery *gallery, FacedQuery a, bool enroll
     *score = faced_match_score(evidence);
     if (enrolled)
         *score = disclosed_score(call, *score);
-    return ok;
-}
-
-bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options,
-                  FacedDetectedFaces *detected) {
-    FacedRecipe recipe = {.input = FACED_INPUT_PHOTO,
-                          .network = faced_networks_detector(call->service->networks, call->error)};
-    if (!recipe.network)
-        return false;
-    Turn turn;
-    if (!turn_begin_on_file(call, FACED_INPUT_PHOTO, file, &turn))
-        return false;
-    options.boxes_only = true;
-    double started = clock_seconds();
-    bool ok = faced_extract_faces(&recipe, &turn.frame, &options, detected, call->error);
-    metrics_stage(METRIC_STAGE_DESCRIBE, started);
-    turn_end(&turn);
     return ok;
 }

@@ -1,4 +1,4 @@
-// Finding the faces of a client's file, and comparing them with a gallery.
+// Extracting the faces of a client's input, and comparing them with the call's collection.
 #pragma once
 
 #include "core/pipeline/sample.h"
@@ -6,14 +6,32 @@
 
 enum { MAX_FACES = 1000 };
 
-// The faces of one file. It holds a turn in a lane until it is closed, and belongs to one thread.
+// The faces of one input. It holds a turn in a lane until it is closed, and belongs to one thread.
 typedef struct {
-    Gallery *gallery; // borrowed
     Turn turn;
-    FacedDetectedFaces detected;          // a matrix counts as one face, with an empty box
-    float *features;                      // the gallery's dimensions for each face
-    double look_seconds, project_seconds; // to find and describe the faces, and to project them
-} Probe;
+    FacedDetectedFaces detected; // a matrix counts as one face, with an empty box
+    float *features;             // `dimensions` for each face
+    size_t dimensions;
+    double extract_seconds, project_seconds;
+} Extraction;
+
+// Close it after a failure too.
+bool extract_from_file(const Call *call, FacedBytes file, FacedExtractOptions options,
+                       Extraction *faces);
+// The same for X matrices that lie end to end, each of which counts as a face.
+bool extract_from_matrices(const Call *call, const float *matrices, size_t count,
+                           Extraction *faces);
+// The same for an enrolled face, whose person it names.
+bool extract_from_enrolled(const Call *call, const char *face_id, char identity[PERSON_NAME_SIZE],
+                           Extraction *faces);
+// The same for boxes and landmarks alone, which need no collection.
+bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options,
+                  Extraction *faces);
+// Gives up the turn but keeps the faces, as a thread must before it makes a second extraction.
+void extraction_leave(Extraction *faces);
+void extraction_close(Extraction *faces);
+// One of the faces as a probe, which borrows its features. It has none if it is too small to name.
+FacedQuery extraction_probe(const Extraction *faces, size_t face);
 
 typedef struct {
     double distance, score;
@@ -30,32 +48,9 @@ typedef struct {
     Candidate candidates[FACED_MAX_MATCHES];
 } Recognition;
 
-// Closing is right after a failure too.
-bool probe_open(const Call *call, Gallery *gallery, FacedBytes file, FacedExtractOptions options,
-                Probe *probe);
-// The same for X matrices that lie end to end, each of which counts as a face.
-bool probe_open_matrices(const Call *call, Gallery *gallery, const float *matrices, size_t count,
-                         Probe *probe);
-// The same for an enrolled face, whose person it names.
-bool probe_open_enrolled(const Call *call, Gallery *gallery, const char *face_id,
-                         char identity[PERSON_NAME_SIZE], Probe *probe);
-// Gives up the turn but keeps the faces, as a thread must before it opens a second probe.
-void probe_leave(Probe *probe);
-void probe_close(Probe *probe);
-// Borrows from the probe. It has no features if the face is too small to name.
-FacedQuery probe_query(const Probe *probe, size_t face);
-// Fails, saying why, unless the largest face can be compared.
-bool probe_require_face(const Probe *probe, FacedError *error);
-
-bool recognise(const Call *call, Gallery *gallery, FacedQuery query, size_t wanted,
-               Recognition *recognition);
-// One to one, so no one else is a candidate.
-bool verify_person(const Call *call, Gallery *gallery, FacedQuery query, const PersonName *name,
+bool recognise(const Call *call, FacedQuery probe, size_t wanted, Recognition *recognition);
+// Compares the largest face with one person, so no one else is a candidate.
+bool verify_person(const Call *call, const Extraction *faces, const PersonName *name,
                    Recognition *recognition);
-// The one-to-one score of two faces. If `a` is `enrolled`, it is as exact as a candidate's.
-bool compare_faces(const Call *call, Gallery *gallery, FacedQuery a, bool enrolled, FacedQuery b,
-                   double *score);
-
-// Boxes and landmarks, without any collection.
-bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options,
-                  FacedDetectedFaces *detected);
+// The one-to-one score of two faces. If `a` is `enrolled`, it is only as exact as a candidate's.
+bool compare_faces(const Call *call, FacedQuery a, bool enrolled, FacedQuery b, double *score);

@@ -1,5 +1,10 @@
-// Stored faces have the last word: no number of new photos outvotes them. Among the new ones the
-// majority decides who a new name is, and which of two names for one face is right.
+// After the check of quality, a new face is compared
+//
+// 1. with the stored faces: it must match no one else first, and must resemble its own person;
+// 2. for a new name, with the batch's other faces of that name: it must resemble their majority;
+// 3. with the batch's other names: of two names for one face, the one with more faces keeps it.
+//
+// Stored faces have the last word, so no number of new photos outvotes them.
 #include "server/service/screening.h"
 
 #include "core/decide/majority.h"
@@ -7,7 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// With the rule's own margin, the second passes about 1 wrong face in 100.
+// The false match rates of the two rules. A rule errs on the strict side, so the second passes
+// about 1 wrong face in 100.
 static const double RIVAL_RATE = 0.004, LIKENESS_RATE = 0.09;
 
 bool screening_rules(const Gallery *gallery, ScreeningRules *rules, FacedError *error) {
@@ -25,14 +31,13 @@ typedef struct {
     Applicant *first;
     size_t count, accepted;
     bool stored; // the person has faces already
-} Group;
+} Namesakes;
 
 typedef struct {
     const Call *call;
     Gallery *gallery;
     ScreeningRules rules;
-    Group *groups;
-    size_t group_count;
+    Namesakes *names;
 } Screening;
 
 static bool is_accepted(const Applicant *applicant) {
@@ -45,7 +50,7 @@ static bool is_checked(const Applicant *applicant) {
 
 static void refuse_as_other(const Call *call, const Applicant *applicant, const char *other) {
     FacedError *error = &applicant->enrolment->error;
-    if (call->key->role == ROLE_ADMIN)
+    if (call->key.role == ROLE_ADMIN)
         faced_error_set(error, FACED_CONFLICT, "face_of_other_person",
                         "This face is that of \"%s\". Enrol it under that name, or use force if "
                         "they are two people.",
@@ -100,34 +105,34 @@ static bool check_against_stored(const Screening *screening, const Applicant *ap
     return true;
 }
 
-static bool check_by_majority(const Screening *screening, const Group *group) {
+static bool check_by_majority(const Screening *screening, const Namesakes *name) {
     const size_t size = screening->gallery->dimensions * sizeof(float);
     FacedError *error = screening->call->error;
     FacedBuffer features = {0};
     bool belongs[MAX_BATCH], ok = true;
-    for (size_t i = 0; ok && i < group->count; i++)
-        ok = !is_accepted(&group->first[i]) ||
-             faced_buffer_append(&features, group->first[i].features, size, error);
+    for (size_t i = 0; ok && i < name->count; i++)
+        ok = !is_accepted(&name->first[i]) ||
+             faced_buffer_append(&features, name->first[i].features, size, error);
     const size_t voters = features.size / size;
     ok = ok && (voters < 2 || faced_majority(&screening->rules.likeness,
                                              (const float *)features.data, voters, belongs, error));
-    for (size_t i = 0, voter = 0; ok && voters > 1 && i < group->count; i++)
-        if (is_accepted(&group->first[i]) && !belongs[voter++] && is_checked(&group->first[i]))
-            refuse_as_unlike(&group->first[i], "most of those that came with it under that name");
+    for (size_t i = 0, voter = 0; ok && voters > 1 && i < name->count; i++)
+        if (is_accepted(&name->first[i]) && !belongs[voter++] && is_checked(&name->first[i]))
+            refuse_as_unlike(&name->first[i], "most of those that came with it under that name");
     faced_buffer_free(&features);
     return ok;
 }
 
-static bool check_group(const Screening *screening, Group *group) {
-    for (size_t i = 0; i < group->count; i++)
-        if (is_checked(&group->first[i]) && !check_against_stored(screening, &group->first[i]))
+static bool check_name(const Screening *screening, Namesakes *name) {
+    for (size_t i = 0; i < name->count; i++)
+        if (is_checked(&name->first[i]) && !check_against_stored(screening, &name->first[i]))
             return false;
-    group->stored =
-        faced_index_next_of(screening->gallery->index, group->first->person, &(FacedOwnFace){0});
-    if (!group->stored && screening->rules.has_likeness && !check_by_majority(screening, group))
+    name->stored =
+        faced_index_next_of(screening->gallery->index, name->first->person, &(FacedOwnFace){0});
+    if (!name->stored && screening->rules.has_likeness && !check_by_majority(screening, name))
         return false;
-    for (size_t i = 0; i < group->count; i++)
-        group->accepted += is_accepted(&group->first[i]);
+    for (size_t i = 0; i < name->count; i++)
+        name->accepted += is_accepted(&name->first[i]);
     return true;
 }
 
@@ -139,7 +144,7 @@ static int by_name(const void *first, const void *second) {
 }
 
 static int strongest_first(const void *first, const void *second) {
-    const Group *a = first, *b = second;
+    const Namesakes *a = first, *b = second;
     if (a->stored != b->stored)
         return b->stored - a->stored;
     if (a->accepted != b->accepted)
@@ -147,23 +152,23 @@ static int strongest_first(const void *first, const void *second) {
     return a->first->enrolment < b->first->enrolment ? -1 : 1;
 }
 
-// `earlier` holds the faces of the stronger groups, each under its position from 1.
+// `earlier` holds the faces of the stronger names, each under its position from 1.
 static bool check_against_earlier(const Screening *screening, size_t position,
                                   FacedIndex *earlier) {
-    const Group *group = &screening->groups[position];
-    const Applicant *applicant, *end = group->first + group->count;
+    const Namesakes *name = &screening->names[position];
+    const Applicant *applicant, *end = name->first + name->count;
     FacedError *error = screening->call->error;
     FacedRule rule;
     bool ok =
         faced_recognizer_rule(screening->gallery->recognizer, earlier, RIVAL_RATE, &rule, error);
-    for (applicant = group->first; ok && !group->stored && applicant < end; applicant++) {
+    for (applicant = name->first; ok && !name->stored && applicant < end; applicant++) {
         int64_t rival = 0;
         ok = !is_checked(applicant) || find_rival(&rule, earlier, applicant, 0, &rival, error);
         if (rival)
             refuse_as_other(screening->call, applicant,
-                            screening->groups[rival - 1].first->enrolment->name.text);
+                            screening->names[rival - 1].first->enrolment->name.text);
     }
-    for (applicant = group->first; ok && applicant < end; applicant++) {
+    for (applicant = name->first; ok && applicant < end; applicant++) {
         FacedFaceId id = {0};
         memcpy(id.bytes, &(size_t){faced_index_faces(earlier)}, sizeof(size_t));
         ok = !is_accepted(applicant) ||
@@ -172,43 +177,39 @@ static bool check_against_earlier(const Screening *screening, size_t position,
     return ok;
 }
 
-static bool check_between_groups(Screening *screening) {
-    qsort(screening->groups, screening->group_count, sizeof(Group), strongest_first);
-    FacedIndex *earlier =
-        faced_index_new(screening->gallery->dimensions, NULL, screening->call->error);
-    bool ok = earlier;
-    for (size_t i = 0; ok && i < screening->group_count; i++)
-        ok = check_against_earlier(screening, i, earlier);
-    faced_index_free(earlier);
-    return ok;
-}
-
-static bool check_identities(Screening *screening, Applicant *applicants, size_t count) {
-    qsort(applicants, count, sizeof *applicants, by_name);
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 ||
-            strcmp(applicants[i].enrolment->name.text, applicants[i - 1].enrolment->name.text) != 0)
-            screening->groups[screening->group_count++] = (Group){.first = &applicants[i]};
-        screening->groups[screening->group_count - 1].count++;
-    }
-    bool ok = screening_rules(screening->gallery, &screening->rules, screening->call->error);
-    for (size_t i = 0; ok && i < screening->group_count; i++)
-        ok = check_group(screening, &screening->groups[i]);
-    return ok && (screening->group_count < 2 || check_between_groups(screening));
-}
-
-bool screen_faces(const Call *call, Gallery *gallery, Applicant *applicants, size_t count) {
+bool screen_faces(const Call *call, Applicant *applicants, size_t count) {
+    Gallery *gallery = call->gallery;
     for (size_t i = 0; i < count; i++)
         if (applicants[i].enrolment->waiver != WAIVE_ALL)
             faced_quality_check(&applicants[i].enrolment->quality, &applicants[i].enrolment->error);
     if (gallery->recipe.descriptor != FACED_DESCRIPTOR_NETWORK || count == 0)
         return true;
-    Screening screening = {call, gallery, .groups = malloc(count * sizeof(Group))};
-    if (!screening.groups)
+
+    Screening screening = {call, gallery, .names = malloc(count * sizeof(Namesakes))};
+    if (!screening.names)
         return faced_out_of_memory(call->error);
+    qsort(applicants, count, sizeof *applicants, by_name);
+    size_t name_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 ||
+            strcmp(applicants[i].enrolment->name.text, applicants[i - 1].enrolment->name.text) != 0)
+            screening.names[name_count++] = (Namesakes){.first = &applicants[i]};
+        screening.names[name_count - 1].count++;
+    }
+
     pthread_rwlock_rdlock(&gallery->lock);
-    const bool ok = check_identities(&screening, applicants, count);
+    bool ok = screening_rules(gallery, &screening.rules, call->error);
+    for (size_t i = 0; ok && i < name_count; i++)
+        ok = check_name(&screening, &screening.names[i]);
+    if (ok && name_count > 1) {
+        qsort(screening.names, name_count, sizeof(Namesakes), strongest_first);
+        FacedIndex *earlier = faced_index_new(gallery->dimensions, NULL, call->error);
+        ok = earlier;
+        for (size_t i = 0; ok && i < name_count; i++)
+            ok = check_against_earlier(&screening, i, earlier);
+        faced_index_free(earlier);
+    }
     pthread_rwlock_unlock(&gallery->lock);
-    free(screening.groups);
+    free(screening.names);
     return ok;
 }

@@ -22,5 +22,5 @@ typedef struct {
 } Applicant;
 
 // Gives each refused face its error, and reorders the list. The caller holds the store's writer
-// and has synced the mirror, so the gallery is the one that these faces would join.
-bool screen_faces(const Call *call, Gallery *gallery, Applicant *applicants, size_t count);
+// and has synced the cache, so the gallery is the one that these faces would join.
+bool screen_faces(const Call *call, Applicant *applicants, size_t count);

@@ -1,10 +1,11 @@
 #include "server/service/service.h"
 
 #include "server/base/log.h"
+#include "server/base/metrics.h"
 #include "server/service/folder.h"
-#include "server/service/trainer.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -13,48 +14,44 @@ enum {
     MAX_PHOTO_PLACES = 32,
 };
 
-static bool open_lanes(Service *service, FacedError *error) {
-    int threads = service->options.threads;
+static bool open_parts(Service *service, FacedError *error) {
+    const ServiceOptions *options = &service->options;
+    const int threads = options->threads;
+    if (!(service->pool = faced_pool_new(threads, error)) ||
+        !folder_lock(options->data, &service->folder_lock, error) ||
+        !(service->store = store_open(options->data, options->database, error)) ||
+        !(service->networks = faced_networks_new(options->models, service->pool, error)) ||
+        !(service->sandbox = sandbox_new(options->max_pixels, error)))
+        return false;
+
+    FacedIndexOptions search = {options->search_kernel, service->pool, &service->load.busy};
+    service->cache = cache_new(service->store, service->networks, &search, error);
+    if (!service->cache || !cache_sync(service->cache, error))
+        return false;
+
+    char stored[MAX_KEY_SIZE + 1]; // so that a longer key is refused, not cut
+    const char *admin_key = options->admin_key ? options->admin_key : stored;
+    if ((!options->admin_key && !folder_admin_key(options->data, stored, sizeof stored, error)) ||
+        !(service->access = access_new(service->cache, admin_key, error)))
+        return false;
+
     const int places[LANE_COUNT] = {[LANE_QUICK] = QUICK_PLACES,
                                     [LANE_PHOTO] = FACED_MIN(2 * threads, MAX_PHOTO_PLACES),
                                     [LANE_LARGE] = FACED_MIN(threads, MAX_PHOTO_PLACES),
                                     [LANE_SANDBOX] = FACED_MIN(2 * threads, MAX_PHOTO_PLACES)};
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        if (!(service->lanes[lane] = gate_new(places[lane], service->options.queue_length, error)))
+        if (!(service->lanes[lane] = gate_new(places[lane], options->queue_length, error)))
             return false;
-    return true;
-}
 
-static bool open_access(Service *service, FacedError *error) {
-    char stored[MAX_KEY_SIZE + 1]; // so that a longer key is refused, not cut
-    const char *key = service->options.admin_key;
-    if (!key && !folder_admin_key(service->options.data, stored, sizeof stored, error))
-        return false;
-    return (service->access = access_new(service->mirror, key ? key : stored, error));
-}
-
-static bool open_follower(Service *service, FacedError *error) {
-    if (!store_is_shared(service->store))
-        return true;
-    if (!service->options.admin_key)
-        log_message(LOG_LEVEL_WARNING, "This replica's admin key is its own. Give all replicas the "
-                                       "same one in FACED_ADMIN_KEY.");
-    return (service->follower = follower_start(service->store, service->mirror, error));
-}
-
-static bool open_parts(Service *service, FacedError *error) {
-    const ServiceOptions *options = &service->options;
-    if (!(service->pool = faced_pool_new(options->threads, error)))
-        return false;
-    FacedIndexOptions search = {options->search_kernel, service->pool, &service->busy};
-    return folder_lock(options->data, &service->folder_lock, error) &&
-           (service->store = store_open(options->data, options->database, error)) &&
-           (service->networks = faced_networks_new(options->models, service->pool, error)) &&
-           (service->sandbox = sandbox_new(options->max_pixels, error)) &&
-           (service->mirror = mirror_new(service->store, service->networks, &search, error)) &&
-           mirror_sync(service->mirror, error) && open_access(service, error) &&
-           open_lanes(service, error) && open_follower(service, error) &&
-           (service->trainer = trainer_start(service, error));
+    if (store_is_shared(service->store)) {
+        if (!options->admin_key)
+            log_message(LOG_LEVEL_WARNING, "This replica's admin key is its own. Give all replicas "
+                                           "the same one in FACED_ADMIN_KEY.");
+        if (!(service->follower = follower_start(service->cache, error)))
+            return false;
+    }
+    service->jobs = jobs_start(service->cache, &service->load, options->erasure_seconds, error);
+    return service->jobs;
 }
 
 Service *service_open(const ServiceOptions *options, FacedError *error) {
@@ -63,7 +60,7 @@ Service *service_open(const ServiceOptions *options, FacedError *error) {
         faced_out_of_memory(error);
         return NULL;
     }
-    *service = (Service){.options = *options, .folder_lock = -1};
+    *service = (Service){.options = *options, .folder_lock = -1, .load.cores = options->threads};
     if (open_parts(service, error))
         return service;
     service_close(service);
@@ -71,14 +68,14 @@ Service *service_open(const ServiceOptions *options, FacedError *error) {
 }
 
 void service_drain(Service *service) {
-    trainer_stop(service->trainer);
+    runner_stop(jobs_runner(service->jobs));
 }
 
 void service_close(Service *service) {
     if (!service)
         return;
-    if (service->trainer) {
-        trainer_free(service->trainer);
+    if (service->jobs) {
+        jobs_free(service->jobs);
         // Leaves the database whole in one file. If that fails, the log keeps it whole.
         FacedError ignored;
         store_scrub(service->store, 0, &ignored);
@@ -87,7 +84,7 @@ void service_close(Service *service) {
         gate_free(service->lanes[lane]);
     follower_free(service->follower);
     access_free(service->access);
-    mirror_free(service->mirror);
+    cache_free(service->cache);
     sandbox_free(service->sandbox);
     faced_networks_free(service->networks);
     faced_pool_free(service->pool);
@@ -97,16 +94,100 @@ void service_close(Service *service) {
     free(service);
 }
 
-bool service_ready(Service *service, FacedError *error) {
-    return trainer_accepts(service->trainer, error) && store_check(service->store, error) &&
-           mirror_refresh(service->mirror, error);
+bool call_authenticate(Call *call, const char *secret, const char *client) {
+    return access_authenticate(call->service->access, secret, client, &call->key, call->error);
 }
 
-bool service_commit(Service *service, Db *db) {
-    bool committed = store_end(db);
-    // A mirror that fails here is tried again before any request is answered from it. It follows
-    // failed writes too, since a refusal may rest on a write that it has yet to see.
-    FacedError ignored;
-    mirror_sync(service->mirror, &ignored);
-    return committed;
+bool call_refresh(const Call *call) {
+    return cache_refresh(call->service->cache, call->error);
+}
+
+bool call_open(Call *call, const char *collection) {
+    // By id, a confined key cannot reach a new collection that has taken the name of its own.
+    Cache *cache = call->service->cache;
+    int64_t id = call->key.collection_id;
+    call->gallery = id ? cache_gallery_by_id(cache, id, call->error)
+                       : cache_gallery(cache, collection, call->error);
+    return call->gallery;
+}
+
+bool call_reopen(Call *call) {
+    Gallery *serving = call_refresh(call) ? cache_gallery_by_id(call->service->cache,
+                                                                call->gallery->id, call->error)
+                                          : NULL;
+    if (serving) {
+        gallery_release(call->gallery);
+        call->gallery = serving;
+    }
+    return serving;
+}
+
+void call_close(Call *call) {
+    gallery_release(call->gallery);
+    call->gallery = NULL;
+}
+
+void call_audit(const Call *call, Db *db, AuditEvent event) {
+    event.actor = call->key.id.text;
+    if (call->gallery)
+        event.collection_id = call->gallery->id;
+    store_audit(db, &event);
+}
+
+bool page_takes(Page *page, int64_t id) {
+    if ((page->more = page->taken == page->limit))
+        return false;
+    page->taken++;
+    page->id = id;
+    return true;
+}
+
+bool service_ready(const Call *call) {
+    return runner_accepts(jobs_runner(call->service->jobs), call->error) &&
+           store_check(call->service->store, call->error) && call_refresh(call);
+}
+
+bool service_metrics(const Call *call, FacedBuffer *text) {
+    static const char *const lanes[LANE_COUNT] = {"quick", "photo", "large", "sandbox"};
+    static const struct {
+        const char *name, *help;
+    } queue = {"faced_queue_length", "Requests that wait for their turn."},
+      gauges[] = {{"faced_gallery_faces", "Enrolled faces."},
+                  {"faced_gallery_identities", "Enrolled people."},
+                  {"faced_model_version", "The number of the serving model."},
+                  {"faced_training_running", "1 while the collection trains."}};
+    Service *service = call->service;
+    FacedError *error = call->error;
+    bool ok =
+        metrics_write(text, error) && metrics_write_gauge(text, queue.name, queue.help, error);
+    for (int lane = 0; ok && lane < LANE_COUNT; lane++)
+        ok = metrics_write_value(text, queue.name, "lane", lanes[lane],
+                                 gate_waiting(service->lanes[lane]), error);
+    for (size_t i = 0; ok && i < FACED_COUNT(gauges); i++) {
+        ok = metrics_write_gauge(text, gauges[i].name, gauges[i].help, error);
+        for (Gallery *gallery = NULL; (gallery = cache_next(service->cache, gallery));) {
+            GalleryStatus status = gallery_status(gallery);
+            const int64_t values[] = {
+                (int64_t)status.faces, (int64_t)status.people, status.record.model.version,
+                strcmp(jobs_training_status(service->jobs, &status).state, "running") == 0};
+            ok = ok && metrics_write_value(text, gauges[i].name, "collection", gallery->name,
+                                           (double)values[i], error);
+        }
+    }
+    return ok;
+}
+
+bool service_backup(const Call *call, int *file) {
+    return store_backup(call->service->store, file, call->error);
+}
+
+bool service_list_audit(const Call *call, Page *page,
+                        void (*visit)(void *context, const AuditEvent *event), void *context) {
+    Db *db = store_read(call->service->store, call->error);
+    if (!db)
+        return false;
+    store_list_audit(db, call->key.collection_id, page->id, page->limit + 1);
+    for (AuditEvent event; store_next_audit(db, &event) && page_takes(page, event.id);)
+        visit(context, &event);
+    return store_end(db);
 }

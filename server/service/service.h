@@ -1,22 +1,41 @@
-// The daemon's work, without HTTP: collections, enrolment, recognition, training and keys.
+// The daemon's use cases, without HTTP. Every call in this folder is safe on any thread.
+// Calls go one way: api -> service -> jobs -> cache -> store.
 //
-// Threads. Every call is safe on any thread. Requests run on their connection's thread; the
-// trainer and the follower have their own. A write commits to the store and then syncs the mirror,
-// which is the only thing that changes galleries in memory.
+// Threads
+//   Each connection has one, which runs its requests from start to end.
+//   The transport has one that accepts connections, and one that enforces their deadlines.
+//   The job runner has two workers, each with a thread pool while it runs a job, and one that
+//   ticks. The follower has one, if replicas share the database. The service's thread pool helps
+//   with photos and searches. The log has a writer.
 //
-// Lock order: the store's writer, the mirror's turn to sync, a store reader, the trainer's lock,
-// the mirror's lock, a gallery's lock. Identification takes only the last two. No turn in a lane is
-// awaited under any of them.
+// Locks, in the order in which they are taken
+//    1. A place in a lane, or for a job the database's training lock on its collection
+//    2. The store's writer, or its backup lock
+//    3. The turn to sync the cache; its sync_lock is held only to take and give up that turn
+//    4. One of the store's readers
+//    5. A staged gallery's fill_lock
+//    6. The lock of the jobs, in jobs.c
+//    7. The runner's lock
+//    8. The cache's lock
+//    9. A gallery's lock
+//   10. A gate's lock, then the memory budget's
+// The locks of the access check, the networks, the sandbox, a search, the transport and the log are
+// private to those modules, which take none of the above under them. Identification on SQLite takes
+// only 1, 8, 9 and 10, so it never waits for a disk sync or for training.
 //
-// Stopping: service_drain(), stop the transport, service_close().
+// Stopping
+//   1. service_drain() cancels the jobs, which wakes the requests that wait for them.
+//   2. The transport stops, once its requests have ended.
+//   3. service_close() joins the runner's threads, empties the database's log, joins the follower,
+//      and frees the rest.
 #pragma once
 
-#include "core/face/networks.h"
 #include "server/base/gate.h"
+#include "server/cache/follower.h"
+#include "server/jobs/jobs.h"
 #include "server/sandbox/sandbox.h"
 #include "server/service/access.h"
-#include "server/service/follower.h"
-#include "server/service/mirror.h"
+#include "server/store/audit.h"
 
 typedef struct {
     const char *data;          // the data folder
@@ -32,42 +51,68 @@ typedef struct {
 // Work waits in lanes, so that small requests never queue behind large ones. turn.c chooses one.
 typedef enum { LANE_QUICK, LANE_PHOTO, LANE_LARGE, LANE_SANDBOX, LANE_COUNT } Lane;
 
-typedef struct Trainer Trainer;
-
-// Constant between opening and closing, but for the last two fields.
+// Constant between opening and closing, but for the load. Only this folder looks inside.
 typedef struct {
     ServiceOptions options;
     int folder_lock;
     Store *store;
-    FacedPool *pool; // of photos and searches
+    FacedPool *pool;
     FacedNetworks *networks;
     Sandbox *sandbox;
-    Mirror *mirror;
+    Cache *cache;
     Follower *follower; // NULL unless the store is shared
     Access *access;
-    Trainer *trainer;
+    Jobs *jobs;
     Gate *lanes[LANE_COUNT];
-    atomic_int busy; // enrolments and training runs under way, whose cores searches leave alone
-    _Atomic double entered_at; // when a request last began work on a face
+    Load load;
 } Service;
 
-// One request's view of the service.
+// Makes and locks the folder, and loads everything. The options' strings must outlive it.
+Service *service_open(const ServiceOptions *options, FacedError *error);
+void service_drain(Service *service);
+void service_close(Service *service);
+
+// One request's view of the service. A use case that fails leaves its error here.
 typedef struct {
     Service *service;
-    const Key *key;
-    double deadline; // on clock_seconds(), for waiting its turn; INFINITY once its work has begun
+    Key key;          // of the caller
+    Gallery *gallery; // of the collection that it acts on, from call_open() to call_close()
+    double deadline;  // on clock_seconds(), for waiting in a lane; INFINITY once its work has begun
     FacedError *error;
     BudgetShare *share;
 } Call;
 
-// Makes and locks the folder, and loads everything. The options' strings must outlive it.
-Service *service_open(const ServiceOptions *options, FacedError *error);
-// Cancels training and wakes the requests that wait for it.
-void service_drain(Service *service);
-void service_close(Service *service);
+// Sets the call's key; see access.h.
+bool call_authenticate(Call *call, const char *secret, const char *client);
+// Makes the call see every write that any replica has acknowledged so far.
+bool call_refresh(const Call *call);
+// Opens the collection of that name, or the one that the key is confined to.
+bool call_open(Call *call, const char *collection);
+// Moves on to the gallery of the model that serves the open collection now.
+bool call_reopen(Call *call);
+void call_close(Call *call);
+
+// Enters a write in the audit trail, as the call's key and in its open collection, if any.
+void call_audit(const Call *call, Db *db, AuditEvent event);
+
+// A page of a list. The caller sets the limit, and the row after which it starts. Listing shows
+// each row to a visitor, whose pointers last only for the visit, and moves that position on.
+typedef struct {
+    int limit, taken;
+    bool more;
+    int64_t id;
+    PersonName name; // instead of the id, for a list in the order of names
+} Page;
+
+// False if the page is full.
+bool page_takes(Page *page, int64_t id);
 
 // True if it could answer an identification now.
-bool service_ready(Service *service, FacedError *error);
-
-// Ends a write, and shows it to the next request.
-bool service_commit(Service *service, Db *db);
+bool service_ready(const Call *call);
+// Appends the metrics in Prometheus's text format.
+bool service_metrics(const Call *call, FacedBuffer *text);
+// Gives an open file that holds a copy of the database. The caller closes it.
+bool service_backup(const Call *call, int *file);
+// Newest first. A confined key sees only its collection's.
+bool service_list_audit(const Call *call, Page *page,
+                        void (*visit)(void *context, const AuditEvent *event), void *context);

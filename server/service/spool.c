@@ -32,57 +32,50 @@ static bool open_file(Spool *spool) {
     return spool->file;
 }
 
-static bool write_buffer(FILE *file, const FacedBuffer *buffer) {
-    return !buffer->size || fwrite(buffer->data, buffer->size, 1, file) == 1;
-}
-
-static bool write_sample(FILE *file, const FacedSample *sample, off_t *offset) {
-    return fseeko(file, 0, SEEK_END) == 0 && (*offset = ftello(file)) >= 0 &&
-           fwrite(sample, sizeof *sample, 1, file) == 1 && write_buffer(file, &sample->crop) &&
-           write_buffer(file, &sample->landmarks) && write_buffer(file, &sample->values) &&
-           fflush(file) == 0;
-}
-
 bool spool_put(Spool *spool, FacedSample *sample, SpooledSample *spooled, FacedError *error) {
     size_t size = sample->crop.capacity + sample->landmarks.capacity + sample->values.capacity;
     spooled->in_file = spool->kept + size > KEPT_BYTES;
-    if (spooled->in_file)
-        return ((spool->file || open_file(spool)) &&
-                write_sample(spool->file, sample, &spooled->offset)) ||
-               failed(error);
-    if (!budget_charge(spool->share, size, error))
-        return false;
-    spool->kept += size;
-    spooled->kept = *sample;
-    *sample = (FacedSample){0};
-    return true;
-}
-
-static bool read_buffer(FILE *file, size_t size, FacedBuffer *buffer, FacedError *error) {
-    if (!faced_buffer_reserve(buffer, size, error))
-        return false;
-    buffer->size = size;
-    return !size || fread(buffer->data, size, 1, file) == 1 || failed(error);
-}
-
-static bool read_sample(FILE *file, off_t offset, FacedSample *sample, FacedError *error) {
-    FacedSample written;
-    if (fseeko(file, offset, SEEK_SET) != 0 || fread(&written, sizeof written, 1, file) != 1)
-        return failed(error);
-    *sample = written;
-    sample->crop = sample->landmarks = sample->values = (FacedBuffer){0};
-    if (read_buffer(file, written.crop.size, &sample->crop, error) &&
-        read_buffer(file, written.landmarks.size, &sample->landmarks, error) &&
-        read_buffer(file, written.values.size, &sample->values, error))
+    if (!spooled->in_file) {
+        if (!budget_charge(spool->share, size, error))
+            return false;
+        spool->kept += size;
+        spooled->kept = *sample;
+        *sample = (FacedSample){0};
         return true;
-    faced_sample_free(sample);
-    return false;
+    }
+    if ((!spool->file && !open_file(spool)) || fseeko(spool->file, 0, SEEK_END) != 0 ||
+        (spooled->offset = ftello(spool->file)) < 0 ||
+        fwrite(sample, sizeof *sample, 1, spool->file) != 1)
+        return failed(error);
+    const FacedBuffer *buffers[] = {&sample->crop, &sample->landmarks, &sample->values};
+    for (size_t i = 0; i < FACED_COUNT(buffers); i++)
+        if (buffers[i]->size && fwrite(buffers[i]->data, buffers[i]->size, 1, spool->file) != 1)
+            return failed(error);
+    return fflush(spool->file) == 0 || failed(error);
 }
 
 bool spool_take(Spool *spool, SpooledSample *spooled, FacedSample *sample, FacedError *error) {
     *sample = spooled->kept;
     spooled->kept = (FacedSample){0};
-    return !spooled->in_file || read_sample(spool->file, spooled->offset, sample, error);
+    if (!spooled->in_file)
+        return true;
+    FacedSample written;
+    if (fseeko(spool->file, spooled->offset, SEEK_SET) != 0 ||
+        fread(&written, sizeof written, 1, spool->file) != 1)
+        return failed(error);
+    *sample = written;
+    FacedBuffer *buffers[] = {&sample->crop, &sample->landmarks, &sample->values};
+    bool ok = true;
+    for (size_t i = 0; i < FACED_COUNT(buffers); i++) {
+        size_t size = buffers[i]->size;
+        *buffers[i] = (FacedBuffer){0};
+        ok = ok && faced_buffer_reserve(buffers[i], size, error) &&
+             (!size || fread(buffers[i]->data, size, 1, spool->file) == 1 || failed(error));
+        buffers[i]->size = size;
+    }
+    if (!ok)
+        faced_sample_free(sample);
+    return ok;
 }
 
 void spool_close(Spool *spool) {

@@ -13,7 +13,7 @@ enum {
 static bool enter(const Call *call, Lane lane, size_t memory, Turn *turn) {
     Gate *gate = call->service->lanes[lane];
     const double started = clock_seconds();
-    call->service->entered_at = started;
+    call->service->load.request_at = started;
     if (!gate_enter_with(gate, call->share, memory, call->deadline, call->error))
         return false;
     metrics_stage(METRIC_STAGE_QUEUE, started);

@@ -91,7 +91,7 @@ def run_sql(sql):
         (overwrite(0), "damaged"),
         (overwrite(4096 * 40), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[: 4096 * 50]), "damaged"),
-        (run_sql("UPDATE features SET floats = x'00'"), "damaged"),
+        (run_sql("UPDATE models SET metric = 'unheard of'"), "damaged"),
         (run_sql("PRAGMA user_version = 99"), "newer faced"),
         (run_sql("PRAGMA application_id = 7"), "another program"),
     ],

@@ -1,10 +1,13 @@
-"""Runs of several collections share the trainer, and no run undoes another."""
+"""Runs of several collections share the job runner, and no run undoes another."""
+
+import json
 
 import numpy as np
 import pytest
 from harness.client import eventually
 from harness.drawing import gallery
 from harness.stored import run_sql
+from harness.wire import Wire
 
 # Takes many minutes on these crops.
 ENDLESS = {"method": "2dlda-iterative", "iterations": 1000, "dims": [8, 8]}
@@ -64,6 +67,23 @@ def test_an_erasure_goes_before_a_run_of_its_own_collection(start):
     model = collection.model()
     assert (model["method"], model["trained_identities"]) == ("2dpca", 2)
     eventually(lambda: state(collection) == "running")
+
+
+@pytest.mark.threads
+def test_an_endless_preview_gives_way_to_an_erasure_and_ends_with_its_client(start):
+    daemon = start()
+    collection = large(daemon.client, "large")
+    collection.train(method="2dpca", dims=2)
+    wire = Wire(daemon)
+    wire.post("/v1/collections/large/preview", json.dumps(ENDLESS).encode())
+    assert not wire.readable(0.5)
+    collection.person("DELETE", "person-00").expect(204)
+    assert collection.model()["trained_identities"] == 2
+    # A collection's jobs run one at a time, so this one waits for the preview.
+    collection.request("POST", "/train", {"method": "2dpca", "dims": 3}).expect(202)
+    assert not wire.readable(0.5) and state(collection) == "queued"
+    wire.finish()
+    assert collection.settle()["dims"] == 3
 
 
 def test_a_method_that_is_too_slow_for_an_erasure_gives_way_to_the_defaults(start):

@@ -6,6 +6,7 @@ import itertools
 import json
 import shutil
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -166,6 +167,52 @@ def test_a_stored_model_that_cannot_be_read_is_trained_anew(start, spoil):
         assert (crops.model()["model"], crops.model()["method"]) == (version, "2dpca")
         assert crops.info()["threshold"] == threshold
         assert crops.nearest(face(2, 3))["identity"] == "person-02"
+
+
+@pytest.mark.parametrize("floats", ["0000803f", "0000803f0000c07f"], ids=["too short", "NaN"])
+def test_damaged_features_are_made_anew_from_the_stored_faces(start, floats):
+    daemon = start()
+    for name in "spoilt", "sound", "also-spoilt":
+        vectors = daemon.client.create(name, input="matrix", size=2, auto_train=False)
+        vectors.enrol_all([("a", [1, 0]), ("b", [0, 1]), ("c", [-1, 0])])
+    daemon.stop()
+    blob = rf"'\x{floats}'::bytea" if ON_POSTGRES else f"x'{floats}'"
+    run_sql(
+        daemon,
+        f"""UPDATE features SET floats = {blob} WHERE face_id IN (SELECT f.id FROM faces f
+        JOIN people p ON p.id = f.person_id JOIN collections c ON c.id = f.collection_id
+        WHERE p.name = 'b' AND c.name <> 'sound')""",
+    )
+
+    client = daemon.start().client
+    assert "error" not in client.collection("sound").model()
+    for name, version in ("spoilt", 1), ("sound", 0), ("also-spoilt", 1):
+        vectors = client.collection(name)
+        eventually(lambda vectors=vectors: "error" not in vectors.model())
+        assert (vectors.model()["model"], vectors.info()["faces"]) == (version, 3)
+        assert vectors.nearest([0, 1])["identity"] == "b"
+    daemon.stop()
+    assert daemon.start().client.collection("spoilt").nearest([0, 1])["identity"] == "b"
+
+
+@pytest.mark.postgres
+def test_a_model_of_a_newer_encoding_stays_while_a_replica_reads_it(start):
+    daemon = start()
+    vectors = daemon.client.create("vectors", input="matrix", size=2, auto_train=False)
+    vectors.enrol("a", [1, 0])
+    server = shared_postgres()
+    url = server.database(daemon.data)
+    # A replica claims the version that it reads with this lock.
+    claim = "hashtext('/encoding'), hashtext('{}')".format
+    eventually(lambda: server.sql(url, f"SELECT 1 WHERE NOT pg_try_advisory_lock({claim(1)})"))
+    daemon.stop()
+    run_sql(daemon, r"UPDATE recognizers SET encoded = '\x63000000'::bytea")
+    with server.holding(url, claim(99)):
+        vectors = daemon.start().client.collection("vectors")
+        time.sleep(6)  # longer than a replica waits for others' claims
+        assert vectors.model()["error"]["code"] == "invalid_model"
+    eventually(lambda: "error" not in vectors.model())
+    assert vectors.nearest([1, 0])["identity"] == "a"
 
 
 def test_the_defaults_mend_a_model_whose_method_no_longer_fits(start):

@@ -1,8 +1,5 @@
 #include "server/api/compreface/inputs.h"
 
-#include "server/service/recognition.h"
-#include "server/store/people.h"
-
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -51,10 +48,10 @@ bool compreface_read_options(Request *request, Options *options) {
         return faced_fail(&request->error, FACED_INVALID, "invalid_threshold",
                           "det_prob_threshold must be from 0 to 1");
     double confidence = rescale(threshold, THEIR_PIVOT, OUR_PIVOT, 1 / STEEPNESS);
-    *options = (Options){.look = {.min_confidence = (float)fmax(confidence, LEAST_CONFIDENCE),
-                                  .max_faces = FACED_MIN(limit, MAX_FACES),
-                                  .whole_image = !detect,
-                                  .pick = FACED_PICK_ONLY},
+    *options = (Options){.extract = {.min_confidence = (float)fmax(confidence, LEAST_CONFIDENCE),
+                                     .max_faces = FACED_MIN(limit, MAX_FACES),
+                                     .whole_image = !detect,
+                                     .pick = FACED_PICK_ONLY},
                          .landmarks = lists(plugins, "landmarks"),
                          .embedding = lists(plugins, "calculator"),
                          .pose = lists(plugins, "pose"),
@@ -63,7 +60,7 @@ bool compreface_read_options(Request *request, Options *options) {
 }
 
 bool compreface_read_image(Request *request, const char *field, FacedBytes *image) {
-    if (request->gallery->recipe.input == FACED_INPUT_MATRIX)
+    if (collection_recipe(&request->call)->input == FACED_INPUT_MATRIX)
         return faced_fail(&request->error, FACED_INVALID, "wrong_input",
                           "This key's collection takes matrices, not images");
     if (fields_file(request->fields, field, image) || !fields_ok(request->fields))
@@ -74,28 +71,4 @@ bool compreface_read_image(Request *request, const char *field, FacedBytes *imag
                           "Field content cannot be empty");
     return faced_fail(&request->error, FACED_INVALID, "missing_part", "Required part %s is missing",
                       field);
-}
-
-bool compreface_read_prediction_count(Request *request, int *count) {
-    *count = 1;
-    fields_integer(request->fields, "prediction_count", 1, INT_MAX, count);
-    return fields_ok(request->fields);
-}
-
-bool compreface_read_subject(Request *request, const char **subject) {
-    return fields_text(request->fields, "subject", subject) ||
-           (fields_ok(request->fields) &&
-            faced_fail(&request->error, FACED_INVALID, "missing_parameter",
-                       "Required parameter subject is missing"));
-}
-
-bool compreface_find_subject(Request *request, const char *subject, PersonName *name,
-                             bool *exists) {
-    Db *db = person_name_parse(subject, name, &request->error) ? request_read(request) : NULL;
-    PersonRecord person;
-    *exists = db && store_person(db, store_find_person_in_any_case(db, request->gallery->id, name),
-                                 &person);
-    if (*exists)
-        copy_text(name->text, person.name);
-    return store_end(db);
 }

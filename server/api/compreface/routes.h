@@ -1,13 +1,10 @@
-// CompreFace's REST API (1.2), translated onto our services. The key selects the collection.
+// CompreFace's REST API (1.2), translated into calls of the service. The key selects the
+// collection. Unknown fields are ignored, as its clients expect.
 #pragma once
 
 #include "server/api/request.h"
 
-extern const Dialect compreface_dialect;
-
-// {"message", "code"}, with CompreFace's status and number for the error.
-void compreface_reply_error(HttpResponse *response, const FacedError *error);
-bool compreface_mend_query(Request *request, HttpRequest *http);
+extern const Api compreface_api;
 
 bool compreface_list_subjects(Request *request);
 bool compreface_add_subject(Request *request);

@@ -1,7 +1,11 @@
 #include "server/api/v1/inputs.h"
 
-#include <limits.h>
+#include <inttypes.h>
+#include <nettle/base16.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { DEFAULT_LIMIT = 100, MAX_LIMIT = 1000, MAX_ID_DIGITS = 18 };
 
 FacedBytes read_input(Fields *fields, const FacedRecipe *recipe) {
     FacedBytes input = {0};
@@ -15,65 +19,50 @@ FacedBytes read_input(Fields *fields, const FacedRecipe *recipe) {
     return input;
 }
 
-static bool read_size(Fields *fields, FacedShape *size) {
-    int pair[2];
-    if (!fields_pair(fields, "size", 1, INT_MAX, pair))
-        return false;
-    *size = (FacedShape){pair[0], pair[1] ? pair[1] : 1};
-    return true;
+const char *read_identity(Fields *fields) {
+    const char *identity = "";
+    fields_require(fields, "identity");
+    fields_text(fields, "identity", &identity);
+    return identity;
 }
 
-static bool read_description(Request *request, ModelSpec *spec) {
-    Fields *fields = request->fields;
-    ModelSpec change = {0};
-    int descriptor = 0, metric = 0, normalize = 0;
-    const char *network = "";
-    change.named.descriptor =
-        fields_choice(fields, "descriptor", faced_descriptor_names, &descriptor);
-    change.named.metric = fields_choice(fields, "metric", faced_metric_names, &metric);
-    change.named.normalize = fields_choice(fields, "normalize", faced_normalize_names, &normalize);
-    change.recipe =
-        (FacedRecipe){.descriptor = descriptor, .metric = metric, .normalize = normalize};
-    change.named.size = read_size(fields, &change.recipe.size);
-    change.named.network = fields_text(fields, "network", &network);
-    if (!fields_ok(fields))
+bool read_page(Request *request, const char *key, bool by_name, Page *page) {
+    const char *cursor = "";
+    page->limit = DEFAULT_LIMIT;
+    fields_integer(request->fields, "limit", 1, MAX_LIMIT, &page->limit);
+    fields_text(request->fields, "cursor", &cursor);
+    if (!fields_done(request->fields))
         return false;
-    if (strlen(network) >= sizeof change.network)
-        return faced_fail(&request->error, FACED_INVALID, "invalid_field",
-                          "A network's name has at most %zu bytes.", sizeof change.network - 1);
-    copy_text(change.network, network);
-    spec_apply(spec, &change);
-    const FacedRecipe *recipe = &spec->recipe;
-    return recipe->input == FACED_INPUT_MATRIX || recipe->size.columns > 1 ||
-           faced_fail(&request->error, FACED_INVALID, "invalid_size",
-                      "Give the size of a face as [rows, columns], such as [112, 92].");
-}
+    json_object(&request->json, NULL);
+    json_array(&request->json, key);
 
-bool read_new_recipe(Request *request, ModelSpec *spec) {
-    int input = FACED_INPUT_PHOTO;
-    fields_choice(request->fields, "input", faced_input_names, &input);
-    if (input == FACED_INPUT_MATRIX)
-        fields_require(request->fields, "size");
-    FacedDescriptor descriptor = faced_default_descriptor(input);
-    *spec = (ModelSpec){.recipe = {.input = input,
-                                   .descriptor = descriptor,
-                                   .size = DEFAULT_SIZE,
-                                   .metric = faced_default_metric(descriptor)},
-                        .options = faced_train_options()};
-    return read_description(request, spec);
-}
-
-bool read_recipe_change(Request *request, ModelSpec *spec) {
-    const FacedRecipe old = spec->recipe;
-    int input = old.input;
-    fields_choice(request->fields, "input", faced_input_names, &input);
-    if (!read_description(request, spec))
-        return false;
-    bool resized = memcmp(&spec->recipe.size, &old.size, sizeof old.size) != 0;
-    if (input == (int)old.input && (!resized || old.input == FACED_INPUT_PHOTO))
+    size_t length = strlen(cursor), size;
+    char text[PERSON_NAME_SIZE] = "";
+    struct base16_decode_ctx context;
+    base16_decode_init(&context);
+    if (!by_name && length <= MAX_ID_DIGITS && strspn(cursor, "0123456789") == length) {
+        page->id = length ? strtoll(cursor, NULL, 10) : page->id;
         return true;
-    return faced_fail(&request->error, FACED_CONFLICT, "setting_fixed",
-                      "The \"%s\" of a %s collection cannot change, since its faces are stored in "
-                      "that form. Create another collection.",
-                      input == (int)old.input ? "size" : "input", faced_input_names[old.input]);
+    }
+    if (by_name && length < 2 * sizeof text - 1 &&
+        base16_decode_update(&context, &size, (uint8_t *)text, length, cursor) &&
+        base16_decode_final(&context)) {
+        bool ok = person_name_normalise(text, &page->name, &request->error);
+        if (ok || request->error.kind != FACED_INVALID)
+            return ok;
+    }
+    return faced_fail(&request->error, FACED_INVALID, "invalid_cursor",
+                      "The cursor is not one of this list. Send \"next_cursor\" as it came.");
+}
+
+bool reply_page(Request *request, const Page *page) {
+    char cursor[2 * PERSON_NAME_SIZE] = "";
+    const char *name = page->name.text;
+    if (*name)
+        base16_encode_update(cursor, strlen(name), (const uint8_t *)name);
+    else
+        snprintf(cursor, sizeof cursor, "%" PRId64, page->id);
+    json_end(&request->json);
+    json_text(&request->json, "next_cursor", page->more ? cursor : NULL);
+    return reply_json(request, 200);
 }

@@ -1,11 +1,15 @@
-// Fields that several routes read.
+// Fields that several routes read. A failure is the request's, or is sticky in its fields.
 #pragma once
 
 #include "server/api/request.h"
 
-// "image" or "matrix", whichever the recipe takes. Failure is sticky in `fields`.
+// "image" or "matrix", whichever the recipe takes.
 FacedBytes read_input(Fields *fields, const FacedRecipe *recipe);
-// How a new collection describes and compares faces.
-bool read_new_recipe(Request *request, ModelSpec *spec);
-// Changes to that, among which only those that the stored samples allow.
-bool read_recipe_change(Request *request, ModelSpec *spec);
+// The field "identity", which must be there.
+const char *read_identity(Fields *fields);
+
+// Reads "limit" and "cursor" as the last fields, and opens the reply's list under `key`. Without a
+// cursor, the page keeps the position that it has. A cursor is an id, or a name in hexadecimal.
+bool read_page(Request *request, const char *key, bool by_name, Page *page);
+// Ends the list with the next page's cursor, and sends it.
+bool reply_page(Request *request, const Page *page);

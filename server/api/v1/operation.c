@@ -1,9 +1,10 @@
-// The routes for whoever runs the daemon.
-#include "server/api/v1/page.h"
+// The routes for whoever runs the daemon: health, metrics, backups, the audit trail and keys.
+#include "server/api/v1/inputs.h"
 #include "server/api/v1/routes.h"
 #include "server/base/embedded.h"
-#include "server/service/gauges.h"
-#include "server/store/audit.h"
+#include "server/service/keys.h"
+
+#include <string.h>
 
 static bool reply_status(Request *request, const char *status) {
     json_object(&request->json, NULL);
@@ -18,14 +19,14 @@ bool get_health(Request *request) {
 
 bool get_readiness(Request *request) {
     // Anyone may ask, so the reply does not say where the database is or what ails it.
-    if (!service_ready(request->call.service, &request->error))
+    if (!service_ready(&request->call))
         return faced_fail(&request->error, FACED_UNAVAILABLE, "not_ready",
                           "The server is stopping, or cannot read its database.");
     return reply_status(request, "ready");
 }
 
 bool get_metrics(Request *request) {
-    return gauges_write(request->call.service, &request->response->body, &request->error) &&
+    return service_metrics(&request->call, &request->response->body) &&
            reply_body(request, "text/plain; version=0.0.4; charset=utf-8");
 }
 
@@ -36,14 +37,13 @@ bool get_specification(Request *request) {
 }
 
 bool get_backup(Request *request) {
-    if (!fields_done(request->fields) ||
-        !store_backup(request->call.service->store, &request->response->file, &request->error))
+    if (!fields_done(request->fields) || !service_backup(&request->call, &request->response->file))
         return false;
     http_add_header(request->response, "Content-Disposition", "attachment; filename=\"faced.db\"");
     return reply_body(request, "application/vnd.sqlite3");
 }
 
-static void write_event(Json *json, const AuditEvent *event) {
+static void write_event(void *json, const AuditEvent *event) {
     json_object(json, NULL);
     write_time(json, "time", event->created_at);
     json_text(json, "actor", event->actor);
@@ -56,14 +56,67 @@ static void write_event(Json *json, const AuditEvent *event) {
 }
 
 bool list_audit(Request *request) {
-    Page page = page_open(request, "events");
-    int64_t before = INT64_MAX;
-    Db *db;
-    if (!fields_done(request->fields) || !page_id(request, &page, &before) ||
-        !(db = request_read(request)))
+    Page page = {.id = INT64_MAX};
+    return read_page(request, "events", false, &page) &&
+           service_list_audit(&request->call, &page, write_event, &request->json) &&
+           reply_page(request, &page);
+}
+
+static void write_key(Json *json, const Key *key, const char *secret) {
+    json_object(json, NULL);
+    json_text(json, "id", key->id.text);
+    if (secret)
+        json_text(json, "key", secret);
+    json_text(json, "role", role_names[key->role]);
+    write_optional(json, "collection", key->collection);
+    write_optional(json, "label", key->label);
+    if (key->created_at) // the admin key of the settings has no such time
+        write_time(json, "created_at", key->created_at);
+    json_end(json);
+}
+
+static void write_listed_key(void *json, const Key *key) {
+    write_key(json, key, NULL);
+}
+
+bool get_own_key(Request *request) {
+    if (!fields_done(request->fields))
         return false;
-    store_list_audit(db, request->key.collection_id, before, page.limit + 1);
-    for (AuditEvent event; store_next_audit(db, &event) && page_takes_id(&page, event.id);)
-        write_event(&request->json, &event);
-    return store_end(db) && page_reply(request, &page);
+    write_key(&request->json, &request->call.key, NULL);
+    return reply_json(request, 200);
+}
+
+bool list_keys(Request *request) {
+    Page page = {0};
+    return read_page(request, "keys", false, &page) &&
+           keys_list(&request->call, &page, write_listed_key, &request->json) &&
+           reply_page(request, &page);
+}
+
+bool post_key(Request *request) {
+    int role = ROLE_IDENTIFY;
+    const char *collection = NULL, *label = "";
+    fields_require(request->fields, "role");
+    fields_choice(request->fields, "role", role_names, &role);
+    fields_text(request->fields, "collection", &collection);
+    fields_text(request->fields, "label", &label);
+    if (!fields_done(request->fields) ||
+        (collection && !collection_name_check(collection, &request->error)))
+        return false;
+    if (strlen(label) >= KEY_LABEL_SIZE)
+        return faced_fail(&request->error, FACED_INVALID, "invalid_field",
+                          "A key's label may have at most %d bytes.", KEY_LABEL_SIZE - 1);
+    Key key = {.role = role};
+    copy_text(key.collection, collection ? collection : "");
+    copy_text(key.label, label);
+    IdText secret;
+    if (!keys_create(&request->call, &key, &secret))
+        return false;
+    write_key(&request->json, &key, secret.text);
+    return reply_json(request, 201);
+}
+
+bool delete_key(Request *request) {
+    return fields_done(request->fields) && keys_revoke(&request->call, request->argument) &&
+           reply_empty(request);
 }

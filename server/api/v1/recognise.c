@@ -1,10 +1,11 @@
+// The routes that identify, verify and detect faces.
 #include "server/api/v1/inputs.h"
 #include "server/api/v1/routes.h"
 #include "server/service/recognition.h"
 
 static const double LEAST_CONFIDENCE = 0.1;
 
-static FacedExtractOptions read_look(Fields *fields) {
+static FacedExtractOptions read_extract_options(Fields *fields) {
     double confidence = 0;
     int faces = 0;
     fields_number(fields, "min_confidence", LEAST_CONFIDENCE, 1, &confidence);
@@ -35,113 +36,106 @@ static void write_comparison(Json *json, const Candidate *candidate) {
     json_number(json, "score", candidate->score);
 }
 
-static void write_reason(Json *json, FacedVerdict verdict) {
-    if (verdict != FACED_NAMED)
-        json_text(json, "reason", faced_verdict_reasons[verdict]);
-}
-
-static bool identify_face(Request *request, const Probe *probe, size_t face, size_t wanted) {
-    Recognition found;
-    if (!recognise(&request->call, probe->gallery, probe_query(probe, face), wanted, &found))
-        return false;
-    Json *json = &request->json;
-    json_object(json, NULL);
-    write_place(json, probe->gallery->recipe.input, &probe->detected.faces[face]);
-    json_text(json, "identity", found.verdict == FACED_NAMED ? found.candidates->identity : NULL);
-    write_reason(json, found.verdict);
-    if (found.verdict == FACED_TOO_SMALL)
+static void write_recognition(Json *json, const Recognition *found) {
+    json_text(json, "identity", found->verdict == FACED_NAMED ? found->candidates->identity : NULL);
+    if (found->verdict != FACED_NAMED)
+        json_text(json, "reason", faced_verdict_reasons[found->verdict]);
+    if (found->verdict == FACED_TOO_SMALL)
         json_flag(json, "too_small", true);
     json_array(json, "candidates");
-    for (size_t i = 0; i < found.count; i++) {
+    for (size_t i = 0; i < found->count; i++) {
         json_object(json, NULL);
-        write_comparison(json, &found.candidates[i]);
+        write_comparison(json, &found->candidates[i]);
         json_end(json);
     }
     json_end(json);
-    json_end(json);
-    return true;
 }
 
 bool post_identify(Request *request) {
-    Gallery *gallery = request->gallery;
-    FacedBytes file = read_input(request->fields, &gallery->recipe);
-    FacedExtractOptions look = read_look(request->fields);
+    const Call *call = &request->call;
+    const FacedRecipe *recipe = collection_recipe(call);
+    FacedBytes file = read_input(request->fields, recipe);
+    FacedExtractOptions options = read_extract_options(request->fields);
     int top_k = 1;
     fields_integer(request->fields, "top_k", 1, FACED_MAX_MATCHES, &top_k);
     if (!fields_done(request->fields))
         return false;
-    json_object(&request->json, NULL);
-    json_integer(&request->json, "model", gallery_version(gallery));
-    json_array(&request->json, "faces");
-    Probe probe;
-    bool ok = probe_open(&request->call, gallery, file, look, &probe);
-    for (size_t i = 0; ok && i < probe.detected.count; i++)
-        ok = identify_face(request, &probe, i, top_k);
-    probe_close(&probe);
-    return ok && reply_json(request, 200);
-}
 
-static void write_withheld(Json *json, const char *identity) {
-    json_text(json, "identity", identity);
-    json_raw(json, "face", NULL);
-    json_raw(json, "distance", NULL);
-    json_number(json, "score", 0);
+    Json *json = &request->json;
+    json_object(json, NULL);
+    json_integer(json, "model", collection_version(call));
+    json_array(json, "faces");
+    Extraction faces;
+    bool ok = extract_from_file(call, file, options, &faces);
+    for (size_t i = 0; ok && i < faces.detected.count; i++) {
+        Recognition found;
+        if (!(ok = recognise(call, extraction_probe(&faces, i), top_k, &found)))
+            break;
+        json_object(json, NULL);
+        write_place(json, recipe->input, &faces.detected.faces[i]);
+        write_recognition(json, &found);
+        json_end(json);
+    }
+    extraction_close(&faces);
+    return ok && reply_json(request, 200);
 }
 
 bool post_verify(Request *request) {
-    Gallery *gallery = request->gallery;
-    FacedBytes file = read_input(request->fields, &gallery->recipe);
-    const char *identity = "";
-    fields_require(request->fields, "identity");
-    fields_text(request->fields, "identity", &identity);
+    const Call *call = &request->call;
+    const FacedRecipe *recipe = collection_recipe(call);
+    FacedBytes file = read_input(request->fields, recipe);
+    const char *identity = read_identity(request->fields);
     PersonName name;
     if (!fields_done(request->fields) || !person_name_normalise(identity, &name, &request->error))
         return false;
-    Probe probe;
-    Recognition found;
-    bool ok =
-        probe_open(&request->call, gallery, file, (FacedExtractOptions){.max_faces = 1}, &probe) &&
-        probe_require_face(&probe, &request->error) &&
-        verify_person(&request->call, gallery, probe_query(&probe, 0), &name, &found);
-    if (ok) {
-        json_object(&request->json, NULL);
-        json_flag(&request->json, "match", found.verdict == FACED_NAMED);
-        write_reason(&request->json, found.verdict);
-        if (found.count)
-            write_comparison(&request->json, found.candidates);
-        else
-            write_withheld(&request->json, name.text);
-        write_place(&request->json, gallery->recipe.input, probe.detected.faces);
-        json_integer(&request->json, "model", gallery_version(gallery));
-    }
-    probe_close(&probe);
-    return ok && reply_json(request, 200);
-}
 
-static void write_detection(Json *json, const FacedDetectedFace *face) {
-    json_object(json, NULL);
-    write_place(json, FACED_INPUT_PHOTO, face);
-    json_array(json, "landmarks");
-    for (int i = 0; i < FACED_LANDMARKS; i++) {
-        json_array(json, NULL);
-        json_number(json, NULL, face->landmarks[i].x);
-        json_number(json, NULL, face->landmarks[i].y);
-        json_end(json);
+    Extraction faces;
+    Recognition found;
+    bool ok = extract_from_file(call, file, (FacedExtractOptions){.max_faces = 1}, &faces) &&
+              verify_person(call, &faces, &name, &found);
+    if (ok) {
+        Json *json = &request->json;
+        json_object(json, NULL);
+        json_flag(json, "match", found.verdict == FACED_NAMED);
+        if (found.verdict != FACED_NAMED)
+            json_text(json, "reason", faced_verdict_reasons[found.verdict]);
+        if (found.count) {
+            write_comparison(json, found.candidates);
+        } else { // this key may not learn how near a miss was
+            json_text(json, "identity", name.text);
+            json_raw(json, "face", NULL);
+            json_raw(json, "distance", NULL);
+            json_number(json, "score", 0);
+        }
+        write_place(json, recipe->input, faces.detected.faces);
+        json_integer(json, "model", collection_version(call));
     }
-    json_end(json);
-    json_end(json);
+    extraction_close(&faces);
+    return ok && reply_json(request, 200);
 }
 
 bool post_detect(Request *request) {
     FacedBytes file = read_input(request->fields, &(FacedRecipe){.input = FACED_INPUT_PHOTO});
-    FacedExtractOptions look = read_look(request->fields);
-    FacedDetectedFaces detected;
-    if (!fields_done(request->fields) || !detect_faces(&request->call, file, look, &detected))
-        return false;
-    json_object(&request->json, NULL);
-    json_array(&request->json, "faces");
-    for (size_t i = 0; i < detected.count; i++)
-        write_detection(&request->json, &detected.faces[i]);
-    faced_detected_faces_free(&detected);
-    return reply_json(request, 200);
+    FacedExtractOptions options = read_extract_options(request->fields);
+    Extraction faces = {0};
+    bool ok = fields_done(request->fields) && detect_faces(&request->call, file, options, &faces);
+    Json *json = &request->json;
+    json_object(json, NULL);
+    json_array(json, "faces");
+    for (size_t i = 0; ok && i < faces.detected.count; i++) {
+        const FacedDetectedFace *face = &faces.detected.faces[i];
+        json_object(json, NULL);
+        write_place(json, FACED_INPUT_PHOTO, face);
+        json_array(json, "landmarks");
+        for (int point = 0; point < FACED_LANDMARKS; point++) {
+            json_array(json, NULL);
+            json_number(json, NULL, face->landmarks[point].x);
+            json_number(json, NULL, face->landmarks[point].y);
+            json_end(json);
+        }
+        json_end(json);
+        json_end(json);
+    }
+    extraction_close(&faces);
+    return ok && reply_json(request, 200);
 }

@@ -61,8 +61,7 @@ static bool authenticate(Request *request) {
             "Send a key in the header \"Authorization: Bearer KEY\". The first one is "
             "in the file admin.key of the server's data folder.");
     const char *secret = header + strlen(scheme);
-    return access_authenticate(request->call.service->access, secret + strspn(secret, " "),
-                               request->http->client, &request->key, &request->error);
+    return call_authenticate(&request->call, secret + strspn(secret, " "), request->http->client);
 }
 
 static void reply_error(HttpResponse *response, const FacedError *error) {
@@ -71,5 +70,4 @@ static void reply_error(HttpResponse *response, const FacedError *error) {
         response->status = 405;
 }
 
-const Dialect v1_dialect = {
-    .routes = routes, .authenticate = authenticate, .reply_error = reply_error};
+const Api v1_api = {.routes = routes, .authenticate = authenticate, .reply_error = reply_error};

@@ -3,7 +3,7 @@
 
 #include "server/api/request.h"
 
-extern const Dialect v1_dialect;
+extern const Api v1_api;
 
 bool get_health(Request *request);
 bool get_readiness(Request *request);

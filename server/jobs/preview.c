@@ -6,11 +6,10 @@
 //
 // faced_evaluate() does not serve here: its training cannot be stopped, and its random splits may
 // leave a small collection without a known probe.
-#include "server/service/preview.h"
+#include "server/jobs/preview.h"
 
 #include "core/base/random.h"
-#include "server/service/trainer.h"
-#include "server/service/turn.h"
+#include "server/jobs/training.h"
 #include "server/store/faces.h"
 
 #include <math.h>
@@ -22,7 +21,6 @@ enum {
     MAX_SAMPLE_FACES = 400,
     MAX_SAMPLE_BYTES = 64 << 20, // of one choice's matrices
     MAX_FACES_EACH = 8,
-    LISTED_AT_ONCE = 4096,
 };
 
 typedef struct {
@@ -71,29 +69,18 @@ static int by_lot(const void *first, const void *second) {
     return (a->id > b->id) - (a->id < b->id);
 }
 
-// Appends a ListedFace for each face of the collection.
-static bool list_faces(Store *store, int64_t collection, const FacedProgress *progress,
-                       FacedBuffer *listed, FacedError *error) {
-    FaceRecord face = {0};
-    for (size_t rows = LISTED_AT_ONCE; rows == LISTED_AT_ONCE;) {
-        Db *db = faced_progress_report(progress, 0, error) ? store_read(store, error) : NULL;
-        if (!db)
-            return false;
-        store_list_faces(db, collection, 0, face.id, LISTED_AT_ONCE);
-        for (rows = 0; store_next_face(db, &face); rows++) {
-            ListedFace entry = {faced_random_next(&(FacedRandom){face.person}), face.id};
-            db_check(db, faced_buffer_append(listed, &entry, sizeof entry, error));
-        }
-        if (!store_end(db))
-            return false;
-    }
-    return true;
-}
-
 // Takes people in random order. Those with several faces go first, since only they can be probed.
-static void draw_sample(ListedFace *listed, size_t total, size_t most, Sample *sample) {
-    if (total)
-        qsort(listed, total, sizeof *listed, by_lot);
+static bool draw_sample(const FacedBuffer *faces, const FacedBuffer *people, size_t most,
+                        Sample *sample, FacedError *error) {
+    const size_t total = faces->size / sizeof(int64_t);
+    ListedFace *listed = malloc((total + 1) * sizeof *listed);
+    if (!listed)
+        return faced_out_of_memory(error);
+    for (size_t i = 0; i < total; i++) {
+        FacedRandom hash = {((const int64_t *)people->data)[i]};
+        listed[i] = (ListedFace){faced_random_next(&hash), ((const int64_t *)faces->data)[i]};
+    }
+    qsort(listed, total, sizeof *listed, by_lot);
     for (int several = 1; several >= 0; several--) {
         for (size_t first = 0, end = 0; first < total; first = end) {
             while (end < total && listed[end].lot == listed[first].lot)
@@ -108,6 +95,8 @@ static void draw_sample(ListedFace *listed, size_t total, size_t most, Sample *s
         }
     }
     sample->whole = sample->count == total;
+    free(listed);
+    return true;
 }
 
 // Describes each face under each choice, and drops those that have been deleted since the list.
@@ -236,31 +225,37 @@ static bool explain_failure(const Sample *sample, const Choice *choice,
                       sample->count, cause.message);
 }
 
-static bool compare(Store *store, Gallery *gallery, Choice proposed, const FacedProgress *progress,
-                    Preview *preview, FacedError *error) {
+bool preview_run(Cache *cache, const PreviewOrder *order, const FacedProgress *progress,
+                 FacedError *error) {
+    Gallery *gallery = cache_gallery_by_id(cache, order->collection, error);
+    if (!gallery)
+        return false;
     const GalleryStatus status = gallery_status(gallery);
     bool untrained = status.fixed && !status.trained_faces;
-    Choice choices[2] = {proposed,
+    Choice choices[2] = {{.recipe = order->recipe, .options = &order->options},
                          {.recipe = gallery->recipe,
                           .options = untrained ? NULL : &status.record.model.spec.options}};
-    size_t choice_count = status.faulty ? 1 : 2, most = MAX_SAMPLE_FACES;
+    gallery_release(gallery);
+    size_t choice_count = status.fault.code ? 1 : 2, most = MAX_SAMPLE_FACES;
     for (size_t i = 0; i < choice_count; i++) {
         choices[i].size = faced_shape_size(faced_recipe_shape(&choices[i].recipe));
         most = FACED_MIN(most, MAX_SAMPLE_BYTES / (choices[i].size * sizeof(float)));
     }
 
     Sample sample = {.false_match_rate = status.record.policy.false_match_rate};
-    FacedBuffer listed = {0};
-    bool ok = list_faces(store, gallery->id, progress, &listed, error);
-    if (ok)
-        draw_sample((ListedFace *)listed.data, listed.size / sizeof(ListedFace), most, &sample);
-    faced_buffer_free(&listed);
+    Store *store = cache_store(cache);
+    FacedBuffer faces = {0}, people = {0};
+    bool ok = training_list_faces(store, order->collection, progress, &faces, &people, error) &&
+              draw_sample(&faces, &people, most, &sample, error);
+    faced_buffer_free(&faces);
+    faced_buffer_free(&people);
     ok = ok && describe_sample(store, &sample, choices, choice_count, progress, error);
     if (ok && (sample.count < 2 || sample.faces[0].count < 2))
         ok = faced_fail(error, FACED_UNUSABLE, "too_few_faces",
                         "A preview needs people with at least two faces, one to enrol and one to "
                         "try. Enrol a second face of several people.");
 
+    Preview *preview = order->result;
     *preview = (Preview){.faces = sample.count, .people = sample.people};
     if (ok && !measure(&sample, &choices[0], progress, &preview->proposed, error))
         ok = explain_failure(&sample, &choices[0], progress, error);
@@ -271,29 +266,4 @@ static bool compare(Store *store, Gallery *gallery, Choice proposed, const Faced
     free(choices[0].matrices);
     free(choices[1].matrices);
     return ok;
-}
-
-static bool may_go_on(const Call *call, FacedError *error) {
-    return budget_check(call->share, error) && trainer_accepts(call->service->trainer, error);
-}
-
-static bool report(void *call, double fraction) {
-    (void)fraction;
-    return may_go_on(call, &(FacedError){0});
-}
-
-bool preview_choice(const Call *call, Gallery *gallery, const ModelSpec *spec, Preview *preview) {
-    ModelSpec resolved = *spec;
-    Choice proposed = {.options = &spec->options};
-    if (!spec_resolve(&resolved, call->service->networks, &proposed.recipe, call->error) ||
-        (*spec->options.method &&
-         !faced_train_options_check(&spec->options, faced_recipe_shape(&proposed.recipe),
-                                    call->error)))
-        return false;
-    Turn turn;
-    bool ok = turn_begin(call, LANE_LARGE, &turn) &&
-              compare(call->service->store, gallery, proposed,
-                      &(FacedProgress){report, (void *)call, NULL}, preview, call->error);
-    turn_end(&turn);
-    return may_go_on(call, call->error) && ok;
 }

@@ -1,7 +1,7 @@
 // What a choice of method or descriptor would do to a collection, measured before it is made.
 #pragma once
 
-#include "server/service/service.h"
+#include "server/cache/cache.h"
 
 typedef struct {
     double known_named;     // the share of enrolled people's probes that get the right name
@@ -14,5 +14,13 @@ typedef struct {
     PreviewRates serving, proposed;
 } Preview;
 
-// Changes nothing, and stops if the client leaves.
-bool preview_choice(const Call *call, Gallery *gallery, const ModelSpec *spec, Preview *preview);
+typedef struct {
+    int64_t collection;
+    FacedRecipe recipe; // of the proposed choice
+    FacedTrainOptions options;
+    Preview *result; // must outlive the run
+} PreviewOrder;
+
+// Changes nothing but the result.
+bool preview_run(Cache *cache, const PreviewOrder *order, const FacedProgress *progress,
+                 FacedError *error);

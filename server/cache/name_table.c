@@ -1,4 +1,4 @@
-#include "server/service/name_table.h"
+#include "server/cache/name_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,14 +34,6 @@ static void forget_name(Entry *entry) {
     entry->name = NULL;
 }
 
-static void close_gaps(NameTable *table) {
-    size_t kept = 0;
-    for (size_t i = 0; i < entry_count(table); i++)
-        if (entries(table)[i].name)
-            entries(table)[kept++] = entries(table)[i];
-    table->entries.size = kept * sizeof(Entry);
-}
-
 bool name_table_add(NameTable *table, int64_t id, const char *name, FacedError *error) {
     if (!faced_buffer_reserve(&table->entries, sizeof(Entry), error))
         return false;
@@ -71,8 +63,14 @@ void name_table_remove(NameTable *table, int64_t id) {
     if (!entry)
         return;
     forget_name(entry);
-    if (--table->people < entry_count(table) / 2)
-        close_gaps(table);
+    if (--table->people >= entry_count(table) / 2)
+        return;
+    // Gaps are closed only when they are half of the table, so that removing many stays linear.
+    size_t kept = 0;
+    for (size_t i = 0; i < entry_count(table); i++)
+        if (entries(table)[i].name)
+            entries(table)[kept++] = entries(table)[i];
+    table->entries.size = kept * sizeof(Entry);
 }
 
 const char *name_table_find(const NameTable *table, int64_t id) {

@@ -1,0 +1,316 @@
+// One piece of code fills a gallery at start-up and updates it after each write. Ids grow in the
+// order of commits, so new people and faces are the rows above the last ids that it has seen.
+// Deletions, renames and merges come from the store's log of changes.
+#include "server/cache/gallery.h"
+
+#include "core/recognizer/defaults.h"
+#include "server/base/clock.h"
+#include "server/base/log.h"
+#include "server/store/changes.h"
+#include "server/store/faces.h"
+#include "server/store/people.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    // These bound one query's result, which some drivers fetch whole.
+    PAGE_ROWS = 4096,
+    PAGE_BYTES = 2 << 20,
+    // A long run of changes lets waiting searches in after this many.
+    STEPS_PER_LOCK = 32,
+};
+
+// A missing or changed network puts one collection out of use, not the daemon.
+static bool find_recipe(Gallery *gallery, const ModelSpec *stored, FacedNetworks *networks,
+                        FacedError *error) {
+    ModelSpec spec = *stored;
+    if (!spec_resolve(&spec, networks, &gallery->recipe, error)) {
+        gallery->fault = *error;
+        gallery->fault.kind = FACED_UNAVAILABLE;
+        return strcmp(error->code, "out_of_memory") != 0;
+    }
+    const FacedNetwork *network = gallery->recipe.network;
+    if (network && faced_network_info(network)->detour)
+        log_message(LOG_LEVEL_INFO, "The network \"%s\" runs on ONNX Runtime. %s.", spec.network,
+                    faced_network_info(network)->detour);
+    if (!spec_same_recipe(&spec, stored))
+        faced_error_set(&gallery->fault, FACED_UNAVAILABLE, "network_changed",
+                        "The files of the network \"%s\" are not those that made this collection's "
+                        "features. Its faces are described anew unless another replica has those "
+                        "files. Try again later.",
+                        spec.network);
+    return true;
+}
+
+Gallery *gallery_new(const CollectionRecord *collection, const ModelRecord *model,
+                     FacedNetworks *networks, const FacedIndexOptions *search, FacedError *error) {
+    Gallery *gallery = malloc(sizeof *gallery);
+    if (!gallery) {
+        faced_out_of_memory(error);
+        return NULL;
+    }
+    *gallery = (Gallery){.id = collection->id,
+                         .model_id = model->id,
+                         .dimensions = model->dimensions,
+                         // Otherwise a steady stream of searches would hold writes off for ever.
+                         .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                         .fill_lock = PTHREAD_MUTEX_INITIALIZER,
+                         .rule.thresholds.status = "none",
+                         .references = 1};
+    copy_text(gallery->name, collection->name);
+    if (find_recipe(gallery, &model->spec, networks, error) &&
+        (gallery->index = faced_index_new(gallery->dimensions, search, error)))
+        return gallery;
+    gallery_release(gallery);
+    return NULL;
+}
+
+Gallery *gallery_retain(Gallery *gallery) {
+    if (gallery)
+        gallery->references++;
+    return gallery;
+}
+
+void gallery_release(Gallery *gallery) {
+    if (!gallery || --gallery->references > 0)
+        return;
+    faced_recognizer_free(gallery->recognizer);
+    faced_index_free(gallery->index);
+    name_table_free(&gallery->names);
+    pthread_rwlock_destroy(&gallery->lock);
+    pthread_mutex_destroy(&gallery->fill_lock);
+    free(gallery);
+}
+
+// Holds the write lock for the step after `done` others.
+static void begin_step(Gallery *gallery, size_t done) {
+    if (done % STEPS_PER_LOCK)
+        return;
+    if (done)
+        pthread_rwlock_unlock(&gallery->lock);
+    pthread_rwlock_wrlock(&gallery->lock);
+}
+
+static void end_steps(Gallery *gallery, size_t done) {
+    if (done)
+        pthread_rwlock_unlock(&gallery->lock);
+}
+
+static void follow_people(Gallery *gallery, Db *db) {
+    for (size_t rows = PAGE_ROWS; rows == PAGE_ROWS;) {
+        store_list_names(db, gallery->id, gallery->last_person, PAGE_ROWS);
+        int64_t id;
+        const char *name;
+        for (rows = 0; store_next_name(db, &id, &name); rows++) {
+            begin_step(gallery, rows);
+            if (db_check(db, name_table_add(&gallery->names, id, name, db_error(db))))
+                gallery->last_person = id;
+        }
+        end_steps(gallery, rows);
+    }
+}
+
+static void follow_changes(Gallery *gallery, Db *db) {
+    FacedError *error = db_error(db);
+    store_list_changes(db, gallery->id, gallery->sequence);
+    size_t done = 0;
+    for (Change change; store_next_change(db, &change); done++) {
+        begin_step(gallery, done);
+        switch (change.kind) {
+        case CHANGE_FACE_DELETED:
+            faced_index_remove_face(gallery->index, change.face, change.person);
+            break;
+        case CHANGE_RENAMED:
+            if (*change.name)
+                db_check(db, name_table_rename(&gallery->names, change.person, change.name, error));
+            break;
+        case CHANGE_MERGED:
+            if (db_check(db, faced_index_merge(gallery->index, change.person, change.other, error)))
+                name_table_remove(&gallery->names, change.person);
+            break;
+        case CHANGE_PERSON_DELETED:
+            faced_index_remove_person(gallery->index, change.person);
+            name_table_remove(&gallery->names, change.person);
+            break;
+        }
+    }
+    end_steps(gallery, done);
+}
+
+// False after the last row, or after a failure.
+static bool read_face(Gallery *gallery, Db *db, FaceRecord *face, float *features) {
+    face->id = 0;
+    bool read = store_next_features(db, face, features, gallery->dimensions);
+    int finite = read;
+    for (size_t i = 0; read && i < gallery->dimensions; i++)
+        finite &= fabsf(features[i]) <= FLT_MAX;
+    // A row of the wrong length fails, but gives its id. A failure of the database gives none.
+    if (finite || !face->id)
+        return read;
+    gallery->found_damage = true;
+    return db_fail(db, FACED_INTERNAL, "database_damaged", "A face's features are damaged.");
+}
+
+static void follow_faces(Gallery *gallery, Db *db) {
+    const size_t dimensions = gallery->dimensions, size = dimensions * sizeof(float);
+    const size_t limit = FACED_MIN(PAGE_ROWS, PAGE_BYTES / size + 1);
+    FaceRecord faces[STEPS_PER_LOCK];
+    float *features = malloc(STEPS_PER_LOCK * size);
+    if (!features) {
+        db_check(db, db_ok(db) && faced_out_of_memory(db_error(db)));
+        return;
+    }
+    for (size_t rows = limit; rows == limit && db_ok(db);) {
+        store_list_features(db, gallery->model_id, gallery->last_face, (int)limit);
+        rows = 0;
+        // Rows are read without the lock, since that may wait for the disk.
+        for (size_t count = STEPS_PER_LOCK; count == STEPS_PER_LOCK; rows += count) {
+            count = 0;
+            while (count < STEPS_PER_LOCK &&
+                   read_face(gallery, db, &faces[count], features + count * dimensions))
+                count++;
+            for (size_t i = 0; i < count; i++) {
+                begin_step(gallery, i);
+                if (db_ok(db) &&
+                    db_check(db, faced_index_add(gallery->index, faces[i].uuid, faces[i].person,
+                                                 features + i * dimensions, db_error(db))))
+                    gallery->last_face = faces[i].id;
+            }
+            end_steps(gallery, count);
+        }
+    }
+    free(features);
+}
+
+// NULL if the gallery needs no other than it has. A stored one that cannot be read puts this
+// collection out of use, unless it was only to bring a newer calibration.
+static FacedRecognizer *load_recognizer(Gallery *gallery, const ModelRecord *serving, Db *db) {
+    bool has_it = gallery->recognizer && gallery->record.model.sequence == serving->sequence;
+    if (serving->id != gallery->model_id || gallery->fault.code || has_it)
+        return NULL;
+    FacedBytes encoded = store_recognizer(db, gallery->id);
+    if (!db_ok(db))
+        return NULL;
+    FacedError cause;
+    FacedRecognizer *recognizer = faced_recognizer_load(&gallery->recipe, encoded, &cause);
+    if (recognizer && faced_recognizer_info(recognizer)->dimensions == gallery->dimensions)
+        return recognizer;
+    if (!recognizer && strcmp(cause.code, "out_of_memory") == 0) {
+        db_check(db, faced_out_of_memory(db_error(db)));
+    } else if (!gallery->recognizer) {
+        faced_error_set(&gallery->fault, FACED_UNAVAILABLE, "invalid_model",
+                        "This collection's stored model is damaged, or is of another version. It "
+                        "is trained anew from the stored faces, unless a newer replica uses it. "
+                        "Try again later.");
+        faced_bytes_take(&encoded, &gallery->encoding, sizeof gallery->encoding);
+    }
+    faced_recognizer_free(recognizer);
+    return NULL;
+}
+
+// Only this thread changes the index, so it can read it without the lock.
+static void update_rule(Gallery *gallery, Db *db) {
+    const Policy *policy = &gallery->record.policy;
+    FacedRule rule = {.thresholds = {policy->threshold, policy->threshold, "setting", ""},
+                      .dimensions = gallery->dimensions,
+                      .of_network = gallery->recipe.descriptor == FACED_DESCRIPTOR_NETWORK};
+    if (policy->threshold < 0 &&
+        !(gallery->recognizer && db_ok(db) &&
+          db_check(db, faced_recognizer_rule(gallery->recognizer, gallery->index,
+                                             policy->false_match_rate, &rule, db_error(db)))))
+        return;
+    pthread_rwlock_wrlock(&gallery->lock);
+    gallery->rule = rule;
+    pthread_rwlock_unlock(&gallery->lock);
+}
+
+bool gallery_follow(Gallery *gallery, Db *db) {
+    int64_t head = store_state(db).head;
+    CollectionRecord record;
+    if (!store_collection(db, gallery->id, &record))
+        return false;
+    FacedRecognizer *loaded = load_recognizer(gallery, &record.model, db);
+    if (!db_ok(db))
+        return false;
+    if (gallery->skips_features && !gallery->fault.code)
+        faced_error_set(&gallery->fault, FACED_UNAVAILABLE, "invalid_model",
+                        "This collection's stored features are damaged. It is trained anew from "
+                        "the stored faces. Try again later.");
+
+    const CollectionRecord *old = &gallery->record;
+    FacedRecognizer *replaced = loaded ? gallery->recognizer : NULL;
+    pthread_rwlock_wrlock(&gallery->lock);
+    if (loaded)
+        gallery->recognizer = loaded;
+    if (old->changes == old->model.changes || old->model.sequence != record.model.sequence)
+        gallery->unsettled_at = clock_seconds();
+    if (old->changes != record.changes)
+        gallery->changed_at = clock_seconds();
+    gallery->record = record;
+    pthread_rwlock_unlock(&gallery->lock);
+    faced_recognizer_free(replaced);
+
+    // Searches go on in between, so names must come before the faces that move or come to them.
+    bool was_empty = !gallery->last_person && !gallery->last_face;
+    follow_people(gallery, db);
+    if (!was_empty)
+        follow_changes(gallery, db);
+    if (!gallery->skips_features)
+        follow_faces(gallery, db);
+    update_rule(gallery, db);
+    if (db_ok(db))
+        gallery->sequence = head;
+    return db_ok(db);
+}
+
+GalleryStatus gallery_status(Gallery *gallery) {
+    pthread_rwlock_rdlock(&gallery->lock);
+    GalleryStatus status = {.record = gallery->record,
+                            .faces = faced_index_faces(gallery->index),
+                            .people = gallery->names.people,
+                            .thresholds = gallery->rule.thresholds,
+                            .changed_at = gallery->changed_at,
+                            .unsettled_at = gallery->unsettled_at,
+                            .fault = gallery->fault,
+                            .mendable = gallery->mendable};
+    const ModelRecord *model = &status.record.model;
+    bool predates_erasure = status.record.erasures > model->erasures;
+    if (gallery->recognizer) {
+        const FacedRecognizerInfo *info = faced_recognizer_info(gallery->recognizer);
+        status.options = info->options;
+        status.input = faced_model_input(info->model);
+        status.output = faced_model_output(info->model);
+        status.trained_faces = info->faces;
+        status.trained_people = info->people;
+        status.fixed = info->fixed;
+        status.tainted = predates_erasure && !info->fixed;
+        status.exposing = status.tainted && faced_model_reveals_faces(info->model);
+    } else {
+        // The model cannot be read, so assume the worst that its record allows.
+        status.exposing = status.tainted =
+            predates_erasure && model->version > 0 &&
+            (*model->spec.options.method || *faced_default_options(&model->spec.recipe).method);
+    }
+    pthread_rwlock_unlock(&gallery->lock);
+    return status;
+}
+
+bool gallery_usable(const Gallery *gallery, FacedError *error) {
+    if (gallery->fault.code)
+        *error = gallery->fault;
+    return !gallery->fault.code;
+}
+
+bool gallery_has_fault(const Gallery *gallery, const char *code) {
+    return gallery->fault.code && strcmp(gallery->fault.code, code) == 0;
+}
+
+bool gallery_project(Gallery *gallery, const float *matrix, float *features, FacedError *error) {
+    pthread_rwlock_rdlock(&gallery->lock);
+    bool ok = faced_recognizer_project(gallery->recognizer, matrix, 1, features, error);
+    pthread_rwlock_unlock(&gallery->lock);
+    return ok;
+}
