@@ -8,7 +8,10 @@
 #include "server/service/screening.h"
 
 #include "core/decide/majority.h"
+#include "server/service/people.h"
+#include "server/service/turn.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +19,16 @@
 // about 1 wrong face in 100.
 static const double RIVAL_RATE = 0.004, LIKENESS_RATE = 0.09;
 
-bool screening_rules(const Gallery *gallery, ScreeningRules *rules, FacedError *error) {
+// What the checks of identity judge by. They are looser than naming, and ignore the collection's
+// settings: a doubtful face costs a refusal that an admin can overrule.
+typedef struct {
+    FacedRule rival;    // a face that passes it under another name is that person's
+    FacedRule likeness; // a face that fails it against the person's others is not theirs
+    bool has_likeness;  // false without a calibration, under which nothing resembles anything
+} ScreeningRules;
+
+// Needs the gallery's lock.
+static bool screening_rules(const Gallery *gallery, ScreeningRules *rules, FacedError *error) {
     if (!faced_recognizer_rule(gallery->recognizer, gallery->index, RIVAL_RATE, &rules->rival,
                                error) ||
         !faced_recognizer_rule(gallery->recognizer, gallery->index, LIKENESS_RATE, &rules->likeness,
@@ -211,5 +223,172 @@ bool screen_faces(const Call *call, Applicant *applicants, size_t count) {
     }
     pthread_rwlock_unlock(&gallery->lock);
     free(screening.names);
+    return ok;
+}
+
+// The rest applies the same checks to the stored faces. The gallery may change meanwhile, so each
+// step takes its lock anew and copies what it needs.
+
+// Of one page. Each costs a run of the network, since quality is not stored.
+enum { FACES_AT_ONCE = 2000 };
+
+// One person's faces. Owns its arrays; all zeros is empty.
+typedef struct {
+    size_t count;
+    FacedBuffer ids, features;
+    bool *belongs; // to the majority
+} Album;
+
+static void album_free(Album *album) {
+    faced_buffer_free(&album->ids);
+    faced_buffer_free(&album->features);
+    free(album->belongs);
+}
+
+static FacedFaceId album_id(const Album *album, size_t position) {
+    return ((const FacedFaceId *)album->ids.data)[position];
+}
+
+// The caller frees the album in any case.
+static bool album_read(const Screening *screening, int64_t person, Album *album) {
+    Gallery *gallery = screening->gallery;
+    FacedError *error = screening->call->error;
+    *album = (Album){0};
+    bool ok = true;
+    pthread_rwlock_rdlock(&gallery->lock);
+    for (FacedOwnFace face = {0}; ok && faced_index_next_of(gallery->index, person, &face);
+         album->count++)
+        ok = faced_buffer_append(&album->ids, &face.id, sizeof face.id, error) &&
+             faced_buffer_append(&album->features, face.features,
+                                 gallery->dimensions * sizeof(float), error);
+    pthread_rwlock_unlock(&gallery->lock);
+    if (!ok || !((album->belongs = malloc(album->count + 1)) || faced_out_of_memory(error)))
+        return false;
+    memset(album->belongs, true, album->count);
+    return album->count < 2 || gallery->recipe.descriptor != FACED_DESCRIPTOR_NETWORK ||
+           !screening->rules.has_likeness ||
+           faced_majority(&screening->rules.likeness, (const float *)album->features.data,
+                          album->count, album->belongs, error);
+}
+
+// Leaves the conflict without a name if the face has been deleted.
+static bool inspect(Call *call, Conflict *conflict) {
+    FacedSample sample;
+    if (!face_sample(call, id_format(conflict->face).text, &sample, conflict->identity)) {
+        faced_sample_free(&sample);
+        return call->error->kind == FACED_NOT_FOUND;
+    }
+    Turn turn;
+    const bool ok = turn_begin(call, LANE_PHOTO, &turn) &&
+                    faced_sample_inspect(&call->gallery->recipe, &sample, call->error);
+    turn_end(&turn);
+    call->deadline = INFINITY; // to turn it away now would waste its earlier turns
+    conflict->quality = sample.quality;
+    faced_sample_free(&sample);
+    return ok;
+}
+
+// Gives the nearest other person whom the face matches, or 0.
+static bool find_other(const Screening *screening, int64_t person, const float *features,
+                       Conflict *conflict, int64_t *other) {
+    Gallery *gallery = screening->gallery;
+    FacedIdentification ranking;
+    pthread_rwlock_rdlock(&gallery->lock);
+    const bool ok =
+        faced_rank(&screening->rules.rival, gallery->index,
+                   &(FacedQuery){features, conflict->quality}, 2, &ranking, screening->call->error);
+    for (size_t i = 0; ok && !*other && i < ranking.count; i++) {
+        const FacedMatch *match = &ranking.matches[i];
+        const char *name = name_table_find(&gallery->names, match->nearest.person);
+        if (!name || match->nearest.person == person || match->evidence <= 0)
+            continue;
+        *other = match->nearest.person;
+        copy_text(conflict->other_identity, name);
+        conflict->other_face = match->nearest.face;
+        conflict->score = faced_match_score(match->evidence);
+    }
+    pthread_rwlock_unlock(&gallery->lock);
+    return ok;
+}
+
+// Reports two names as one person, once. A match with a face that is misfiled under the other name
+// is that face's conflict instead.
+static bool check_same_person(const Screening *screening, int64_t other,
+                              const FacedBuffer *conflicts, Conflict *conflict) {
+    const Conflict *listed = (const Conflict *)conflicts->data;
+    const char *own_name = conflict->identity, *other_name = conflict->other_identity;
+    for (size_t i = 0; i < conflicts->size / sizeof *listed; i++) {
+        const char *a = listed[i].identity, *b = listed[i].other_identity;
+        if (strcmp(listed[i].kind, "same_person") == 0 &&
+            ((strcmp(a, own_name) == 0 && strcmp(b, other_name) == 0) ||
+             (strcmp(b, own_name) == 0 && strcmp(a, other_name) == 0)))
+            return true;
+    }
+    Album album;
+    const bool ok = album_read(screening, other, &album);
+    for (size_t i = 0; ok && i < album.count; i++) {
+        const FacedFaceId id = album_id(&album, i);
+        if (album.belongs[i] && memcmp(&id, &conflict->other_face, sizeof id) == 0)
+            conflict->kind = "same_person";
+    }
+    album_free(&album);
+    return ok;
+}
+
+static bool review_face(Call *call, const Screening *screening, int64_t person, const Album *album,
+                        size_t position, FacedBuffer *conflicts) {
+    const Gallery *gallery = call->gallery;
+    const float *features = (const float *)album->features.data + position * gallery->dimensions;
+    Conflict conflict = {.face = album_id(album, position)};
+    int64_t other = 0;
+    if (!inspect(call, &conflict))
+        return false;
+    if (!*conflict.identity)
+        return true;
+    const bool poor = faced_quality_is_poor(&conflict.quality);
+    if (!poor && gallery->recipe.descriptor == FACED_DESCRIPTOR_NETWORK &&
+        !find_other(screening, person, features, &conflict, &other))
+        return false;
+    if (poor)
+        conflict.kind = "low_quality";
+    else if (!album->belongs[position])
+        conflict.kind = other ? "face_of_other_person" : "face_mismatch";
+    else if (other && !check_same_person(screening, other, conflicts, &conflict))
+        return false;
+    return !conflict.kind ||
+           faced_buffer_append(conflicts, &conflict, sizeof conflict, call->error);
+}
+
+bool conflicts_find(Call *call, Page *page, FacedBuffer *conflicts) {
+    Gallery *gallery = call->gallery;
+    if (gallery->recipe.input != FACED_INPUT_PHOTO)
+        return true;
+    if (!gallery_usable(gallery, call->error))
+        return false;
+    Screening screening = {.call = call, .gallery = gallery};
+    pthread_rwlock_rdlock(&gallery->lock);
+    bool ok = screening_rules(gallery, &screening.rules, call->error);
+    pthread_rwlock_unlock(&gallery->lock);
+    for (size_t examined = 0; ok;) {
+        Db *db = store_read(call->service->store, call->error);
+        if (!db)
+            return false;
+        int64_t person;
+        const char *name;
+        store_list_names(db, gallery->id, page->id, 1);
+        page->more = store_next_name(db, &person, &name);
+        ok = store_end(db);
+        if (!ok || !page->more || examined >= FACES_AT_ONCE ||
+            conflicts->size / sizeof(Conflict) >= (size_t)page->limit)
+            break;
+
+        Album album;
+        ok = album_read(&screening, person, &album);
+        for (size_t i = 0; ok && i < album.count; i++)
+            ok = review_face(call, &screening, person, &album, i, conflicts);
+        examined += FACED_MAX(album.count, 1);
+        album_free(&album);
+        page->id = person;
+    }
     return ok;
 }

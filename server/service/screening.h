@@ -3,17 +3,6 @@
 
 #include "server/service/enrolment.h"
 
-// What the checks of identity judge by. They are looser than naming, and ignore the collection's
-// settings: a doubtful face costs a refusal that an admin can overrule.
-typedef struct {
-    FacedRule rival;    // a face that passes it under another name is that person's
-    FacedRule likeness; // a face that fails it against the person's others is not theirs
-    bool has_likeness;  // false without a calibration, under which nothing resembles anything
-} ScreeningRules;
-
-// Needs the gallery's lock.
-bool screening_rules(const Gallery *gallery, ScreeningRules *rules, FacedError *error);
-
 // A face that its person does not have yet.
 typedef struct {
     Enrolment *enrolment;
@@ -24,3 +13,19 @@ typedef struct {
 // Gives each refused face its error, and reorders the list. The caller holds the store's writer
 // and has synced the cache, so the gallery is the one that these faces would join.
 bool screen_faces(const Call *call, Applicant *applicants, size_t count);
+
+// A stored face that enrolment would refuse, or two names that are probably one person.
+typedef struct {
+    const char *kind; // static: the code that enrolment would give, or "same_person"
+    char identity[PERSON_NAME_SIZE];
+    FacedFaceId face;
+    FacedQuality quality;
+    // Whom the face matches, if anyone: else the name is empty.
+    char other_identity[PERSON_NAME_SIZE];
+    FacedFaceId other_face;
+    double score;
+} Conflict;
+
+// Appends the Conflicts of the page's people. It ends with the person who brings them to the page's
+// limit, or sooner if that would take long. The caller frees `conflicts` in any case.
+bool conflicts_find(Call *call, Page *page, FacedBuffer *conflicts);

@@ -1,6 +1,7 @@
 """Runs of several collections share the job runner, and no run undoes another."""
 
 import json
+import socket
 
 import numpy as np
 import pytest
@@ -82,7 +83,8 @@ def test_an_endless_preview_gives_way_to_an_erasure_and_ends_with_its_client(sta
     # A collection's jobs run one at a time, so this one waits for the preview.
     collection.request("POST", "/train", {"method": "2dpca", "dims": 3}).expect(202)
     assert not wire.readable(0.5) and state(collection) == "queued"
-    wire.finish()
+    wire.socket.shutdown(socket.SHUT_WR)
+    assert wire.reply().refusal == (503, "client_left")
     assert collection.settle()["dims"] == 3
 
 

@@ -3,8 +3,18 @@
 #pragma once
 
 #include "server/api/request.h"
+#include "server/service/recognition.h"
 
 extern const Api compreface_api;
+
+// Which faces to extract, and what to say of each.
+typedef struct {
+    FacedExtractOptions extract;
+    bool landmarks, embedding, pose, status;
+} Options;
+
+bool compreface_read_options(Request *request, Options *options);
+bool compreface_read_image(Request *request, const char *field, FacedBytes *image);
 
 bool compreface_list_subjects(Request *request);
 bool compreface_add_subject(Request *request);

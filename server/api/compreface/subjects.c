@@ -1,5 +1,4 @@
 // The routes of people and their faces, which CompreFace calls subjects and examples.
-#include "server/api/compreface/inputs.h"
 #include "server/api/compreface/routes.h"
 #include "server/service/enrolment.h"
 #include "server/service/people.h"

@@ -1,9 +1,8 @@
 // The routes that enrol, list, move and delete faces.
 #include "server/api/v1/inputs.h"
 #include "server/api/v1/routes.h"
-#include "server/service/conflicts.h"
-#include "server/service/enrolment.h"
 #include "server/service/people.h"
+#include "server/service/screening.h"
 
 #include <stdlib.h>
 
