@@ -163,7 +163,7 @@ bool cache_fill(Gallery *staged, Db *db) {
     pthread_mutex_lock(&staged->fill_lock);
     bool open = !staged->closed;
     if (open)
-        gallery_follow(staged, db);
+        gallery_follow(staged, NULL, db);
     pthread_mutex_unlock(&staged->fill_lock);
     return open;
 }
@@ -211,8 +211,8 @@ static bool can_follow(const Cache *cache, const Gallery *gallery, int64_t model
 }
 
 // Damaged features fail this snapshot. The next one loads the collection without them.
-static bool follow_gallery(Cache *cache, Gallery *gallery, Db *db) {
-    if (!gallery_follow(gallery, db) && gallery->found_damage) {
+static bool follow_gallery(Cache *cache, Gallery *gallery, Store *store, Db *db) {
+    if (!gallery_follow(gallery, store, db) && gallery->found_damage) {
         log_message(LOG_LEVEL_WARNING, "The collection \"%s\" has damaged features.",
                     gallery->name);
         faced_buffer_append(&cache->damaged, &gallery->model_id, sizeof(int64_t), db_error(db));
@@ -238,7 +238,7 @@ static Gallery *load_gallery(Cache *cache, const CollectionRecord *record, int64
         }
         gallery->skips_features = is_damaged(cache, record->model.id);
     }
-    if (!follow_gallery(cache, gallery, db)) {
+    if (!follow_gallery(cache, gallery, cache->store, db)) {
         gallery_release(gallery);
         return NULL;
     }
@@ -260,7 +260,7 @@ static void follow_collection(Cache *cache, int64_t id, int64_t head, Db *db) {
     if (old) {
         old->sequence = FACED_MAX(old->sequence, cache->state.head);
         if (can_follow(cache, old, record.model.id, head)) {
-            follow_gallery(cache, old, db);
+            follow_gallery(cache, old, NULL, db);
             return;
         }
     } else if (slot == cache->galleries + MAX_COLLECTIONS) {

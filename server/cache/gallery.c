@@ -154,35 +154,113 @@ static bool read_face(Gallery *gallery, Db *db, FaceRecord *face, float *feature
     return db_fail(db, FACED_INTERNAL, "database_damaged", "A face's features are damaged.");
 }
 
+// Faces on their way from the store to the index.
+typedef struct {
+    Gallery *gallery;
+    FacedBuffer faces, features;
+    size_t count;
+    FacedError error; // has a code if a face could not be added
+} FacePage;
+
+static void read_page(FacePage *page, Db *db, int64_t *last_read, size_t limit) {
+    const size_t size = page->gallery->dimensions * sizeof(float);
+    FacedBuffer *features = &page->features;
+    page->count = page->faces.size = features->size = 0;
+    store_list_features(db, page->gallery->model_id, *last_read, (int)limit);
+    FaceRecord face;
+    while (db_ok(db) && db_check(db, faced_buffer_reserve(features, size, db_error(db))) &&
+           read_face(page->gallery, db, &face, (float *)(features->data + features->size)) &&
+           db_check(db, faced_buffer_append(&page->faces, &face, sizeof face, db_error(db)))) {
+        features->size += size;
+        page->count++;
+        *last_read = face.id;
+    }
+}
+
+static void *index_page(void *context) {
+    FacePage *page = context;
+    Gallery *gallery = page->gallery;
+    size_t done = 0;
+    for (; done < page->count && !page->error.code; done++) {
+        const FaceRecord *face = (const FaceRecord *)page->faces.data + done;
+        const float *features = (const float *)page->features.data + done * gallery->dimensions;
+        begin_step(gallery, done);
+        if (faced_index_add(gallery->index, face->uuid, face->person, features, &page->error))
+            gallery->last_face = face->id;
+    }
+    end_steps(gallery, done);
+    return NULL;
+}
+
+// Fails the snapshot with another thread's error, if that has a code.
+static void pass_on(const FacedError *error, Db *db) {
+    if (error->code)
+        db_fail(db, error->kind, error->code, "%s", error->message);
+}
+
+// While a second thread indexes one page, this one reads the next.
 static void follow_faces(Gallery *gallery, Db *db) {
-    const size_t dimensions = gallery->dimensions, size = dimensions * sizeof(float);
-    const size_t limit = FACED_MIN(PAGE_ROWS, PAGE_BYTES / size + 1);
-    FaceRecord faces[STEPS_PER_LOCK];
-    float *features = malloc(STEPS_PER_LOCK * size);
-    if (!features) {
-        db_check(db, db_ok(db) && faced_out_of_memory(db_error(db)));
-        return;
+    size_t limit = FACED_MIN(PAGE_ROWS, PAGE_BYTES / (gallery->dimensions * sizeof(float)) + 1);
+    FacePage pages[2] = {{.gallery = gallery}, {.gallery = gallery}};
+    int64_t last_read = gallery->last_face;
+    read_page(&pages[0], db, &last_read, limit);
+    bool more = true;
+    for (int turn = 0; more && db_ok(db); turn = !turn) {
+        more = pages[turn].count == limit;
+        pthread_t thread;
+        bool threaded = more && pthread_create(&thread, NULL, index_page, &pages[turn]) == 0;
+        if (more)
+            read_page(&pages[!turn], db, &last_read, limit);
+        if (threaded)
+            pthread_join(thread, NULL);
+        else
+            index_page(&pages[turn]);
+        pass_on(&pages[turn].error, db);
     }
-    for (size_t rows = limit; rows == limit && db_ok(db);) {
-        store_list_features(db, gallery->model_id, gallery->last_face, (int)limit);
-        rows = 0;
-        // Rows are read without the lock, since that may wait for the disk.
-        for (size_t count = STEPS_PER_LOCK; count == STEPS_PER_LOCK; rows += count) {
-            count = 0;
-            while (count < STEPS_PER_LOCK &&
-                   read_face(gallery, db, &faces[count], features + count * dimensions))
-                count++;
-            for (size_t i = 0; i < count; i++) {
-                begin_step(gallery, i);
-                if (db_ok(db) &&
-                    db_check(db, faced_index_add(gallery->index, faces[i].uuid, faces[i].person,
-                                                 features + i * dimensions, db_error(db))))
-                    gallery->last_face = faces[i].id;
-            }
-            end_steps(gallery, count);
-        }
+    for (FacePage *page = pages; page < pages + 2; page++) {
+        faced_buffer_free(&page->faces);
+        faced_buffer_free(&page->features);
     }
-    free(features);
+}
+
+// The names of a large gallery, which are read while its faces are. Their snapshot is no older than
+// the faces', so a face can lack its name only until the next sync removes or moves it.
+typedef struct {
+    Store *store;
+    Gallery holder; // of the names alone
+    FacedError error;
+} NameReading;
+
+static void *read_names(void *context) {
+    NameReading *names = context;
+    Db *db = store_read(names->store, &names->error);
+    if (db)
+        follow_people(&names->holder, db);
+    if (store_end(db))
+        names->error.code = NULL;
+    return NULL;
+}
+
+// The two extra threads take a third of the work off a restart's main thread.
+static void follow_rows(Gallery *gallery, Store *store, Db *db) {
+    bool was_empty = !gallery->last_person && !gallery->last_face;
+    NameReading names = {store, .holder = {.id = gallery->id, .lock = PTHREAD_RWLOCK_INITIALIZER}};
+    pthread_t thread;
+    bool threaded = store && was_empty && gallery->record.changes > PAGE_ROWS &&
+                    pthread_create(&thread, NULL, read_names, &names) == 0;
+    // Searches go on in between, so names must come before the faces that move or come to them.
+    if (!threaded)
+        follow_people(gallery, db);
+    if (!was_empty)
+        follow_changes(gallery, db);
+    if (!gallery->skips_features)
+        follow_faces(gallery, db);
+    if (threaded) {
+        pthread_join(thread, NULL);
+        gallery->names = names.holder.names;
+        gallery->last_person = names.holder.last_person;
+        pass_on(&names.error, db);
+    }
 }
 
 // NULL if the gallery needs no other than it has. A stored one that cannot be read puts this
@@ -227,7 +305,7 @@ static void update_rule(Gallery *gallery, Db *db) {
     pthread_rwlock_unlock(&gallery->lock);
 }
 
-bool gallery_follow(Gallery *gallery, Db *db) {
+bool gallery_follow(Gallery *gallery, Store *store, Db *db) {
     int64_t head = store_state(db).head;
     CollectionRecord record;
     if (!store_collection(db, gallery->id, &record))
@@ -253,13 +331,7 @@ bool gallery_follow(Gallery *gallery, Db *db) {
     pthread_rwlock_unlock(&gallery->lock);
     faced_recognizer_free(replaced);
 
-    // Searches go on in between, so names must come before the faces that move or come to them.
-    bool was_empty = !gallery->last_person && !gallery->last_face;
-    follow_people(gallery, db);
-    if (!was_empty)
-        follow_changes(gallery, db);
-    if (!gallery->skips_features)
-        follow_faces(gallery, db);
+    follow_rows(gallery, store, db);
     update_rule(gallery, db);
     if (db_ok(db))
         gallery->sequence = head;

@@ -67,8 +67,9 @@ Gallery *gallery_retain(Gallery *gallery);
 void gallery_release(Gallery *gallery);
 
 // Brings it up to the snapshot `db`, while searches go on. One thread may do so at a time. After a
-// failure, following again completes it.
-bool gallery_follow(Gallery *gallery, Db *db);
+// failure, following again completes it. If no one searches it yet, pass the `store`, so that it
+// can use a second reader; otherwise NULL.
+bool gallery_follow(Gallery *gallery, Store *store, Db *db);
 
 // These are safe on any thread.
 GalleryStatus gallery_status(Gallery *gallery);

@@ -179,8 +179,7 @@ static void tick(void *context) {
     for (Gallery *gallery = NULL; (gallery = cache_next(cache, gallery));)
         schedule_training(jobs, gallery->id);
 
-    // Finishes what a failure, or a crash before this start, left undone, and notices changed
-    // files.
+    // Finishes what a failure or an earlier crash left undone, and notices changed files.
     FacedError ignored;
     store_check(cache_store(cache), &ignored);
     if (jobs->unscrubbed)

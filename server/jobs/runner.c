@@ -99,14 +99,13 @@ static void make_way(const Runner *runner) {
     }
 }
 
+// The caller then frees the job, unless it is awaited.
 static void finish(Runner *runner, Job *job, bool ok) {
     Job **link = &runner->jobs;
     while (*link != job)
         link = &(*link)->next;
     *link = job->next;
     job->state = ok ? JOB_DONE : JOB_FAILED;
-    if (!job->awaited)
-        free(job);
     pthread_cond_broadcast(&runner->changed);
 }
 
@@ -163,6 +162,8 @@ static void execute(Runner *runner, Job *job) {
         pthread_cond_broadcast(&runner->changed);
     } else {
         finish(runner, job, ok);
+        if (!job->awaited)
+            free(job);
     }
     pthread_mutex_unlock(&runner->lock);
     malloc_trim(0); // a job frees far more than requests will reuse
@@ -219,13 +220,15 @@ bool runner_start(const RunnerOptions *options, Runner **runner, FacedError *err
     return true;
 }
 
-// Those of one kind and collection, or all for the kind NULL.
 void runner_cancel(Runner *runner, const JobKind *kind, int64_t collection) {
     pthread_mutex_lock(&runner->lock);
     for (Job *job = runner->jobs, *next; job; job = next) {
         next = job->next;
-        if (!kind || (job->kind == kind && job->collection == collection))
-            cancel(runner, job);
+        if (kind && (job->kind != kind || job->collection != collection))
+            continue;
+        cancel(runner, job);
+        if (job->state == JOB_FAILED && !job->awaited)
+            free(job);
     }
     pthread_mutex_unlock(&runner->lock);
 }

@@ -1,7 +1,7 @@
 // Runs background jobs on two workers of low priority. Safe on any thread.
 //
 // - A collection's jobs run one at a time: by priority, and then as they were submitted.
-// - A job above normal priority gets a worker at once, unless its like is running already. If such
+// - A job above normal priority gets a worker at once, unless one as urgent is running. If such
 //   jobs could take both workers, they could shut the others out.
 // - Otherwise collections take turns. The older running job goes on undisturbed, and the newer
 //   gives way to a waiting one after a time slice.
@@ -76,6 +76,7 @@ bool runner_accepts(Runner *runner, FacedError *error);
 bool runner_submit(Runner *runner, const Job *job, Job **awaited, FacedError *error);
 // Gives the job's outcome, and frees it. With a `client`, it cancels the job if the client leaves.
 bool runner_wait(Runner *runner, Job *job, const BudgetShare *client, FacedError *error);
+// Cancels the jobs of one kind and collection, or all jobs for the kind NULL.
 void runner_cancel(Runner *runner, const JobKind *kind, int64_t collection);
 
 typedef struct {

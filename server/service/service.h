@@ -2,11 +2,13 @@
 // Calls go one way: api -> service -> jobs -> cache -> store.
 //
 // Threads
-//   Each connection has one, which runs its requests from start to end.
-//   The transport has one that accepts connections, and one that enforces their deadlines.
-//   The job runner has two workers, each with a thread pool while it runs a job, and one that
-//   ticks. The follower has one, if replicas share the database. The service's thread pool helps
-//   with photos and searches. The log has a writer.
+//   - Each connection has one, which runs its requests from start to end.
+//   - The transport has one that accepts connections, and one that enforces their deadlines.
+//   - The job runner has one that ticks, and two workers, each with a thread pool during a job.
+//   - The follower has one, if replicas share the database.
+//   - Whichever thread loads a large gallery starts two more, until it is loaded.
+//   - The service's thread pool helps with photos and searches.
+//   - The log has one that writes it.
 //
 // Locks, in the order in which they are taken
 //    1. A place in a lane, or for a job the database's training lock on its collection
