@@ -28,7 +28,7 @@ static void describe(const FacedRecipe *recipe, FacedBytes file) {
             nearest = off_centre(face, photo);
             central = face;
         }
-    const int outputs = faced_network_info(recipe->network)->outputs;
+    const int outputs = faced_embedder_info(recipe->embedder)->outputs;
     if (central) {
         fwrite(&central->quality.length, sizeof(float), 1, stdout);
         fwrite(central->landmarks, sizeof central->landmarks, 1, stdout);

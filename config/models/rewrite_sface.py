@@ -1,7 +1,7 @@
 """Usage: rewrite_sface.py MAKERS.onnx OUTPUT.onnx
 
-Rewrites SFace as the same function in the plain form that core/network/convnet takes: the weights are
-dequantised, and the input's scale and the batch normalisations are folded into them.
+Rewrites SFace as the same function in the plain form that core/network/convnet takes: the weights
+are dequantised, and the input's scale and the batch normalisations are folded into them.
 """
 
 import sys

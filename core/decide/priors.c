@@ -42,7 +42,8 @@ FacedPrior faced_prior(const FacedRecipe *recipe) {
     if (recipe->descriptor == FACED_DESCRIPTOR_NETWORK) {
         enum { LAST = FACED_IMPOSTOR_LEVELS - 1 };
         for (int i = 0; i <= LAST; i++)
-            distances[i] = (float)faced_network_stranger_distance(recipe->network, ldexp(0.5, -i));
+            distances[i] =
+                (float)faced_embedder_impostor_distance(recipe->embedder, ldexp(0.5, -i));
         if (!(distances[LAST] > 0))
             return none;
         prior.impostors.levels = FACED_IMPOSTOR_LEVELS;

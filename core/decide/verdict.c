@@ -58,7 +58,7 @@ static double upper_quantile(double rate) {
     return z;
 }
 
-static double recognisability(const FacedQuery *probe) {
+static double recognisability(const FacedProbe *probe) {
     return probe->quality.judged ? probe->quality.recognisability : INFINITY;
 }
 
@@ -138,7 +138,7 @@ static double runners_up_excess(const Faces *faces, size_t ranked, size_t people
 
 // Gives the first `wanted` of the listed people their evidence, as the nearest among `people`.
 static bool normalise_scores(const FacedRule *rule, const FacedIndex *gallery,
-                             const FacedQuery *probe, size_t people, size_t wanted,
+                             const FacedProbe *probe, size_t people, size_t wanted,
                              FacedIdentification *result, FacedError *error) {
     // The faces are the probe, then each listed person's mean, then each scored one's nearest face.
     const size_t count = result->count, scored = FACED_MIN(count, wanted), nearest = 1 + count;
@@ -148,7 +148,7 @@ static bool normalise_scores(const FacedRule *rule, const FacedIndex *gallery,
         accumulate(&faces, 0, probe->features);
     for (size_t i = 0; ok && i < count; i++) {
         const FacedNeighbour *match = &result->matches[i].nearest;
-        for (FacedOwnFace face = {0}; faced_index_next_of(gallery, match->person, &face);) {
+        for (FacedFaceCursor face = {0}; faced_index_next_face(gallery, match->person, &face);) {
             accumulate(&faces, 1 + i, face.features);
             if (i < scored && memcmp(&face.id, &match->face, sizeof face.id) == 0)
                 accumulate(&faces, nearest + i, face.features);
@@ -170,7 +170,7 @@ static bool normalise_scores(const FacedRule *rule, const FacedIndex *gallery,
     return ok;
 }
 
-bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
+bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                 size_t wanted, FacedIdentification *result, FacedError *error) {
     FacedNeighbour nearest[FACED_MAX_MATCHES];
     const size_t searched =
@@ -189,13 +189,13 @@ bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedQue
 
 // The most evidence that a face of this quality can give. It is 0 at the least recognisability, and
 // rises so steeply that it matters only near there.
-static double evidence_allowed(const FacedRule *rule, const FacedQuery *probe) {
+static double evidence_allowed(const FacedRule *rule, const FacedProbe *probe) {
     const double spare = recognisability(probe) - LEAST_RECOGNISABILITY;
     return rule->of_network ? spare * (1 + fabs(spare)) : INFINITY;
 }
 
 // Gives the verdict, and caps the evidence so that the scores agree with it and with the ranks.
-static void conclude(const FacedRule *rule, const FacedQuery *probe, FacedIdentification *result) {
+static void conclude(const FacedRule *rule, const FacedProbe *probe, FacedIdentification *result) {
     FacedMatch *matches = result->matches;
     double most = evidence_allowed(rule, probe);
     const double rival = rule->of_network && result->count > 1 ? matches[1].evidence : -INFINITY;
@@ -213,7 +213,7 @@ static void conclude(const FacedRule *rule, const FacedQuery *probe, FacedIdenti
             faced_quality_is_poor(&probe->quality) ? FACED_LOW_QUALITY : FACED_STRANGER;
 }
 
-bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
+bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                     size_t wanted, FacedIdentification *result, FacedError *error) {
     const size_t with_rival = rule->of_network ? FACED_MAX(wanted, 2) : wanted;
     if (!faced_rank(rule, gallery, probe, with_rival, result, error))
@@ -223,7 +223,7 @@ bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const Face
     return true;
 }
 
-bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
+bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                   int64_t person, FacedIdentification *result, FacedError *error) {
     FacedMatch *match = result->matches;
     result->count = faced_index_nearest_of(gallery, probe->features, person, &match->nearest);
@@ -264,9 +264,9 @@ static bool compare_pairs(const FacedRule *rule, const float *features, size_t c
     return ok;
 }
 
-bool faced_compare(const FacedRule *rule, const FacedQuery *a, const FacedQuery *b,
+bool faced_compare(const FacedRule *rule, const FacedProbe *a, const FacedProbe *b,
                    double *evidence, FacedError *error) {
-    const FacedQuery *poorer = recognisability(a) < recognisability(b) ? a : b;
+    const FacedProbe *poorer = recognisability(a) < recognisability(b) ? a : b;
     float *both = malloc(2 * rule->dimensions * sizeof *both);
     if (!both)
         return faced_out_of_memory(error);

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const float *features;
     FacedQuality quality;
-} FacedQuery;
+} FacedProbe;
 
 typedef struct {
     FacedNeighbour nearest; // the person, by their nearest face
@@ -56,16 +56,16 @@ FacedRule faced_statistical_rule(const FacedStatistics *statistics, size_t dimen
                                  size_t people, double false_match_rate);
 
 // Lists at most `wanted` people, each with their own evidence, and gives no verdict.
-bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
+bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                 size_t wanted, FacedIdentification *result, FacedError *error);
 // The same with a verdict. No evidence is above the one before it, nor above 0 for an unnamed face.
-bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
+bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                     size_t wanted, FacedIdentification *result, FacedError *error);
 // Compares with one person, who is not listed if they have no faces.
-bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedQuery *probe,
+bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                   int64_t person, FacedIdentification *result, FacedError *error);
 // The evidence that two faces are one person's.
-bool faced_compare(const FacedRule *rule, const FacedQuery *a, const FacedQuery *b,
+bool faced_compare(const FacedRule *rule, const FacedProbe *a, const FacedProbe *b,
                    double *evidence, FacedError *error);
 // Of `count` faces given one name, marks the largest group that the rule takes for one person,
 // whatever their quality. Where two groups are equally large, it marks none.

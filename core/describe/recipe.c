@@ -24,10 +24,6 @@ static const struct {
     [FACED_INPUT_MATRIX] = {FACED_DESCRIPTOR_MATRIX, ONE(MATRIX), "matrix", 0.01},
 };
 
-FacedDescriptor faced_default_descriptor(FacedInput input) {
-    return inputs[input].descriptor;
-}
-
 FacedMetric faced_default_metric(FacedDescriptor descriptor) {
     bool raw = descriptor == FACED_DESCRIPTOR_PIXELS || descriptor == FACED_DESCRIPTOR_MATRIX;
     return raw ? FACED_METRIC_EUCLIDEAN : FACED_METRIC_COSINE;
@@ -46,7 +42,7 @@ FacedRecipe faced_default_recipe(FacedInput input) {
 
 bool faced_recipe_load_networks(FacedRecipe *recipe, FacedNetworks *networks, const char *name,
                                 FacedError *error) {
-    return (recipe->network = faced_networks_get(networks, name, error)) &&
+    return (recipe->embedder = faced_networks_embedder(networks, name, error)) &&
            (recipe->detector = faced_networks_detector(networks, error));
 }
 
@@ -82,7 +78,7 @@ bool faced_recipe_check(const FacedRecipe *recipe, FacedError *error) {
 FacedShape faced_recipe_shape(const FacedRecipe *recipe) {
     switch (recipe->descriptor) {
     case FACED_DESCRIPTOR_NETWORK:
-        return (FacedShape){faced_network_info(recipe->network)->outputs, 1};
+        return (FacedShape){faced_embedder_info(recipe->embedder)->outputs, 1};
     case FACED_DESCRIPTOR_GRADIENTS:
         return (FacedShape){FACED_GRADIENT_CELLS, FACED_GRADIENT_DIRECTIONS};
     default:
@@ -92,6 +88,6 @@ FacedShape faced_recipe_shape(const FacedRecipe *recipe) {
 
 FacedQuality faced_recipe_quality(const FacedRecipe *recipe, const float *matrix) {
     return recipe->descriptor == FACED_DESCRIPTOR_NETWORK
-               ? faced_network_quality(recipe->network, matrix, 0)
+               ? faced_embedder_quality(recipe->embedder, matrix, 0)
                : (FacedQuality){0};
 }

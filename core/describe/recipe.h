@@ -28,12 +28,11 @@ typedef struct {
     FacedMetric metric;
     // The networks, which are borrowed. A photo recipe has them, and no other.
     const FacedSession *detector;
-    const FacedNetwork *network; // not needed to find boxes alone
+    const FacedEmbedder *embedder; // not needed to find boxes alone
 } FacedRecipe;
 
 // Without networks, and for `matrix` input without a size.
 FacedRecipe faced_default_recipe(FacedInput input);
-FacedDescriptor faced_default_descriptor(FacedInput input);
 FacedMetric faced_default_metric(FacedDescriptor descriptor);
 double faced_default_false_match_rate(FacedInput input);
 

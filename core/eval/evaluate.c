@@ -211,7 +211,7 @@ static bool count_named(const Run *run, const Trial *trial) {
         if (run->roles[i] == ENROLLED)
             continue;
         const float *matrix = faced_stack_matrix(faces, i);
-        const FacedQuery query = {trial->features, faced_recipe_quality(run->recipe, matrix)};
+        const FacedProbe query = {trial->features, faced_recipe_quality(run->recipe, matrix)};
         FacedIdentification found;
         if (!faced_recognizer_project(trial->recognizer, matrix, 1, trial->features, error) ||
             !faced_identify(&rule, trial->index, &query, 1, &found, error))

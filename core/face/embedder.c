@@ -16,8 +16,8 @@
 // The rate at which a manifest states its distance.
 static const double stated_rate = 1e-3;
 
-struct FacedNetwork {
-    FacedNetworkInfo info;
+struct FacedEmbedder {
+    FacedEmbedderInfo info;
     FacedManifest manifest;
     FacedSession *session;
     FacedStatistics *statistics; // may be NULL
@@ -41,9 +41,9 @@ static bool hash_data_files(struct sha256_ctx *hash, const char *model, FacedByt
 }
 
 // Covers the weights and every number of the manifest that X depends on.
-static bool take_fingerprint(FacedNetwork *network, const char *path, FacedBytes file,
+static bool take_fingerprint(FacedEmbedder *embedder, const char *path, FacedBytes file,
                              FacedError *error) {
-    const FacedManifest *manifest = &network->manifest;
+    const FacedManifest *manifest = &embedder->manifest;
     const FacedScaling *scaling = &manifest->scaling;
     const int layout[] = {manifest->size, scaling->blue_first};
     struct sha256_ctx hash;
@@ -58,21 +58,21 @@ static bool take_fingerprint(FacedNetwork *network, const char *path, FacedBytes
         return false;
     uint8_t digest[SHA256_DIGEST_SIZE];
     sha256_digest(&hash, sizeof digest, digest);
-    base16_encode_update(network->info.fingerprint, sizeof digest, digest);
+    base16_encode_update(embedder->info.fingerprint, sizeof digest, digest);
     return true;
 }
 
-static bool run_aligned(const FacedNetwork *network, const FacedImage *face, float *values,
+static bool run_aligned(const FacedEmbedder *embedder, const FacedImage *face, float *values,
                         FacedError *error) {
-    const FacedOutput output = {NULL, values, (size_t)network->info.outputs};
+    const FacedOutput output = {NULL, values, (size_t)embedder->info.outputs};
     const FacedCanvas input = {face, face->width, face->height};
-    return faced_session_run(network->session, &input, &output, 1, error);
+    return faced_session_run(embedder->session, &input, &output, 1, error);
 }
 
 // Runs the network once, so that one that does not fit its manifest fails now and not on a face.
-static bool check_fit(FacedNetwork *network, const char *path, FacedError *error) {
-    const FacedManifest *manifest = &network->manifest;
-    const size_t outputs = faced_session_output_count(network->session);
+static bool check_fit(FacedEmbedder *embedder, const char *path, FacedError *error) {
+    const FacedManifest *manifest = &embedder->manifest;
+    const size_t outputs = faced_session_output_count(embedder->session);
     if (outputs < 2 || outputs > FACED_MAX_NETWORK_OUTPUTS)
         return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
                           "The first output of %s must be 2 to %d numbers for each face", path,
@@ -81,28 +81,28 @@ static bool check_fit(FacedNetwork *network, const char *path, FacedError *error
         return faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
                           "%s has %zu outputs, but the `centre` in its manifest has %zu", path,
                           outputs, manifest->centre_count);
-    network->info.outputs = (int)outputs;
+    embedder->info.outputs = (int)outputs;
     const int size = manifest->size;
     FacedImage black = {size, size, 3, calloc((size_t)size * size, 3)};
     float output[FACED_MAX_NETWORK_OUTPUTS];
     const bool fits =
-        black.pixels ? run_aligned(network, &black, output, error) : faced_out_of_memory(error);
+        black.pixels ? run_aligned(embedder, &black, output, error) : faced_out_of_memory(error);
     faced_image_free(&black);
     return fits;
 }
 
 // Takes the statistics file beside the manifest. Without one, it takes the statistics that are
 // compiled in, if they were fitted to this network, which its centre shows.
-static bool load_statistics(FacedNetwork *network, const char *folder, FacedError *error) {
-    const FacedManifest *manifest = &network->manifest;
+static bool load_statistics(FacedEmbedder *embedder, const char *folder, FacedError *error) {
+    const FacedManifest *manifest = &embedder->manifest;
     char name[FACED_NETWORK_NAME_SIZE + sizeof ".statistics"], path[PATH_MAX];
-    snprintf(name, sizeof name, "%s.statistics", network->info.name);
+    snprintf(name, sizeof name, "%s.statistics", embedder->info.name);
     FacedBuffer own = {0};
     const bool has_own = faced_model_file_read(folder, name, path, NULL, error) || errno != ENOENT;
     bool done = !has_own || faced_model_file_read(folder, name, path, &own, error);
     const FacedBytes file = has_own ? faced_buffer_bytes(&own) : faced_default_statistics();
     if (done && faced_statistics_fit(file, manifest->centre, manifest->centre_count))
-        done = (network->statistics = faced_statistics_read(file, error));
+        done = (embedder->statistics = faced_statistics_read(file, error));
     else if (done && has_own)
         done = faced_fail(error, FACED_UNUSABLE, "photos_unavailable",
                           "%s was not made with its manifest. Calibrate the network again", path);
@@ -110,58 +110,59 @@ static bool load_statistics(FacedNetwork *network, const char *folder, FacedErro
     return done;
 }
 
-FacedNetwork *faced_network_load(const char *folder, const char *name, FacedPool *pool,
-                                 FacedError *error) {
-    FacedNetwork *network = calloc(1, sizeof *network);
-    if (!network) {
+FacedEmbedder *faced_embedder_load(const char *folder, const char *name, FacedPool *pool,
+                                   FacedError *error) {
+    FacedEmbedder *embedder = calloc(1, sizeof *embedder);
+    if (!embedder) {
         faced_out_of_memory(error);
         return NULL;
     }
-    FacedManifest *manifest = &network->manifest;
+    FacedManifest *manifest = &embedder->manifest;
     char manifest_name[FACED_NETWORK_NAME_SIZE + sizeof ".ini"], path[PATH_MAX];
-    snprintf(network->info.name, sizeof network->info.name, "%s", name);
-    snprintf(manifest_name, sizeof manifest_name, "%s.ini", network->info.name);
+    snprintf(embedder->info.name, sizeof embedder->info.name, "%s", name);
+    snprintf(manifest_name, sizeof manifest_name, "%s.ini", embedder->info.name);
     FacedBuffer file = {0};
     if (faced_model_file_read(folder, manifest_name, path, NULL, error) &&
         faced_manifest_read(path, manifest, error) &&
         faced_model_file_read(folder, manifest->file, path, &file, error) &&
-        take_fingerprint(network, path, faced_buffer_bytes(&file), error))
-        network->session = faced_session_open(path, faced_buffer_bytes(&file), &manifest->scaling,
-                                              manifest->size, pool, error);
+        take_fingerprint(embedder, path, faced_buffer_bytes(&file), error))
+        embedder->session = faced_session_open(path, faced_buffer_bytes(&file), &manifest->scaling,
+                                               manifest->size, pool, error);
     faced_buffer_free(&file);
-    if (network->session && check_fit(network, path, error) &&
-        load_statistics(network, folder, error)) {
-        network->info.detour = faced_session_fallback_reason(network->session);
-        return network;
+    if (embedder->session && check_fit(embedder, path, error) &&
+        load_statistics(embedder, folder, error)) {
+        embedder->info.fallback_reason = faced_session_fallback_reason(embedder->session);
+        return embedder;
     }
-    faced_network_free(network);
+    faced_embedder_free(embedder);
     return NULL;
 }
 
-void faced_network_free(FacedNetwork *network) {
-    if (!network)
+void faced_embedder_free(FacedEmbedder *embedder) {
+    if (!embedder)
         return;
-    faced_session_free(network->session);
-    faced_statistics_free(network->statistics);
-    free(network);
+    faced_session_free(embedder->session);
+    faced_statistics_free(embedder->statistics);
+    free(embedder);
 }
 
-const FacedNetworkInfo *faced_network_info(const FacedNetwork *network) {
-    return &network->info;
+const FacedEmbedderInfo *faced_embedder_info(const FacedEmbedder *embedder) {
+    return &embedder->info;
 }
 
-const FacedStatistics *faced_network_statistics(const FacedNetwork *network) {
-    return network->statistics;
+const FacedStatistics *faced_embedder_statistics(const FacedEmbedder *embedder) {
+    return embedder->statistics;
 }
 
-FacedQuality faced_network_quality(const FacedNetwork *network, const float *matrix, float length) {
-    const FacedStatistics *statistics = network->statistics;
+FacedQuality faced_embedder_quality(const FacedEmbedder *embedder, const float *matrix,
+                                    float length) {
+    const FacedStatistics *statistics = embedder->statistics;
     return faced_quality_of(
         statistics ? faced_recognisability(statistics, matrix, length) : INFINITY, length);
 }
 
-double faced_network_stranger_distance(const FacedNetwork *network, double pair_rate) {
-    const FacedManifest *manifest = &network->manifest;
+double faced_embedder_impostor_distance(const FacedEmbedder *embedder, double pair_rate) {
+    const FacedManifest *manifest = &embedder->manifest;
     if (manifest->distance == 0)
         return 0;
     return manifest->distance * pow(pair_rate / stated_rate, 1.0 / manifest->exponent);
@@ -181,23 +182,23 @@ static bool scale_to_unit_length(float *values, int count, float *length, FacedE
     return true;
 }
 
-bool faced_network_run(const FacedNetwork *network, const FacedImage *image,
-                       const FacedPoint *landmarks, float *output, FacedQuality *quality,
-                       FacedError *error) {
-    const FacedManifest *manifest = &network->manifest;
+bool faced_embedder_run(const FacedEmbedder *embedder, const FacedImage *image,
+                        const FacedPoint *landmarks, float *output, FacedQuality *quality,
+                        FacedError *error) {
+    const FacedManifest *manifest = &embedder->manifest;
     FacedImage face = {0};
     const bool ran =
         faced_align(image, landmarks, manifest->landmarks, manifest->size, manifest->size,
-                    faced_session_pool(network->session), &face, error) &&
-        run_aligned(network, &face, output, error);
+                    faced_session_pool(embedder->session), &face, error) &&
+        run_aligned(embedder, &face, output, error);
     faced_image_free(&face);
     float length, centred_length;
-    if (!ran || !scale_to_unit_length(output, network->info.outputs, &length, error))
+    if (!ran || !scale_to_unit_length(output, embedder->info.outputs, &length, error))
         return false;
     for (size_t i = 0; i < manifest->centre_count; i++)
         output[i] -= manifest->centre[i];
-    if (!scale_to_unit_length(output, network->info.outputs, &centred_length, error))
+    if (!scale_to_unit_length(output, embedder->info.outputs, &centred_length, error))
         return false;
-    *quality = faced_network_quality(network, output, length);
+    *quality = faced_embedder_quality(embedder, output, length);
     return true;
 }

@@ -16,7 +16,7 @@ struct FacedNetworks {
     pthread_mutex_t
         loading; // is held to add a network; those that are there can be read without it
     FacedSession *_Atomic detector;
-    FacedNetwork *loaded[MAX_NETWORKS];
+    FacedEmbedder *loaded[MAX_NETWORKS];
     _Atomic size_t count;
 };
 
@@ -39,7 +39,7 @@ void faced_networks_free(FacedNetworks *networks) {
     if (!networks)
         return;
     for (size_t i = 0; i < networks->count; i++)
-        faced_network_free(networks->loaded[i]);
+        faced_embedder_free(networks->loaded[i]);
     faced_session_free(networks->detector);
     pthread_mutex_destroy(&networks->loading);
     free(networks->folder);
@@ -57,9 +57,9 @@ static bool check_name(const char *name, FacedError *error) {
                       FACED_NETWORK_NAME_SIZE - 1);
 }
 
-static const FacedNetwork *find_loaded(const FacedNetworks *networks, const char *name) {
+static const FacedEmbedder *find_loaded(const FacedNetworks *networks, const char *name) {
     for (size_t i = 0; i < networks->count; i++)
-        if (strcmp(faced_network_info(networks->loaded[i])->name, name) == 0)
+        if (strcmp(faced_embedder_info(networks->loaded[i])->name, name) == 0)
             return networks->loaded[i];
     return NULL;
 }
@@ -88,25 +88,25 @@ const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError 
     return detector;
 }
 
-const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name,
-                                       FacedError *error) {
+const FacedEmbedder *faced_networks_embedder(FacedNetworks *networks, const char *name,
+                                             FacedError *error) {
     name = name ? name : "sface";
-    const FacedNetwork *network = find_loaded(networks, name);
-    if (network || !check_name(name, error) || !faced_networks_detector(networks, error))
-        return network;
+    const FacedEmbedder *embedder = find_loaded(networks, name);
+    if (embedder || !check_name(name, error) || !faced_networks_detector(networks, error))
+        return embedder;
     pthread_mutex_lock(&networks->loading);
-    network = find_loaded(networks, name);
-    if (!network && networks->count == MAX_NETWORKS) {
+    embedder = find_loaded(networks, name);
+    if (!embedder && networks->count == MAX_NETWORKS) {
         faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
                         "%d networks are loaded, which is the limit", MAX_NETWORKS);
-    } else if (!network) {
-        network = networks->loaded[networks->count] =
-            faced_network_load(networks->folder, name, networks->pool, error);
-        networks->count += network != NULL;
+    } else if (!embedder) {
+        embedder = networks->loaded[networks->count] =
+            faced_embedder_load(networks->folder, name, networks->pool, error);
+        networks->count += embedder != NULL;
         malloc_trim(0); // loading makes and frees several copies of the weights
     }
     pthread_mutex_unlock(&networks->loading);
-    if (!network)
+    if (!embedder)
         report_unavailable(networks, error);
-    return network;
+    return embedder;
 }

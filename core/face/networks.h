@@ -18,5 +18,5 @@ void faced_networks_free(FacedNetworks *networks);
 const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error);
 // The embedder called `name`, or the default one for NULL. It is of no use without the detector, so
 // that must load too.
-const FacedNetwork *faced_networks_get(FacedNetworks *networks, const char *name,
-                                       FacedError *error);
+const FacedEmbedder *faced_networks_embedder(FacedNetworks *networks, const char *name,
+                                             FacedError *error);

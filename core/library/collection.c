@@ -94,8 +94,8 @@ static FacedCollection *new_collection(FacedRecipe recipe, FacedNetworks *networ
     collection->recipe = recipe;
     collection->matrix_size = faced_shape_size(faced_recipe_shape(&recipe)) * sizeof(float);
     snprintf(collection->tag, sizeof collection->tag, "%s",
-             recipe.network ? faced_network_info(recipe.network)->fingerprint
-                            : faced_descriptor_names[recipe.descriptor]);
+             recipe.embedder ? faced_embedder_info(recipe.embedder)->fingerprint
+                             : faced_descriptor_names[recipe.descriptor]);
     if (faced_recipe_check(&recipe, error) &&
         (collection->recognizer = faced_recognizer_untrained(&recipe, error)) &&
         (collection->gallery = faced_index_new(
@@ -330,7 +330,7 @@ static bool name_face(const FacedCollection *collection, const FacedDetectedFace
     if (detected->matrix &&
         (!faced_recognizer_project(collection->recognizer, detected->matrix, 1, features, error) ||
          !faced_identify(&collection->rule, collection->gallery,
-                         &(FacedQuery){features, detected->quality}, 1, &found, error)))
+                         &(FacedProbe){features, detected->quality}, 1, &found, error)))
         return false;
     const FacedBox box = detected->box;
     const double score = found.count ? faced_match_score(found.matches->evidence) : 0;

@@ -73,7 +73,7 @@ static bool examine_face(const FacedRecipe *recipe, const FacedImage *cutout,
                          FacedError *error) {
     bool ok;
     if (recipe->descriptor == FACED_DESCRIPTOR_NETWORK) {
-        ok = faced_network_run(recipe->network, cutout, landmarks, matrix, quality, error);
+        ok = faced_embedder_run(recipe->embedder, cutout, landmarks, matrix, quality, error);
     } else {
         FacedImage grey = {0};
         ok = faced_align_grey(cutout, landmarks, recipe->size, &grey, NULL, error) &&
@@ -285,14 +285,14 @@ bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedE
     faced_buffer_free(&sample->values);
     sample->values = matrix;
     sample->values.size = matrix_bytes(recipe);
-    memcpy(sample->fingerprint, faced_network_info(recipe->network)->fingerprint,
+    memcpy(sample->fingerprint, faced_embedder_info(recipe->embedder)->fingerprint,
            sizeof sample->fingerprint);
     return true;
 }
 
 bool faced_sample_is_stale(const FacedRecipe *recipe, const FacedSample *sample) {
     return recipe->descriptor == FACED_DESCRIPTOR_NETWORK &&
-           strcmp(sample->fingerprint, faced_network_info(recipe->network)->fingerprint) != 0;
+           strcmp(sample->fingerprint, faced_embedder_info(recipe->embedder)->fingerprint) != 0;
 }
 
 // The image borrows the sample's pixels.

@@ -1,7 +1,7 @@
 #include "core/recognizer/basis.h"
 
 #include "core/image/image.h"
-#include "core/subspace/parts.h"
+#include "core/subspace/model.h"
 
 #include <float.h>
 #include <math.h>

@@ -70,19 +70,13 @@ bool faced_recognizer_project(const FacedRecognizer *recognizer, const float *ma
                                   count, NULL, features, error);
 }
 
-bool faced_recognizer_thresholds(const FacedRecognizer *recognizer, const FacedIndex *gallery,
-                                 double false_match_rate, FacedThresholds *thresholds,
-                                 FacedError *error) {
-    return faced_thresholds(&recognizer->known, gallery, false_match_rate, thresholds, error);
-}
-
 bool faced_recognizer_rule(const FacedRecognizer *recognizer, const FacedIndex *gallery,
                            double false_match_rate, FacedRule *rule, FacedError *error) {
     const FacedRecognizerInfo *info = &recognizer->info;
     const bool of_network = info->recipe.descriptor == FACED_DESCRIPTOR_NETWORK;
     // They describe the network's own output, not a trained projection of it.
     const FacedStatistics *statistics =
-        of_network && info->fixed ? faced_network_statistics(info->recipe.network) : NULL;
+        of_network && info->fixed ? faced_embedder_statistics(info->recipe.embedder) : NULL;
     if (statistics) {
         *rule = faced_statistical_rule(statistics, info->dimensions, faced_index_people(gallery),
                                        false_match_rate);
@@ -93,12 +87,6 @@ bool faced_recognizer_rule(const FacedRecognizer *recognizer, const FacedIndex *
                         .of_network = of_network};
     return faced_thresholds(&recognizer->known, gallery, false_match_rate, &rule->thresholds,
                             error);
-}
-
-double faced_recognizer_score(const FacedRecognizer *recognizer, double distance,
-                              double threshold) {
-    (void)recognizer;
-    return faced_match_score(faced_evidence(distance, threshold));
 }
 
 static bool fit_and_calibrate(FacedRecognizer *draft, const FacedStack *stack, bool by_default,

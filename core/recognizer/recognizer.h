@@ -57,9 +57,3 @@ bool faced_recognizer_project(const FacedRecognizer *recognizer, const float *ma
 // every change, whatever the gallery's size.
 bool faced_recognizer_rule(const FacedRecognizer *recognizer, const FacedIndex *gallery,
                            double false_match_rate, FacedRule *rule, FacedError *error);
-// The thresholds for judging by distance alone, as a rule without statistics does.
-bool faced_recognizer_thresholds(const FacedRecognizer *recognizer, const FacedIndex *gallery,
-                                 double false_match_rate, FacedThresholds *thresholds,
-                                 FacedError *error);
-// From 1 down to 0 as the distance grows, and 0.5 at the threshold.
-double faced_recognizer_score(const FacedRecognizer *recognizer, double distance, double threshold);

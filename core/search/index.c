@@ -168,7 +168,10 @@ static void remove_at(FacedIndex *index, uint32_t position) {
     if (removed.next == position) {
         forget_person(index, removed.person);
     } else {
-        find_person(index, removed.person)->position = removed.next;
+        // A ring keeps its oldest face first, where a deletion in steps finds each one at once.
+        Entry *entry = find_person(index, removed.person);
+        if (entry->position == position)
+            entry->position = removed.next;
         link_faces(index, removed.previous, removed.next);
     }
     // The last face will move into the gap, so whatever leads to it must lead there.
@@ -177,7 +180,9 @@ static void remove_at(FacedIndex *index, uint32_t position) {
         const FacedRecord moved = *record_at(index, last);
         record_at(index, moved.previous)->next = position;
         record_at(index, moved.next)->previous = position;
-        find_person(index, moved.person)->position = position;
+        Entry *entry = find_person(index, moved.person);
+        if (entry->position == last)
+            entry->position = position;
     }
     faced_storage_remove(&index->storage, position);
 }
@@ -236,15 +241,15 @@ int64_t faced_index_read(const FacedIndex *index, size_t position, float *featur
     return record_at(index, position)->person;
 }
 
-bool faced_index_next_of(const FacedIndex *index, int64_t person, FacedOwnFace *face) {
+bool faced_index_next_face(const FacedIndex *index, int64_t person, FacedFaceCursor *face) {
     const Entry *entry = find_person(index, person);
     if (!entry)
         return false;
     const size_t next = face->features ? record_at(index, face->position)->next : entry->position;
     if (face->features && next == entry->position)
         return false;
-    *face = (FacedOwnFace){record_at(index, next)->face,
-                           faced_storage_features(&index->storage, next), next};
+    *face = (FacedFaceCursor){record_at(index, next)->face,
+                              faced_storage_features(&index->storage, next), next};
     return true;
 }
 
@@ -261,7 +266,7 @@ bool faced_index_search(const FacedIndex *index, const float *query, size_t want
 bool faced_index_nearest_of(const FacedIndex *index, const float *query, int64_t person,
                             FacedNeighbour *neighbour) {
     FacedSearch search = faced_search_start(index->kernel, query, neighbour, 1);
-    for (FacedOwnFace face = {0}; faced_index_next_of(index, person, &face);) {
+    for (FacedFaceCursor face = {0}; faced_index_next_face(index, person, &face);) {
         float distance = faced_distance(query, face.features, index->storage.dimensions);
         faced_search_consider(&search, &(FacedNeighbour){face.id, person, distance});
     }

@@ -54,10 +54,10 @@ typedef struct {
     FacedFaceId id;
     const float *features;
     size_t position;
-} FacedOwnFace;
+} FacedFaceCursor;
 
 // Moves `face` on to the person's next, or from all zeros to their first. False after the last.
-bool faced_index_next_of(const FacedIndex *index, int64_t person, FacedOwnFace *face);
+bool faced_index_next_face(const FacedIndex *index, int64_t person, FacedFaceCursor *face);
 
 // The `wanted` nearest people, best first, each by their nearest face. The query must be finite.
 // Takes about 80 KB of stack.

@@ -1,8 +1,8 @@
 // What a route's handler works with. A request belongs to its connection's thread.
 #pragma once
 
+#include "server/http/json.h"
 #include "server/request/fields.h"
-#include "server/request/json.h"
 #include "server/service/collections.h"
 
 typedef struct Request Request;

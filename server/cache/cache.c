@@ -429,7 +429,7 @@ void cache_recover(Cache *cache) {
         if (!gallery_has_fault(gallery, "photos_unavailable"))
             continue;
         ModelSpec spec = gallery_status(gallery).record.model.spec;
-        if (faced_networks_get(cache->networks, spec.network, &ignored))
+        if (faced_networks_embedder(cache->networks, spec.network, &ignored))
             cache->recovering = gallery->recoverable = true;
     }
     if (cache->recovering)

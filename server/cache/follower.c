@@ -79,7 +79,7 @@ static void renew_claims(Cache *cache) {
     ModelSpec spec = claim_on_encoding(cache_encoding(cache));
     if (db)
         store_claim_network(db, &spec);
-    const FacedNetwork *claimed = NULL; // most collections share one
+    const FacedEmbedder *claimed = NULL; // most collections share one
     for (Gallery *gallery = NULL; (gallery = cache_next(cache, gallery));) {
         bool is_newer = gallery->encoding > cache_encoding(cache);
         spec = is_newer ? claim_on_encoding(gallery->encoding)
@@ -89,9 +89,9 @@ static void renew_claims(Cache *cache) {
             gallery->unclaimed_checks = unclaimed ? gallery->unclaimed_checks + 1 : 0;
             gallery->mendable = gallery->unclaimed_checks >= UNCLAIMED_CHECKS;
         } else if (db && spec.recipe.descriptor == FACED_DESCRIPTOR_NETWORK &&
-                   !gallery->fault.code && gallery->recipe.network != claimed) {
+                   !gallery->fault.code && gallery->recipe.embedder != claimed) {
             store_claim_network(db, &spec);
-            claimed = gallery->recipe.network;
+            claimed = gallery->recipe.embedder;
         }
     }
     store_end(db);

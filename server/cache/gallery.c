@@ -32,10 +32,10 @@ static bool find_recipe(Gallery *gallery, const ModelSpec *stored, FacedNetworks
         gallery->fault.kind = FACED_UNAVAILABLE;
         return strcmp(error->code, "out_of_memory") != 0;
     }
-    const FacedNetwork *network = gallery->recipe.network;
-    if (network && faced_network_info(network)->detour)
+    const FacedEmbedder *network = gallery->recipe.embedder;
+    if (network && faced_embedder_info(network)->fallback_reason)
         log_message(LOG_LEVEL_INFO, "The network \"%s\" runs on ONNX Runtime. %s.", spec.network,
-                    faced_network_info(network)->detour);
+                    faced_embedder_info(network)->fallback_reason);
     if (!spec_same_recipe(&spec, stored))
         faced_error_set(&gallery->fault, FACED_UNAVAILABLE, "network_changed",
                         "The files of the network \"%s\" are not those that made this collection's "

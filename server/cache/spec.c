@@ -6,12 +6,11 @@ bool spec_resolve(ModelSpec *spec, FacedNetworks *networks, FacedRecipe *recipe,
                   FacedError *error) {
     *recipe = spec->recipe;
     if (recipe->input == FACED_INPUT_PHOTO) {
-        recipe->network =
-            faced_networks_get(networks, *spec->network ? spec->network : NULL, error);
-        if (!recipe->network)
+        if (!faced_recipe_load_networks(recipe, networks, *spec->network ? spec->network : NULL,
+                                        error))
             return false;
-        copy_text(spec->network, faced_network_info(recipe->network)->name);
-        copy_text(spec->fingerprint, faced_network_info(recipe->network)->fingerprint);
+        copy_text(spec->network, faced_embedder_info(recipe->embedder)->name);
+        copy_text(spec->fingerprint, faced_embedder_info(recipe->embedder)->fingerprint);
     } else if (*spec->network) {
         return faced_fail(error, FACED_INVALID, "invalid_field",
                           "Only a photo collection takes \"network\".");

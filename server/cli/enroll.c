@@ -5,7 +5,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/common/photos.h"
 #include "server/cli/common/remote.h"
-#include "server/request/json.h"
+#include "server/http/json.h"
 
 #include <nettle/base64.h>
 #include <stdlib.h>

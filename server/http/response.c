@@ -1,7 +1,7 @@
 #include "server/http/response.h"
 
 #include "server/base/text.h"
-#include "server/request/json.h"
+#include "server/http/json.h"
 
 #include <assert.h>
 #include <sys/stat.h>

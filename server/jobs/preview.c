@@ -181,7 +181,7 @@ static bool run_round(const Sample *sample, const Choice *choice, size_t round,
         Part part = part_of(sample, i, round);
         if (part == ENROLLED)
             continue;
-        FacedQuery query = {
+        FacedProbe query = {
             features + i * dimensions,
             faced_recipe_quality(&choice->recipe, choice->matrices + i * choice->size)};
         FacedIdentification found;

@@ -368,7 +368,7 @@ static void delete_spare_models(const Training *training) {
     while (more && faced_progress_report(training->progress, 1, &ignored) &&
            store_check_lock(training->lock, &ignored)) {
         db = store_write(training->store, &ignored);
-        more = db && store_sweep_models(db, training->order->collection);
+        more = db && store_delete_spare_models(db, training->order->collection);
         more &= store_end(db);
     }
 }

@@ -7,7 +7,6 @@
 #include <time.h>
 
 // Of a crop, unless its collection says otherwise.
-static const FacedShape DEFAULT_SIZE = {.rows = 112, .columns = 92};
 
 const FacedRecipe *collection_recipe(const Call *call) {
     return &call->gallery->recipe;
@@ -102,16 +101,12 @@ static bool insert(const Call *call, CollectionRecord *record, FacedBytes encode
 bool collection_create(Call *call, const char *name, const ModelSpec *change,
                        const PolicyChange *policy, bool *created) {
     const FacedInput input = change->recipe.input;
-    const FacedDescriptor descriptor = faced_default_descriptor(input);
     CollectionRecord record = {.policy = {faced_default_false_match_rate(input), -1, true},
                                .model.trained_at = time(NULL)};
     copy_text(record.name, name);
     policy_apply(&record.policy, policy);
     ModelSpec *spec = &record.model.spec;
-    spec->recipe = (FacedRecipe){.input = input,
-                                 .descriptor = descriptor,
-                                 .size = DEFAULT_SIZE,
-                                 .metric = faced_default_metric(descriptor)};
+    spec->recipe = faced_default_recipe(input);
     spec->options = faced_train_options();
     FacedRecipe recipe;
     if (!apply_settings(spec, change, call->error) || !collection_name_check(name, call->error) ||

@@ -189,6 +189,7 @@ typedef struct {
     size_t room;           // the bytes that it may still change
     int64_t horizon;       // enrolments from this id on came later, and must not keep it going
     int64_t people, faces; // deleted so far
+    int64_t last_face;     // the last deleted of a person who takes several steps, or 0
     bool summarised;       // the audit trail gets one event for each step, and none for the last
     int64_t unrecorded;    // the faces of this step, if so
 } Deletion;
@@ -235,16 +236,28 @@ static void record_deletion(Deletion *deletion, AuditEvent event) {
     deletion->faces += event.faces;
 }
 
+// Goes on after the last step's faces. To list from the start each time would take quadratic time.
+static size_t next_faces(const Deletion *deletion, int64_t person, FaceRecord *faces, size_t most) {
+    size_t count = 0;
+    store_list_faces(deletion->db, deletion->collection, person, deletion->last_face, (int)most);
+    for (FaceRecord face; store_next_face(deletion->db, &face);)
+        if (face.id < deletion->horizon)
+            faces[count++] = face;
+    return count;
+}
+
 // Deletes the person if this step has room for that, and else goes on to the next step. Someone who
 // is too large for any step loses a step's worth of their oldest faces first.
 static bool delete_person(Deletion *deletion, int64_t person) {
     Db *db = deletion->db;
     FaceRecord faces[MAX_STEP_FACES + 1];
-    size_t most = deletion->room / deletion->face_bytes, count = 0;
-    store_list_faces(db, deletion->collection, person, 0, (int)most + 1);
-    for (FaceRecord face; store_next_face(db, &face);)
-        if (face.id < deletion->horizon)
-            faces[count++] = face;
+    const size_t most = deletion->room / deletion->face_bytes;
+    size_t count = next_faces(deletion, person, faces, most + 1);
+    if (count <= most && deletion->last_face) {
+        // Look once more from the start, since a merge may have brought them older faces.
+        deletion->last_face = 0;
+        count = next_faces(deletion, person, faces, most + 1);
+    }
     if (count <= most && deletion->room >= ROW_BYTES) {
         AuditEvent event = {
             .action = "delete_identity", .person = person, .faces = count_faces(db, person)};
@@ -257,6 +270,7 @@ static bool delete_person(Deletion *deletion, int64_t person) {
     if (deletion->room == STEP_BYTES) {
         for (size_t i = 0; i < most; i++)
             store_delete_face(db, deletion->collection, &faces[i]);
+        deletion->last_face = faces[most - 1].id;
         AuditEvent event = {.action = "delete_face", .person = person, .faces = (int64_t)most};
         record_deletion(deletion, event);
     }

@@ -49,9 +49,10 @@ bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options
                   Extraction *faces) {
     *faces = (Extraction){0};
     FacedRecipe recipe = {.input = FACED_INPUT_PHOTO,
-                          .network = faced_networks_detector(call->service->networks, call->error)};
+                          .detector =
+                              faced_networks_detector(call->service->networks, call->error)};
     options.boxes_only = true;
-    return recipe.network && extract(call, &recipe, file, &options, faces);
+    return recipe.detector && extract(call, &recipe, file, &options, faces);
 }
 
 // Takes a turn, and makes faces whose matrices the caller is to fill.
@@ -109,9 +110,9 @@ void extraction_close(Extraction *faces) {
     *faces = (Extraction){0};
 }
 
-FacedQuery extraction_probe(const Extraction *faces, size_t face) {
+FacedProbe extraction_probe(const Extraction *faces, size_t face) {
     const FacedDetectedFace *detected = &faces->detected.faces[face];
-    return (FacedQuery){detected->matrix ? faces->features + face * faces->dimensions : NULL,
+    return (FacedProbe){detected->matrix ? faces->features + face * faces->dimensions : NULL,
                         detected->quality};
 }
 
@@ -156,7 +157,7 @@ static void disclose(const Call *call, const FacedIdentification *found, Recogni
     }
 }
 
-bool recognise(const Call *call, FacedQuery probe, size_t wanted, Recognition *recognition) {
+bool recognise(const Call *call, FacedProbe probe, size_t wanted, Recognition *recognition) {
     Gallery *gallery = call->gallery;
     recognition->verdict = FACED_TOO_SMALL;
     recognition->compared = false;
@@ -181,7 +182,7 @@ bool verify_person(const Call *call, const Extraction *faces, const PersonName *
     if (!faces->detected.count)
         return faced_fail(call->error, FACED_UNUSABLE, "no_face",
                           "The image shows no face. Send one in which the face is clear.");
-    const FacedQuery probe = extraction_probe(faces, 0);
+    const FacedProbe probe = extraction_probe(faces, 0);
     if (!probe.features)
         return faced_fail(call->error, FACED_UNUSABLE, "face_too_small",
                           "The face is only %d pixels high. Send a closer or larger image.",
@@ -202,7 +203,7 @@ bool verify_person(const Call *call, const Extraction *faces, const PersonName *
                              "That person has no face to compare with. Enrol one first."));
 }
 
-bool compare_faces(const Call *call, FacedQuery a, bool enrolled, FacedQuery b, double *score) {
+bool compare_faces(const Call *call, FacedProbe a, bool enrolled, FacedProbe b, double *score) {
     Gallery *gallery = call->gallery;
     double evidence = 0;
     pthread_rwlock_rdlock(&gallery->lock);

@@ -31,7 +31,7 @@ bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options
 void extraction_leave(Extraction *faces);
 void extraction_close(Extraction *faces);
 // One of the faces as a probe, which borrows its features. It has none if it is too small to name.
-FacedQuery extraction_probe(const Extraction *faces, size_t face);
+FacedProbe extraction_probe(const Extraction *faces, size_t face);
 
 typedef struct {
     double distance, score;
@@ -48,9 +48,9 @@ typedef struct {
     Candidate candidates[FACED_MAX_MATCHES];
 } Recognition;
 
-bool recognise(const Call *call, FacedQuery probe, size_t wanted, Recognition *recognition);
+bool recognise(const Call *call, FacedProbe probe, size_t wanted, Recognition *recognition);
 // Compares the largest face with one person, so no one else is a candidate.
 bool verify_person(const Call *call, const Extraction *faces, const PersonName *name,
                    Recognition *recognition);
 // The one-to-one score of two faces. If `a` is `enrolled`, it is only as exact as a candidate's.
-bool compare_faces(const Call *call, FacedQuery a, bool enrolled, FacedQuery b, double *score);
+bool compare_faces(const Call *call, FacedProbe a, bool enrolled, FacedProbe b, double *score);

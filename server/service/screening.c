@@ -7,7 +7,7 @@
 // Stored faces have the last word, so no number of new photos outvotes them.
 #include "server/service/screening.h"
 
-#include "core/decide/majority.h"
+#include "core/decide/verdict.h"
 #include "server/service/people.h"
 #include "server/service/turn.h"
 
@@ -83,7 +83,7 @@ static void refuse_as_unlike(const Applicant *applicant, const char *what) {
 // Gives someone whom the face matches before its own person, or 0.
 static bool find_rival(const FacedRule *rule, const FacedIndex *index, const Applicant *applicant,
                        int64_t own, int64_t *rival, FacedError *error) {
-    const FacedQuery query = {applicant->features, applicant->enrolment->quality};
+    const FacedProbe query = {applicant->features, applicant->enrolment->quality};
     FacedIdentification ranking;
     *rival = 0;
     if (!faced_rank(rule, index, &query, 2, &ranking, error))
@@ -109,7 +109,7 @@ static bool check_against_stored(const Screening *screening, const Applicant *ap
     }
     FacedIdentification own;
     if (!faced_verify(&screening->rules.likeness, gallery->index,
-                      &(FacedQuery){.features = applicant->features}, applicant->person, &own,
+                      &(FacedProbe){.features = applicant->features}, applicant->person, &own,
                       error))
         return false;
     if (screening->rules.has_likeness && own.count && own.verdict != FACED_NAMED)
@@ -139,8 +139,8 @@ static bool check_name(const Screening *screening, Namesakes *name) {
     for (size_t i = 0; i < name->count; i++)
         if (is_checked(&name->first[i]) && !check_against_stored(screening, &name->first[i]))
             return false;
-    name->stored =
-        faced_index_next_of(screening->gallery->index, name->first->person, &(FacedOwnFace){0});
+    name->stored = faced_index_next_face(screening->gallery->index, name->first->person,
+                                         &(FacedFaceCursor){0});
     if (!name->stored && screening->rules.has_likeness && !check_by_majority(screening, name))
         return false;
     for (size_t i = 0; i < name->count; i++)
@@ -256,7 +256,7 @@ static bool album_read(const Screening *screening, int64_t person, Album *album)
     *album = (Album){0};
     bool ok = true;
     pthread_rwlock_rdlock(&gallery->lock);
-    for (FacedOwnFace face = {0}; ok && faced_index_next_of(gallery->index, person, &face);
+    for (FacedFaceCursor face = {0}; ok && faced_index_next_face(gallery->index, person, &face);
          album->count++)
         ok = faced_buffer_append(&album->ids, &face.id, sizeof face.id, error) &&
              faced_buffer_append(&album->features, face.features,
@@ -296,7 +296,7 @@ static bool find_other(const Screening *screening, int64_t person, const float *
     pthread_rwlock_rdlock(&gallery->lock);
     const bool ok =
         faced_rank(&screening->rules.rival, gallery->index,
-                   &(FacedQuery){features, conflict->quality}, 2, &ranking, screening->call->error);
+                   &(FacedProbe){features, conflict->quality}, 2, &ranking, screening->call->error);
     for (size_t i = 0; ok && !*other && i < ranking.count; i++) {
         const FacedMatch *match = &ranking.matches[i];
         const char *name = name_table_find(&gallery->names, match->nearest.person);

@@ -20,7 +20,8 @@ static bool open_parts(Service *service, FacedError *error) {
     if (!(service->pool = faced_pool_new(threads, error)) ||
         !folder_lock(options->data, &service->folder_lock, error) ||
         !(service->store = store_open(options->data, options->database, error)) ||
-        !(service->networks = faced_networks_new(options->models, service->pool, error)) ||
+        !(service->networks =
+              faced_networks_new(options->models, NETWORKS_REMEDY, service->pool, error)) ||
         !(service->sandbox = sandbox_new(options->max_pixels, error)))
         return false;
 

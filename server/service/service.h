@@ -39,6 +39,11 @@
 #include "server/service/access.h"
 #include "server/store/audit.h"
 
+// What to do about networks that cannot be loaded.
+#define NETWORKS_REMEDY                                                                            \
+    "Get the models with `make models` or `faced-models` and name their folder in --models, or "   \
+    "create the collection with \"input\": \"crop\", which needs none."
+
 typedef struct {
     const char *data;          // the data folder
     const char *database;      // NULL for SQLite in that folder

@@ -236,7 +236,7 @@ bool store_has_spare_models(Db *db, int64_t collection) {
     return spare_model(db, collection) != 0;
 }
 
-bool store_sweep_models(Db *db, int64_t collection) {
+bool store_delete_spare_models(Db *db, int64_t collection) {
     int64_t model = spare_model(db, collection);
     if (!model)
         return false;

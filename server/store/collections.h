@@ -68,7 +68,7 @@ void store_begin_model(Db *db, int64_t collection, ModelRecord *model);
 // Makes the pending model serve, or replaces the serving one's record if it has that id.
 void store_serve_model(Db *db, int64_t collection, const ModelRecord *model, FacedBytes recognizer);
 // One step in deleting the models that do not serve, with their features. False once all are gone.
-bool store_sweep_models(Db *db, int64_t collection);
+bool store_delete_spare_models(Db *db, int64_t collection);
 // True if the collection has a model that does not serve.
 bool store_has_spare_models(Db *db, int64_t collection);
 

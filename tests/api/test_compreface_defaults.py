@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from harness.drawing import face, gallery
 from harness.wire import multipart
@@ -12,9 +14,11 @@ def test_an_empty_number_takes_its_default(client, create, query):
     fields = {"role": "identify", "collection": crops.name}
     headers = {"x-api-key": client.request("POST", "/v1/keys", fields).expect(201)["key"]}
 
-    def recognize(query):
+    def recognize(query, **parts):
         path = f"/api/v1/recognition/recognize?{query}"
-        body = multipart({"file": face(1)})
+        body = multipart({"file": face(1), **parts})
         return client.with_key(None).request("POST", path, body=body, headers=headers)
 
     assert recognize(query).expect(200) == recognize("").expect(200)
+    empty = dict.fromkeys(re.findall(r"\w+", query), b"")
+    assert recognize("", **empty).expect(200) == recognize("").expect(200)

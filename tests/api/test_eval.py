@@ -14,6 +14,7 @@ import pytest
 from harness.daemon import BINARY, MODELS, clean_environment
 from harness.data import need
 from harness.drawing import encode, face, person_name
+from harness.specification import specification
 from PIL import Image
 
 PEOPLE, SHOTS = 8, 5
@@ -68,7 +69,8 @@ def test_with_no_flags_it_tabulates_every_method(faces):
     summary, table = done.stdout.split("\n\n")
     assert summary.startswith("40 faces of 8 people; crop input, gradients descriptor")
     heading, *rows = table.splitlines()
-    assert "Rank 1" in heading and len(rows) == 12
+    methods = specification()["components"]["schemas"]["Training"]["properties"]["method"]["enum"]
+    assert "Rank 1" in heading and len(rows) == len(["default", *methods])
     assert all(row.count("%") == 4 and len(row) == len(heading) for row in rows)
     assert done.stderr == ""
 

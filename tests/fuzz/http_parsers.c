@@ -1,10 +1,10 @@
 // What reads a request's URL and body.
 #include "server/base/text.h"
+#include "server/http/json.h"
 #include "server/http/url.h"
 #include "server/request/base64.h"
 #include "server/request/document.h"
 #include "server/request/fields.h"
-#include "server/request/json.h"
 #include "server/request/multipart.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -85,11 +85,12 @@ static void use_recognizer(const FacedRecognizer *recognizer) {
         !faced_recognizer_project(recognizer, matrix, 1, features, &error))
         return;
     FacedIndex *gallery = faced_index_new(info->dimensions, NULL, &error);
-    FacedThresholds thresholds;
+    FacedRule rule;
     require(gallery && faced_index_add(gallery, (FacedFaceId){0}, 1, features, &error));
-    if (faced_recognizer_thresholds(recognizer, gallery, 0.01, &thresholds, &error)) {
-        double score = faced_recognizer_score(recognizer, 1, thresholds.search);
-        require(thresholds.search >= 0 && thresholds.pair >= 0 && score >= 0 && score <= 1);
+    if (faced_recognizer_rule(recognizer, gallery, 0.01, &rule, &error)) {
+        double score = faced_match_score(faced_evidence(1, rule.thresholds.search));
+        require(rule.thresholds.search >= 0 && rule.thresholds.pair >= 0 && score >= 0 &&
+                score <= 1);
     }
     faced_index_free(gallery);
 }

@@ -91,6 +91,7 @@ def test_the_example_builds_against_the_library_and_runs(prefix, tmp_path):
     environment = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
     run("sh", "-c", f"{command} -Wall -Wextra -Werror", cwd=tmp_path, env=environment)
     job.need_photos()
+    job.photos.people()  # skips without LFW, which has the third person
     job.write_images(tmp_path, "photo")
     portraits = ["people/person-00/0", "people/person-01/0"]
     who = functools.partial(run, "./who", prefix / "share/faced/models", cwd=tmp_path)

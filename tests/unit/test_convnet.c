@@ -90,29 +90,29 @@ static void what_is_not_covered_is_declined(void **state) {
     faced_image_free(&image);
 }
 
-static void compare_with_runtime(const FacedRuntime *runtime, const char *name, int side,
-                                 const FacedScaling *scaling, FacedOutput output) {
+static void compare_with_runtime(const char *name, int side, const FacedScaling *scaling,
+                                 FacedOutput output) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", getenv("FACED_TEST_MODELS"), name);
     FacedBuffer file = {0};
     FacedError error;
     assert_true(faced_read_file(path, 100, &file, &error));
     FacedConvnet *net = faced_convnet_new(faced_buffer_bytes(&file), scaling, side, &error);
-    FacedRuntimeModel *model = faced_runtime_open(runtime, path, &error);
+    FacedRuntimeModel *model = faced_runtime_open(path, 1, &error);
     assert_true(net && model);
     FacedImage image = smooth_image(side, side, 3);
     const FacedCanvas input = {&image, side, side};
     float *ours = run(net, &input, NULL, output);
-    FacedPlanes planes;
+    float *planes = NULL;
     output.values = calloc(output.count, sizeof(float));
-    assert_true(faced_planes_from_canvas(&input, scaling, &planes, &error));
-    assert_true(faced_runtime_run(model, &planes, &output, 1, &error));
+    assert_true((planes = faced_planes_of(&input, scaling, &error)));
+    assert_true(faced_runtime_run(model, &input, planes, &output, 1, &error));
     const double off = relative_error(ours, output.values, output.count);
     print_message("%s is off by %.1e.\n", name, off);
     assert_true(off < 1e-2);
     free(ours);
     free(output.values);
-    free(planes.values);
+    free(planes);
     faced_image_free(&image);
     faced_runtime_close(model);
     faced_convnet_free(net);
@@ -126,15 +126,14 @@ static void the_face_networks_agree_with_onnx_runtime(void **state) {
     snprintf(path, sizeof path, "%s/MobileFaceNet.onnx", folder ? folder : "");
     need(faced_best_kernels(), "AVX2");
     need(access(path, R_OK) == 0, "the models in $FACED_TEST_DATA, and `make test-models`");
-    FacedRuntime *runtime = faced_runtime_new(1, &(FacedError){0});
-    need(runtime, "`make runtime`");
+#ifndef FACED_ONNX_RUNTIME
+    need(false, "`make runtime`");
+#endif
     const FacedScaling plain = {.deviation = {1, 1, 1}};
     const FacedScaling centred = {false, {124, 116, 104}, {58, 57, 57}};
-    compare_with_runtime(runtime, "yunet_n_dynamic.onnx", 160, &plain,
-                         (FacedOutput){"kps_8", NULL, 4000});
-    compare_with_runtime(runtime, "sface.onnx", 112, &plain, (FacedOutput){.count = 128});
-    compare_with_runtime(runtime, "MobileFaceNet.onnx", 112, &centred, (FacedOutput){.count = 128});
-    faced_runtime_free(runtime);
+    compare_with_runtime("yunet_n_dynamic.onnx", 160, &plain, (FacedOutput){"kps_8", NULL, 4000});
+    compare_with_runtime("sface.onnx", 112, &plain, (FacedOutput){.count = 128});
+    compare_with_runtime("MobileFaceNet.onnx", 112, &centred, (FacedOutput){.count = 128});
 }
 
 static void both_kernels_give_the_same_sums(void **state) {

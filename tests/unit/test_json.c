@@ -2,8 +2,8 @@
 #include "core/base/common.h"
 #include "core/base/random.h"
 #include "server/base/text.h"
+#include "server/http/json.h"
 #include "server/request/document.h"
-#include "server/request/json.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -94,6 +94,22 @@ static void reading_visits_every_face_once(void **state) {
     plain_gallery_free(&gallery);
 }
 
+// Deleting a large person oldest first takes linear time only if this holds.
+static void a_persons_oldest_face_stays_first(void **state) {
+    (void)state;
+    FacedError error;
+    FacedIndex *index = faced_index_new(1, NULL, &error);
+    for (uint8_t i = 0; i < 200; i++)
+        assert_true(faced_index_add(index, (FacedFaceId){{i}}, 1 + i % 2, &(float){i}, &error));
+    for (uint8_t i = 0; i < 200; i++) {
+        FacedFaceCursor first = {0};
+        assert_true(faced_index_next_face(index, 1 + i % 2, &first));
+        assert_int_equal(first.id.bytes[0], i);
+        faced_index_remove_face(index, first.id, 1 + i % 2);
+    }
+    faced_index_free(index);
+}
+
 enum { SEARCHERS = 6, SHARED_WANTED = 5 };
 
 typedef struct {
@@ -177,6 +193,7 @@ int main(void) {
         cmocka_unit_test(avx2_kernel_is_exact),
         cmocka_unit_test(wide_features_are_exact),
         cmocka_unit_test(a_drained_index_fills_again),
+        cmocka_unit_test(a_persons_oldest_face_stays_first),
         cmocka_unit_test(reading_visits_every_face_once),
         cmocka_unit_test(concurrent_searches_are_exact),
         cmocka_unit_test(distance_matches_double_precision),

@@ -49,7 +49,7 @@ static FacedIndex *gallery_of(Kind kind, int people, FacedRandom *random) {
 static FacedIdentification identify(const FacedIndex *gallery, const float *features, float length,
                                     size_t wanted) {
     const FacedRule rule = rule_at(0.01);
-    const FacedQuery probe = {
+    const FacedProbe probe = {
         features, faced_quality_of(faced_recognisability(statistics, features, length), length)};
     FacedIdentification found;
     assert_true(faced_identify(&rule, gallery, &probe, wanted, &found, &error));

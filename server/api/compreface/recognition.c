@@ -38,8 +38,11 @@ bool compreface_read_options(Request *request, Options *options) {
     double threshold = THEIR_PIVOT;
     const char *plugins = "";
     bool detect = true, status = false;
-    fields_integer(fields, "limit", 0, INT_MAX, &limit);
-    fields_number(fields, "det_prob_threshold", -HUGE_VAL, HUGE_VAL, &threshold);
+    // Some clients leave a number empty, which asks for its default.
+    if (!fields_empty(fields, "limit"))
+        fields_integer(fields, "limit", 0, INT_MAX, &limit);
+    if (!fields_empty(fields, "det_prob_threshold"))
+        fields_number(fields, "det_prob_threshold", -HUGE_VAL, HUGE_VAL, &threshold);
     fields_text(fields, "face_plugins", &plugins);
     fields_flag(fields, "status", &status);
     fields_flag(fields, "detect_faces", &detect);
@@ -147,7 +150,7 @@ static void open_face(Request *request, const char *key, const Extraction *faces
 }
 
 // The nearest people, as an array of {"subject", "similarity"}.
-static bool write_subjects(Request *request, const char *key, FacedQuery probe, int count) {
+static bool write_subjects(Request *request, const char *key, FacedProbe probe, int count) {
     Recognition found;
     if (!recognise(&request->call, probe, count, &found))
         return false;
@@ -168,7 +171,8 @@ static bool write_subjects(Request *request, const char *key, FacedQuery probe, 
 
 static bool read_prediction_count(Request *request, int *count) {
     *count = 1;
-    fields_integer(request->fields, "prediction_count", 1, INT_MAX, count);
+    if (!fields_empty(request->fields, "prediction_count"))
+        fields_integer(request->fields, "prediction_count", 1, INT_MAX, count);
     return fields_ok(request->fields);
 }
 
@@ -195,7 +199,7 @@ static size_t extract_image(Request *request, const char *field, const Options *
 // What to add to each face: its nearest people, or its similarity to one reference.
 typedef struct {
     int subjects;
-    FacedQuery reference;
+    FacedProbe reference;
     const char *subject; // whose the reference is
 } Comparison;
 
@@ -209,7 +213,7 @@ static bool reply_faces(Request *request, const char *field, const char *key,
     for (size_t i = 0; ok && i < faces.detected.count; i++) {
         if (!is_listed(&faces, i, options))
             continue;
-        const FacedQuery probe = extraction_probe(&faces, i);
+        const FacedProbe probe = extraction_probe(&faces, i);
         open_face(request, NULL, &faces, i, options);
         if (comparison.subjects)
             ok = write_subjects(request, "subjects", probe, comparison.subjects);
@@ -228,10 +232,10 @@ static bool reply_faces(Request *request, const char *field, const char *key,
     if (ok && options->status) {
         const FacedRecipe *recipe = collection_recipe(&request->call);
         json_object(json, "plugins_versions");
-        json_text(json, "detector", recipe->network ? "yunet" : "none");
+        json_text(json, "detector", recipe->embedder ? "yunet" : "none");
         json_text(json, "calculator",
                   recipe->descriptor == FACED_DESCRIPTOR_NETWORK
-                      ? faced_network_info(recipe->network)->name
+                      ? faced_embedder_info(recipe->embedder)->name
                       : faced_descriptor_names[recipe->descriptor]);
     }
     return ok && reply_json(request, 200);

@@ -124,19 +124,8 @@ static char *find_joint(char *value) {
     return NULL;
 }
 
-static size_t drop_empty_numbers(HttpParameter *parameters, size_t count) {
-    static const char *const numbers[] = {"limit", "det_prob_threshold", "prediction_count", NULL};
-    size_t kept = 0;
-    int which;
-    for (size_t i = 0; i < count; i++)
-        if (*parameters[i].value || !text_to_choice(parameters[i].name, numbers, &which))
-            parameters[kept++] = parameters[i];
-    return kept;
-}
-
 // The JavaScript SDK joins some options to the query with a second "?", as in
 // ?subject=Ann?det_prob_threshold=0.8. A plain parser would make all of that the name.
-// Other clients leave a number empty, which asks for its default.
 static bool mend_query(Request *request, HttpRequest *http) {
     size_t most = http->query_count, text_size = 0;
     for (size_t i = 0; i < http->query_count; i++)
@@ -162,7 +151,7 @@ static bool mend_query(Request *request, HttpRequest *http) {
         }
     }
     http->query = mended;
-    http->query_count = drop_empty_numbers(mended, count);
+    http->query_count = count;
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "server/cli/common/photos.h"
 
-#include "core/base/file.h"
+#include "core/base/bytes.h"
 #include "core/image/image.h"
 
 #include <errno.h>

@@ -6,6 +6,7 @@
 #include "server/cli/common/options.h"
 #include "server/cli/common/terminal.h"
 #include "server/cli/eval/report.h"
+#include "server/config/settings.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -44,7 +45,7 @@ static bool read_recipe(const CommandLine *line, const Given *given, FacedRecipe
     int input = FACED_INPUT_CROP, normalize = FACED_NORMALIZE_NONE, size[2];
     if (!read_choice(line, "input", given->input, inputs, &input))
         return false;
-    int descriptor = faced_default_descriptor(input);
+    int descriptor = faced_default_recipe(input).descriptor;
     if (!read_choice(line, "descriptor", given->descriptor, faced_descriptor_names, &descriptor))
         return false;
     int metric = faced_default_metric(descriptor);
@@ -55,7 +56,7 @@ static bool read_recipe(const CommandLine *line, const Given *given, FacedRecipe
         flags_complain(line, "--size must be ROWSxCOLUMNS, such as 112x92.");
         return false;
     }
-    *recipe = (FacedRecipe){input, descriptor, {size[0], size[1]}, normalize, metric, NULL};
+    *recipe = (FacedRecipe){input, descriptor, {size[0], size[1]}, normalize, .metric = metric};
     return true;
 }
 
@@ -138,10 +139,9 @@ static int run(const CommandLine *line, const Given *given) {
     const char *dims = given->dims ? given->dims : given->report ? "2,4,8,16,auto" : "auto";
     FacedError error;
     FacedNetworks *networks = NULL;
-    if (recipe->input == FACED_INPUT_PHOTO &&
-        (networks = faced_networks_new(given->models, NULL, &error)))
-        recipe->network = faced_networks_get(networks, given->network, &error);
-    bool loaded = recipe->input != FACED_INPUT_PHOTO || recipe->network;
+    bool loaded = recipe->input != FACED_INPUT_PHOTO ||
+                  ((networks = faced_networks_new(given->models, NETWORKS_REMEDY, NULL, &error)) &&
+                   faced_recipe_load_networks(recipe, networks, given->network, &error));
     if (loaded && (!faced_recipe_check(recipe, &error) ||
                    !plan_make(plan, given->methods, dims, faced_recipe_shape(recipe), &error))) {
         status = flags_complain(line, "%s", error.message);

@@ -1,6 +1,6 @@
 #include "server/cli/eval/results.h"
 
-#include "server/request/json.h"
+#include "server/http/json.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "core/base/common.h"
 #include "core/network/convnet/onnx.pb-c.h"
-#include "core/network/planes.h"
+#include "core/network/runtime.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -292,11 +292,11 @@ static Onnx__Port *image_port(Builder *b, char *name) {
 RandomNetwork random_network(FacedRandom *random, const FacedCanvas *input,
                              const FacedScaling *scaling, NetworkFlaw flaw) {
     Builder b = {.random = random, .graph = ONNX__GRAPH__INIT, .memory = calloc(1, MEMORY)};
-    FacedPlanes planes;
+    float *planes = NULL;
     FacedError error;
-    if (!b.memory || !faced_planes_from_canvas(input, scaling, &planes, &error))
+    if (!b.memory || !(planes = faced_planes_of(input, scaling, &error)))
         abort();
-    const Map output = build(&b, (Map){"image", 3, input->width, planes.values}, flaw);
+    const Map output = build(&b, (Map){"image", 3, input->width, planes}, flaw);
     Onnx__Port exit = ONNX__PORT__INIT, *ports[] = {image_port(&b, "image"), &exit};
     exit.name = output.name;
     b.graph.nodes = b.nodes;
@@ -313,7 +313,7 @@ RandomNetwork random_network(FacedRandom *random, const FacedCanvas *input,
         abort();
     network.file.size = onnx__model__pack(&model, network.file.data);
     free(b.memory);
-    free(planes.values);
+    free(planes);
     return network;
 }
 

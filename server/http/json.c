@@ -1,5 +1,5 @@
 // The text is written directly: building and printing a cJSON tree takes longer than a search.
-#include "server/request/json.h"
+#include "server/http/json.h"
 
 #include "server/base/text.h"
 

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "core/decide/verdict.h"

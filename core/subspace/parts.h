@@ -1,2 +1,0 @@
-#pragma once
-#include "core/subspace/model.h"
