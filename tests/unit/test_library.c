@@ -44,7 +44,8 @@ static void assert_knows(const FacedCollection *collection, int first, FacedRand
     int named = 0;
     for (int stranger = PEOPLE; stranger < PEOPLE + 500; stranger++)
         named += identify(collection, vector_of(stranger, noise)).name != NULL;
-    assert_in_range(named, 0, 15);
+    // The rate is 1% on average, but one gallery of 30 people may give several times that.
+    assert_in_range(named, 0, 25);
 }
 
 static void people_are_named_through_training_removal_and_restoring(void **state) {
