@@ -54,7 +54,7 @@ static double thread_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-size_t faced_protocol_splits(const FacedProtocol *protocol) {
+static size_t count_splits(const FacedProtocol *protocol) {
     return (size_t)protocol->repeats * (protocol->enrolled ? 1 : protocol->folds);
 }
 
@@ -384,7 +384,7 @@ bool faced_evaluate(const FacedRecipe *recipe, const FacedStack *faces,
     bool ok = true;
     for (size_t i = 0; ok && i < FACED_COUNT(arrays); i++)
         ok = arrays[i] || faced_out_of_memory(error);
-    size_t splits = faced_protocol_splits(protocol);
+    size_t splits = count_splits(protocol);
     for (; ok && run.split < splits; run.split++) {
         ok = make_split(&run, error);
         // Backwards, since lists of dims usually rise, and small models nest in large ones.

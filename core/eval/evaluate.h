@@ -43,8 +43,6 @@ typedef struct {
     FacedBuffer bases[FACED_BASES]; // PNG files of the first split's first patterns, or empty
 } FacedResult;
 
-size_t faced_protocol_splits(const FacedProtocol *protocol);
-
 // Fills in each result. A method that these faces cannot train fails its own result, not the call.
 // Free the results also after a failure.
 bool faced_evaluate(const FacedRecipe *recipe, const FacedStack *faces,

@@ -28,7 +28,8 @@ typedef struct {
 // - A vector method sees a face as one column of d values. It finds options->dims[0] axes, or a
 //   default number if that is 0, and passes them to faced_parts_set_axes().
 // - A matrix method finds the shape of Y in `parts->sides.output`, and sets `left`, `right` or
-// both. It sets `parts->reveals_faces` if its arrays hold training faces.
+//   both.
+// Either kind sets `parts->reveals_faces` if its arrays hold training faces.
 typedef bool FacedTrainer(FacedTraining *training, FacedParts *parts);
 
 // Makes L the `count` rows of d values in `axes`. False if those are NULL.

@@ -12,7 +12,7 @@ from bench import features
 from bench.measure import CORES, best_of, each, faster, once, take_turns
 
 LIBRARY = ctypes.CDLL(BINARY.parent / "bench/libindex.so")
-LIBRARY.faced_crew_new.restype = LIBRARY.faced_index_new.restype = c_void_p
+LIBRARY.faced_pool_new.restype = LIBRARY.faced_index_new.restype = c_void_p
 LIBRARY.add_all.restype = ctypes.c_bool
 LIBRARY.add_all.argtypes = [c_void_p, c_void_p, c_size_t, c_int64, c_int64]
 LIBRARY.remove_all.argtypes = [c_void_p, c_void_p, c_int64]
@@ -24,15 +24,15 @@ BATCH = 50
 
 
 class Options(ctypes.Structure):
-    _fields_ = [("kernel", c_char_p), ("crew", c_void_p), ("busy", c_void_p)]
+    _fields_ = [("kernel", c_char_p), ("pool", c_void_p), ("busy", c_void_p)]
 
 
 class Index:
     """Is false if this CPU does not run the kernel."""
 
     def __init__(self, gallery, kernel=None, threads=1):
-        self.crew = c_void_p(LIBRARY.faced_crew_new(threads, ERROR))
-        options = Options(kernel and kernel.encode(), self.crew)
+        self.pool = c_void_p(LIBRARY.faced_pool_new(threads, ERROR))
+        options = Options(kernel and kernel.encode(), self.pool)
         dimensions = c_size_t(gallery.shape[1])
         self.handle = c_void_p(LIBRARY.faced_index_new(dimensions, byref(options), ERROR))
         if self:
@@ -43,7 +43,7 @@ class Index:
 
     def __del__(self):
         LIBRARY.faced_index_free(self.handle)
-        LIBRARY.faced_crew_free(self.crew)
+        LIBRARY.faced_pool_free(self.pool)
 
     def add(self, rows, first_person):
         if not LIBRARY.add_all(self.handle, rows.ctypes, rows.shape[1], first_person, len(rows)):
