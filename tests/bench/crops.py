@@ -1,6 +1,5 @@
 """Identifying cropped faces over HTTP. The load generator shares the cores with either server."""
 
-import itertools
 import os
 import socket
 import subprocess
@@ -13,16 +12,7 @@ from harness.client import Client, face_fields
 
 from bench.features import encoded, more_orl, orl
 from bench.measure import CORES, faster, rate, take_turns, under
-from bench.serving import (
-    batch_body,
-    disturbed,
-    identify_load,
-    load,
-    name_of,
-    post_batch,
-    repeated,
-    serving,
-)
+from bench.serving import identify_load, load, name_of, serving
 
 CONNECTIONS = 8 * CORES
 # The share of ORL's probes below which a server is broken, however fast.
@@ -95,21 +85,3 @@ def identify(effort):
             peer = "Flask + OpenCV Fisherfaces"
             yield faster(f"{work}, `pixels`", on_pixels, peer, min(theirs), 6, rate)
             yield faster(f"{work}, defaults", by_default, peer, min(theirs), 3, rate)
-
-
-def under_load(effort):
-    files = [encoded(image, ".jpg") for image in more_orl(1000)[0]]
-    # Each batch enrols the same images under other names.
-    body = batch_body(range(len(files)), files)
-    bodies = (body.replace(b"person-", b"batch-%d-" % number) for number in itertools.count())
-    with serving() as daemon:
-        collection = enrolled_crops(daemon, "crops", 2000)
-        collection.train()
-        work = {
-            "training": collection.train,
-            "bulk enrolment": lambda: post_batch(collection, next(bodies)),
-        }
-        work = {name: partial(repeated, job, effort.load_seconds) for name, job in work.items()}
-        yield from disturbed(
-            effort, "identifying among 2,000 crops", collection, probes_as(".jpg"), work
-        )

@@ -23,7 +23,6 @@ GROUPS = {
     "kernels": ("search", "variants"),
     "train-vector": ("training", "vector_methods"),
     "train-matrix": ("training", "matrix_methods"),
-    "latency": ("crops", "under_load"),
     "million": ("scale", "million"),
 }
 PEERS = (

@@ -50,14 +50,6 @@ def post_batch(collection, body):
     assert reply.status == 200 and b'"error"' not in reply.body, reply.body[:500]
 
 
-def repeated(work, seconds):
-    """Does the work once, and again until the time is up."""
-    deadline = time.monotonic() + seconds
-    work()
-    while time.monotonic() < deadline:
-        work()
-
-
 def load(url, key, probes, connections, meanwhile):
     """Posts the probes for as long as `meanwhile` runs, and gives load.lua's summary."""
     with tempfile.NamedTemporaryFile("w") as bodies:

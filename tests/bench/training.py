@@ -1,6 +1,7 @@
 """Training. A peer fits a model to images in memory and projects them. faced has two times: that of
 the same work in its library, and that of the whole request, which also reads the crops, calibrates
-a threshold and stores the result durably. The target is held against both."""
+a threshold and stores the result durably. Both are compared with scikit-learn and OpenCV. NumPy
+does only the arithmetic of a method, so only the library is compared with it."""
 
 import multiprocessing
 import subprocess
@@ -14,7 +15,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from bench.crops import enrolled_crops
 from bench.features import encoded, more_orl, orl
-from bench.measure import CORES, best_of, duration, once, row, seconds, verdict, within
+from bench.measure import CORES, best_of, duration, faster, once, row, seconds, verdict, within
 from bench.numpy_methods import METHODS, project
 from bench.serving import serving
 
@@ -130,13 +131,14 @@ def matrix_methods(effort):
             times = []
             for count, collection in zip(SIZES, collections, strict=True):
                 peer = partial(with_numpy, trainer, *galleries[count])
-                ours, theirs = race(
+                (request, library), theirs = race(
                     effort, collection, galleries[count], {"method": method, "dims": dims}, peer
                 )
                 check_same_mathematics(collection, method, *peer())
-                times.append(ours[0])
-                yield training_row(f"Train `{method}`, {count:,} images", ours, "NumPy", theirs, 2)
+                times.append(request)
+                work = f"Train `{method}` in the library, {count:,} images"
+                yield faster(work, library, "NumPy", theirs, 2)
             growth.append((times[1] / times[0], method, *times))
     _, method, small, large = max(growth)
-    work = f"The steepest growth to {SIZES[1]:,} images: `{method}`"
+    work = f"The steepest growth of a training request to {SIZES[1]:,} images: `{method}`"
     yield within(work, large, f"{SIZES[0]} images", small, SIZES[1] / SIZES[0])
