@@ -136,7 +136,7 @@ def test_the_help_the_example_and_the_manual_agree():
     del defaults["config"]
     example = dict(re.findall(r"^;(\w+) = (.*)", (ROOT / "config/faced.ini").read_text(), re.M))
     assert example.keys() == defaults.keys()
-    manual = (ROOT / "docs/configuration.md").read_text()
+    manual = (ROOT / "docs/reference/settings.md").read_text()
     for name, value in defaults.items():
         assert not value or example[name] == value
         assert (f"| `{name}` | `{value}` |" if value else f"| `{name}` |") in manual

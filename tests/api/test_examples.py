@@ -9,9 +9,19 @@ import pytest
 from harness.daemon import BINARY, MODELS, ROOT, clean_environment
 from harness.data import need
 
+# How the command and the API name the visitor.
+ROW = r"visitor\.jpg +alice"
+NAMED = '"identity":"alice","candidates"'
+
 
 def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def example(page, words):
+    """The one shell example that holds these words."""
+    (script,) = (script for script in examples(page, "sh") if words in script)
+    return script
 
 
 @pytest.fixture
@@ -41,29 +51,43 @@ def run(command, script, folder, **environment):
 
 
 @pytest.mark.parametrize(
-    "language, command, answer",
-    [
-        ("sh", ["sh", "-e"], r'"identity":"alice","candidates"'),
-        ("python", [sys.executable], r"^alice \{"),
-        ("js", ["node", "--input-type=module"], r"^alice \{"),
-    ],
+    "language, command", [("python", [sys.executable]), ("js", ["node", "--input-type=module"])]
 )
-def test_each_example_of_the_api_names_the_visitor(start, photos, language, command, answer):
+def test_each_example_of_the_api_names_the_visitor(start, photos, language, command):
     if not shutil.which(command[0]):
         pytest.skip(f"{command[0]} is not installed")
     daemon = start()
-    (script,) = examples("docs/api.md", language)
+    (script,) = examples("docs/guides/identify.md", language)
     output = run(command, script, photos, FACED_URL=daemon.url, FACED_KEY=daemon.key)
-    assert re.search(answer, output)
+    assert re.search(r"^alice \{", output)
 
 
-def test_the_readme_leads_to_an_identified_face(start, photos):
+@pytest.fixture
+def in_clone(start, photos):
+    """Runs a script as in a clone where `make run` is serving."""
     daemon = start(folder=photos)
     (photos / "build").mkdir()
     (photos / "build/faced").symlink_to(BINARY)
-    (script,) = (script for script in examples("README.md", "sh") if "faced enroll" in script)
-    output = run(
-        ["sh", "-e"], script.replace("127.0.0.1:8080", daemon.url[7:]), photos, FACED_URL=daemon.url
+    return lambda script: run(
+        ["sh", "-e"], script.replace("http://127.0.0.1:8080", daemon.url), photos
     )
-    assert re.search(r"visitor\.jpg +alice", output)
-    assert '"identity":"alice","candidates"' in output
+
+
+def test_the_readme_leads_to_an_identified_face(in_clone):
+    output = in_clone(example("README.md", "faced enroll"))
+    assert re.search(ROW, output)
+    assert NAMED in output
+
+
+def test_getting_started_names_the_visitor_in_both_ways(in_clone, photos):
+    shutil.rmtree(photos / "people")
+    serve, by_commands, by_curl = examples("docs/start.md", "sh")
+    assert serve == "make run\n"
+    assert re.search(ROW, in_clone(by_commands))
+    assert NAMED in in_clone(by_curl)
+
+
+def test_the_example_of_embeddings_names_its_probe(start, tmp_path):
+    daemon = start()
+    script = example("docs/guides/crops-and-embeddings.md", "matrix")
+    assert NAMED in run(["sh", "-e"], script, tmp_path, FACED_URL=daemon.url, FACED_KEY=daemon.key)

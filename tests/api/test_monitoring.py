@@ -79,7 +79,7 @@ def test_concurrent_requests_are_each_logged_and_counted_once(start):
 
 def test_the_metrics_are_well_formed_and_in_the_manual(daemon, create):
     create()
-    manual, family = (ROOT / "docs/monitoring.md").read_text(), None
+    manual, family = (ROOT / "docs/reference/metrics.md").read_text(), None
     for line in daemon.client.request("GET", "/metrics").body.decode().splitlines():
         if declared := re.fullmatch(r"# TYPE (\w+) (counter|gauge|histogram)", line):
             family = declared[1]
