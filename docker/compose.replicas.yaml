@@ -1,4 +1,4 @@
-# Two replicas on one PostgreSQL, behind a load balancer. docs/replicas.md explains it. From the
+# Two replicas on one PostgreSQL, behind a load balancer (see docs/guides/replicas.md). From the
 # repository's root, with FACED_ADMIN_KEY and POSTGRES_PASSWORD set:
 #     docker compose --file docker/compose.replicas.yaml up --detach
 name: faced-replicas

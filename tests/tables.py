@@ -1,4 +1,4 @@
-"""Prints the two tables of docs/methods.md, in Markdown. `make tables` runs it."""
+"""Prints the methods' tables of docs/internals/accuracy.md. `make tables` runs it."""
 
 import json
 import subprocess

@@ -1,5 +1,5 @@
 .PHONY: accuracy priors
-accuracy: $(BUILD)/faced ## measure the figures of docs/accuracy.md, with all the draws
+accuracy: $(BUILD)/faced ## measure the figures of docs/internals/accuracy.md, with all the draws
 	FACED_BINARY=$(abspath $<) FACED_TEST_LONG=1 $(PYTHON) -m pytest -q -s -m heavy \
 		tests/api/test_accuracy.py tests/api/test_strangers.py
 

@@ -74,7 +74,7 @@ $(BUILD)/describe: $(call objects,config/calibrate/describe.c) $(BUILD)/libfaced
 	@$(LINK) -o $@ $^ $(CORE_LINK)
 
 .PHONY: photo-rates
-photo-rates: $(BUILD)/faced $(BUILD)/describe ## measure docs/strangers.md; ROWS is checks, groups or conditions by name
+photo-rates: $(BUILD)/faced $(BUILD)/describe ## measure docs/internals/decision.md; ROWS is checks, groups or conditions by name
 	FACED_BINARY=$(abspath $<) PYTHONPATH=tests:config/calibrate $(PYTHON) \
 		tests/accuracy/photo_rates.py $(BUILD)/describe $(BUILD)/corpus.pickle $(ROWS)
 

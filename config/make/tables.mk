@@ -1,3 +1,3 @@
 .PHONY: tables
-tables: $(BUILD)/faced ## print the accuracy tables of docs/methods.md, from the public face sets
+tables: $(BUILD)/faced ## print the methods' tables of docs/internals/accuracy.md, from the public face sets
 	@FACED_BINARY=$(abspath $<) $(PYTHON) tests/tables.py

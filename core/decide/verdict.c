@@ -20,7 +20,7 @@ const char *const faced_verdict_reasons[] = {NULL, "stranger", "too_small", "low
                                              "ambiguous"};
 
 // The margins of a small and a large gallery, in standard deviations. They count equally at
-// HALFWAY_PEOPLE. docs/strangers.md gives the rates that they lead to.
+// HALFWAY_PEOPLE. docs/internals/decision.md gives the rates that they lead to.
 static const double SMALL_MARGIN = 1.3, LARGE_MARGIN = 0.42, HALFWAY_PEOPLE = 45;
 // The first grows for each unit of recognisability that the probe lacks of a good face's.
 static const double MARGIN_PER_DOUBT = 0.3, GOOD_RECOGNISABILITY = 3.25;

@@ -1,5 +1,5 @@
 // The INI file that says how to feed a recognition network and how far apart it puts strangers.
-// docs/photos.md describes the format.
+// docs/reference/networks.md describes the format.
 #pragma once
 
 #include "core/face/align.h"

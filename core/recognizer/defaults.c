@@ -1,6 +1,7 @@
 // Model 0 must work before anyone is enrolled, so its L and R are fixed: low frequencies of the
-// discrete cosine transform, which hold most of a face and little of its noise. docs/accuracy.md
-// has the measurements behind these choices, and behind the default training.
+// discrete cosine transform, which hold most of a face and little of its noise.
+// docs/internals/accuracy.md has the measurements behind these choices, and behind the default
+// training.
 #include "core/recognizer/defaults.h"
 
 #include "core/describe/gradients.h"

@@ -30,7 +30,8 @@ typedef enum { FACED_UNMIXING_PINV, FACED_UNMIXING_FCLS } FacedUnmixing;
 extern const char *const faced_unmixing_names[];
 enum { FACED_METHOD_NAME_SIZE = 32 };
 
-// The options of docs/methods.md. Zero asks for the method's default, except in `ridge` and `seed`.
+// The options of docs/reference/methods.md. Zero asks for the method's default, except in `ridge`
+// and `seed`.
 typedef struct {
     char method[FACED_METHOD_NAME_SIZE];
     int dims[2]; // {m, 0} or {l1, l2}

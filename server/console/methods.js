@@ -1,4 +1,5 @@
-// The training methods and descriptors, with the options that each takes. See docs/methods.md.
+// The training methods and descriptors, with the options that each takes.
+// See docs/reference/methods.md.
 
 // `keeps` says what `dims` counts: "features", "columns", or "both" rows and columns.
 export const METHODS = {

@@ -1,7 +1,8 @@
 """Usage: photo_rates.py DESCRIBE CACHE [checks] [groups] [CONDITION...]
 
-Measures the tables of docs/strangers.md through the API. The statistics are fitted anew for each
-row, without its kind of degradation or its people. CACHE keeps the outputs that they are fitted to.
+Measures the tables of docs/internals/decision.md through the API. The statistics are fitted
+anew for each row, without its kind of degradation or its people. CACHE keeps the outputs that
+they are fitted to.
 """
 
 import io

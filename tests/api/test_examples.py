@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from harness.daemon import BINARY, MODELS, ROOT, clean_environment
-from harness.data import need
+from harness.daemon import BINARY, ROOT, clean_environment
+from harness.photos import albums_or_portraits
 
 # How the command and the API name the visitor.
 ROW = r"visitor\.jpg +alice"
@@ -25,16 +25,13 @@ def example(page, words):
 
 
 @pytest.fixture
-def photos(tmp_path):
+def photos(client, tmp_path):
     """The files that the examples name, all of one person."""
-    person = next(p for p in sorted(need("data/lfw").iterdir()) if len(list(p.iterdir())) > 3)
-    if not list(MODELS.glob("*.onnx")):
-        pytest.skip("the face models are not installed")
-    first, second, *_ = sorted(person.iterdir())
+    first, second = albums_or_portraits(client, 1, 2)[0]
     (tmp_path / "people/alice").mkdir(parents=True)
-    shutil.copy(first, tmp_path / "people/alice")
-    shutil.copy(first, tmp_path / "alice.jpg")
-    shutil.copy(second, tmp_path / "visitor.jpg")
+    (tmp_path / "people/alice/1.jpg").write_bytes(first)
+    (tmp_path / "alice.jpg").write_bytes(first)
+    (tmp_path / "visitor.jpg").write_bytes(second)
     return tmp_path
 
 

@@ -21,7 +21,7 @@ REDUCED = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_RED
 
 
 def scan_scale(file):
-    """The shrinking that faced detects at, as in core/face/scan.c."""
+    """The shrinking that faced detects at, as in core/face/finder.c."""
     width, height = Image.open(io.BytesIO(file)).size
     return (min(max(width * height / 4, 160 * 160), 768 * 432) / (width * height)) ** 0.5
 

@@ -1,5 +1,5 @@
 // Runs the depthwise-separable networks that find and describe faces, read from ONNX files, faster
-// than general runtimes do. docs/networks.md gives the method and what is covered.
+// than general runtimes do. docs/internals/networks.md gives the method and what is covered.
 // Any number of threads may run one network at once.
 #pragma once
 

@@ -1,5 +1,5 @@
-// Translates an ONNX graph into layers, and trusts nothing in the file. docs/networks.md lists the
-// operators that are covered.
+// Translates an ONNX graph into layers, and trusts nothing in the file. docs/internals/networks.md
+// lists the operators that are covered.
 //
 // Nodes are taken in order, each by the rule for its operator. Most start a layer, or are fused
 // into the newest one if nothing else needs what that has made so far.
