@@ -6,10 +6,10 @@
 #include "core/subspace/trainer.h"
 
 static bool train(FacedTraining *training, FacedCriterion criterion, FacedParts *parts) {
-    FacedFit fit = faced_fit(training, criterion, parts->sides.output);
+    FacedFit fit = faced_fit_begin(training, criterion, parts->sides.output);
     if (!faced_fit_side(training, &fit, FACED_COLUMNS, 0.8))
         return false;
-    parts->sides = faced_fit_sides(&fit);
+    parts->sides = faced_fit_result(&fit);
     return true;
 }
 

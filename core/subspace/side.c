@@ -19,12 +19,13 @@ static size_t vector_length(const FacedFit *fit, FacedSide side) {
     return side == FACED_ROWS ? fit->stack->shape.rows : fit->stack->shape.columns;
 }
 
-FacedFit faced_fit(const FacedTraining *training, FacedCriterion criterion, FacedShape output) {
+FacedFit faced_fit_begin(const FacedTraining *training, FacedCriterion criterion,
+                         FacedShape output) {
     return (FacedFit){
         .stack = training->stack, .criterion = criterion, .dims = {output.rows, output.columns}};
 }
 
-FacedSides faced_fit_sides(const FacedFit *fit) {
+FacedSides faced_fit_result(const FacedFit *fit) {
     FacedShape input = fit->stack->shape;
     const float *left = fit->vectors[FACED_ROWS], *right = fit->vectors[FACED_COLUMNS];
     FacedShape output = {left ? fit->dims[FACED_ROWS] : input.rows,
@@ -39,7 +40,7 @@ static bool reserve_side(FacedTraining *training, FacedFit *fit, FacedSide side)
     return fit->vectors[side];
 }
 
-bool faced_fit_start(FacedTraining *training, FacedFit *fit, FacedSide side) {
+bool faced_fit_truncate(FacedTraining *training, FacedFit *fit, FacedSide side) {
     if (!reserve_side(training, fit, side))
         return false;
     for (int i = 0; i < fit->dims[side]; i++)
@@ -81,7 +82,7 @@ bool faced_fit_side(FacedTraining *training, FacedFit *fit, FacedSide side, doub
 
     FacedFit other = *fit;
     other.vectors[side] = NULL;
-    FacedSides through = faced_fit_sides(&other),
+    FacedSides through = faced_fit_result(&other),
                whole = {through.input, through.input, NULL, NULL};
     FacedScatter scatter;
     if (!faced_scatter(training, fit->stack, &through, side, deviation, &scatter))

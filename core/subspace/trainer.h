@@ -27,7 +27,7 @@ typedef struct {
 // Sets `parts->sides`, in one of two ways.
 // - A vector method sees a face as one column of d values. It finds options->dims[0] axes, or a
 //   default number if that is 0, and passes them to faced_parts_set_axes().
-// - A matrix method finds the shape of Y in `parts->sides.output`, and sets `left`, `right` or
+// - A matrix method is given the shape of Y in `parts->sides.output`, and sets `left`, `right` or
 //   both.
 // Either kind sets `parts->reveals_faces` if its arrays hold training faces.
 typedef bool FacedTrainer(FacedTraining *training, FacedParts *parts);
@@ -46,7 +46,8 @@ float *faced_narrow(FacedTraining *training, const double *values, size_t count)
 // Fails the run because the faces support only `most` of the `asked` dimensions.
 bool faced_training_too_many(FacedTraining *training, int asked, int most, const char *reason);
 
-// Begins a stage that takes `share` of the work that is left.
+// Begins a stage that takes `share`, from 0 to 1, of the work that is left. Shares only pace the
+// progress that is shown, so a guess will do.
 void faced_training_stage(FacedTraining *training, double share);
 // Reports how far the stage is, and fails once the run is cancelled. Call it in any long loop.
 bool faced_training_step(FacedTraining *training, size_t done, size_t total);
@@ -146,12 +147,14 @@ typedef struct {
 } FacedFit;
 
 // A fit to the run's faces for a Y of shape `output`, with neither side set.
-FacedFit faced_fit(const FacedTraining *training, FacedCriterion criterion, FacedShape output);
+FacedFit faced_fit_begin(const FacedTraining *training, FacedCriterion criterion,
+                         FacedShape output);
 // Sets a side to [I, 0], which keeps the first rows or columns. The papers start from that.
-bool faced_fit_start(FacedTraining *training, FacedFit *fit, FacedSide side);
-// Fits one side with the other held fixed, as a stage that takes `share` of the work left.
+bool faced_fit_truncate(FacedTraining *training, FacedFit *fit, FacedSide side);
+// Fits one side with the other held fixed, as a stage that takes `share` of the work left. To fit
+// the sides independently, use two fits, as faced_train_2dlda_parallel() does.
 bool faced_fit_side(FacedTraining *training, FacedFit *fit, FacedSide side, double share);
 // Fits `first` and then the other side, as one of `rounds_left` equal rounds.
 bool faced_fit_round(FacedTraining *training, FacedFit *fit, FacedSide first, int rounds_left);
 // The result, for `parts->sides`.
-FacedSides faced_fit_sides(const FacedFit *fit);
+FacedSides faced_fit_result(const FacedFit *fit);

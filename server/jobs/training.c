@@ -48,8 +48,9 @@ typedef struct {
     FacedRecognizer *recognizer;
     FacedBuffer learned; // the features of those faces, if learning gave them
 
-    Gallery *staged;   // NULL if the old features stay
-    int64_t last_face; // that has been listed or projected
+    bool same_features; // as the old model gave
+    Gallery *staged;    // NULL if the old features stay
+    int64_t last_face;  // that has been projected
     size_t projected;
     // The page of faces that is being projected.
     size_t page_size, page_count;
@@ -316,7 +317,7 @@ static bool swap(Training *training, FacedBytes encoded) {
     store_audit(db, &event);
 
     // A threshold is a distance between the old features, and goes with them.
-    if (training->staged)
+    if (!training->same_features)
         record.policy.threshold = -1;
     policy_apply(&record.policy, &order->policy);
     store_set_policy(db, record.id, &record.policy);
@@ -336,9 +337,10 @@ static bool attempt(Training training) {
         const FacedRecognizerInfo *info = faced_recognizer_info(training.recognizer);
         const ModelRecord *old = &training.before.record.model;
         // The same fixed projection gives the same features, so only its calibration is new.
-        bool keeps_features = info->fixed && training.before.fixed && !training.before.fault.code &&
-                              spec_same_recipe(&training.model.spec, &old->spec) &&
-                              (int64_t)info->dimensions == old->dimensions;
+        training.same_features = info->fixed && training.before.fixed &&
+                                 spec_same_recipe(&training.model.spec, &old->spec) &&
+                                 (int64_t)info->dimensions == old->dimensions;
+        const bool keeps_features = training.same_features && !training.before.fault.code;
         training.model.dimensions = (int64_t)info->dimensions;
         training.model.version =
             old->version + (!keeps_features || training.order->cause == TRAINING_REQUESTED);

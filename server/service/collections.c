@@ -6,8 +6,6 @@
 #include <string.h>
 #include <time.h>
 
-// Of a crop, unless its collection says otherwise.
-
 const FacedRecipe *collection_recipe(const Call *call) {
     return &call->gallery->recipe;
 }

@@ -71,6 +71,9 @@ static int64_t count_faces(Db *db, int64_t person) {
 
 bool faces_list_range(const Call *call, const PersonName *owner, int64_t first, int count,
                       int64_t *total, FaceVisitor *visit, void *context) {
+    // The total would be 0, and a client that copies the list would take its faces for gone.
+    if (call->gallery->skips_features)
+        return gallery_usable(call->gallery, call->error);
     Db *db = store_read(call->service->store, call->error);
     if (!db)
         return false;

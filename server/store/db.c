@@ -68,6 +68,8 @@ bool db_is_null(Db *db, int column) {
 
 int64_t db_integer(Db *db, int column) {
     SqlValue value = value_at(db, column);
+    if (value.type == SQL_BLOB)
+        db_fail(db, FACED_INTERNAL, "internal", "Column %d of a query is not an integer.", column);
     return value.type == SQL_INTEGER ? value.integer : 0;
 }
 

@@ -50,7 +50,8 @@ static inline SqlValue sql_blob(const void *data, size_t size) {
     return (SqlValue){SQL_BLOB, .bytes = {data, size}};
 }
 
-// Opens a statement, whose rows db_next() steps through.
+// Opens a statement, whose rows db_next() steps through. Its parameters are ?1, ?2 and so on. The
+// SQL must be a literal, since prepared statements are cached by its address.
 #define db_query(db, sql, ...)                                                                     \
     db_query_values(db, sql, (const SqlValue[]){__VA_ARGS__},                                      \
                     sizeof((const SqlValue[]){__VA_ARGS__}) / sizeof(SqlValue))
@@ -63,6 +64,7 @@ void db_query_values(Db *db, const char *sql, const SqlValue *parameters, size_t
 bool db_next(Db *db);
 
 // The columns of the current row. NULL, and a value of another type, read as zero or empty.
+// PostgreSQL's sum() and avg() give a type that db_integer() refuses, so cast them to BIGINT.
 bool db_is_null(Db *db, int column);
 int64_t db_integer(Db *db, int column);
 double db_real(Db *db, int column);

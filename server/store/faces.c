@@ -23,6 +23,8 @@ static bool next_face_ids(Db *db, FaceRecord *face) {
         return false;
     *face = (FaceRecord){.id = db_integer(db, 0), .person = db_integer(db, 1)};
     db_exact_blob(db, 2, &face->uuid, sizeof face->uuid);
+    if (!db_ok(db))
+        face->id = 0; // so that the damage is not taken for that of its features
     return db_ok(db);
 }
 

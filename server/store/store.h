@@ -23,12 +23,13 @@ bool store_check(Store *store, FacedError *error);
 
 // Begins a transaction that sees one snapshot. It never waits for a write.
 Db *store_read(Store *store, FacedError *error);
-// Writes run one at a time, across all daemons, and each takes the next sequence number. On a
-// full disk, one that deletes rows still has room to change a few megabytes.
+// Writes run one at a time, across all daemons, and each takes the next sequence number. A few
+// megabytes are kept free for deletions on a full disk, so delete a lot in steps of that size.
 Db *store_write(Store *store, FacedError *error);
 // Commits durably, or rolls back after a failure. Accepts NULL, for which it is false.
 bool store_end(Db *db);
 
+// A use case needs only these of a transaction. The calls that run SQL are in db.h.
 bool db_ok(const Db *db);
 // Fails the transaction with the given error, unless it has failed already. Always false.
 #define db_fail(db, ...) db_check(db, db_ok(db) && faced_fail(db_error(db), __VA_ARGS__))

@@ -175,6 +175,7 @@ def test_damaged_features_are_made_anew_from_the_stored_faces(start, floats):
     for name in "spoilt", "sound", "also-spoilt":
         vectors = daemon.client.create(name, input="matrix", size=2, auto_train=False)
         vectors.enrol_all([("a", [1, 0]), ("b", [0, 1]), ("c", [-1, 0])])
+        vectors.request("PATCH", "", {"threshold": 0.25}).expect(200)
     daemon.stop()
     blob = rf"'\x{floats}'::bytea" if ON_POSTGRES else f"x'{floats}'"
     run_sql(
@@ -190,9 +191,20 @@ def test_damaged_features_are_made_anew_from_the_stored_faces(start, floats):
         vectors = client.collection(name)
         eventually(lambda vectors=vectors: "error" not in vectors.model())
         assert (vectors.model()["model"], vectors.info()["faces"]) == (version, 3)
+        assert vectors.info()["threshold"] == 0.25
         assert vectors.nearest([0, 1])["identity"] == "b"
     daemon.stop()
     assert daemon.start().client.collection("spoilt").nearest([0, 1])["identity"] == "b"
+
+
+@pytest.mark.sqlite
+def test_a_damaged_face_is_not_taken_for_damaged_features(start):
+    daemon = start()
+    daemon.client.create("vectors", input="matrix", size=2).enrol("a", [1, 0])
+    daemon.stop()
+    run_sql(daemon, "UPDATE faces SET uuid = x'00'")
+    with pytest.raises(StartFailed, match="Restore a backup"):
+        daemon.start()
 
 
 @pytest.mark.postgres

@@ -1,8 +1,10 @@
-// What queries cost, counted in the instructions of SQLite's virtual machine.
+// The store on SQLite. What a query costs is counted in the instructions of SQLite's virtual
+// machine.
 #include "server/store/faces.h"
 
 #include "server/base/ids.h"
 #include "server/store/collections.h"
+#include "server/store/db.h"
 #include "server/store/people.h"
 
 #include <setjmp.h>
@@ -30,13 +32,24 @@ static int on_connection(sqlite3 *handle, char **message, const void *api) {
     return SQLITE_OK;
 }
 
+static Store *new_store(char *folder) {
+    assert_true(mkdtemp(folder) && chdir(folder) == 0);
+    Store *store = store_open(folder, NULL, &(FacedError){0});
+    assert_non_null(store);
+    return store;
+}
+
+static void remove_store(Store *store, const char *folder) {
+    store_close(store);
+    assert_false(unlink("faced.db") || unlink("faced.db-wal") || unlink("faced.db-shm"));
+    assert_false(rmdir(folder));
+}
+
 // Adds `count` faces, of which every `spread`th is one person's, and pages through those.
 static long cost_of_paging(int count, int spread) {
     char folder[] = "/tmp/faced-store-XXXXXX";
-    assert_true(mkdtemp(folder) && chdir(folder) == 0);
+    Store *store = new_store(folder);
     FacedError error;
-    Store *store = store_open(folder, NULL, &error);
-    assert_non_null(store);
     Db *db = store_write(store, &error);
     CollectionRecord collection = {.name = "staff"};
     store_add_collection(db, &collection, (FacedBytes){0});
@@ -62,9 +75,7 @@ static long cost_of_paging(int count, int spread) {
     assert_int_equal(listed, count / spread);
 
     assert_true(store_end(db));
-    store_close(store);
-    assert_false(unlink("faced.db") || unlink("faced.db-wal") || unlink("faced.db-shm"));
-    assert_false(rmdir(folder));
+    remove_store(store, folder);
     return cost;
 }
 
@@ -80,11 +91,25 @@ static void paging_through_a_rare_person_does_not_read_everyone(void **state) {
     assert_in_range(cost_of_paging(20000, 500), 0, 2 * cost_of_paging(4000, 100));
 }
 
+// PostgreSQL's sums come as blobs.
+static void a_blob_does_not_pass_for_the_integer_0(void **state) {
+    (void)state;
+    char folder[] = "/tmp/faced-store-XXXXXX";
+    Store *store = new_store(folder);
+    FacedError error;
+    Db *db = store_read(store, &error);
+    assert_int_equal(db_scalar(db, "SELECT ?1", sql_blob("1", 1)), 0);
+    assert_false(store_end(db));
+    assert_non_null(strstr(error.message, "not an integer"));
+    remove_store(store, folder);
+}
+
 int main(void) {
     sqlite3_auto_extension((void (*)(void))on_connection);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(paging_through_a_person_takes_linear_time),
         cmocka_unit_test(paging_through_a_rare_person_does_not_read_everyone),
+        cmocka_unit_test(a_blob_does_not_pass_for_the_integer_0),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
