@@ -8,8 +8,8 @@
 // Ownership. No call keeps a pointer that it is given.
 // Threads. Any number of threads may use a collection through const pointers at once. Every other
 // call needs the collection to itself.
-// Side effects. The first collection sets OpenBLAS to one thread, for the whole process. Nothing is
-// written or printed. Files are decoded in the calling process.
+// Side effects. The first collection sets OpenBLAS to one thread, for the whole process. No file is
+// written. Images are decoded in the calling process, and only other libraries ever print.
 #pragma once
 
 #include <stdbool.h>
@@ -69,7 +69,8 @@ typedef struct FacedCollection FacedCollection;
 FacedCollection *faced_collection_for_photos(const char *models, const char *network,
                                              FacedError *error);
 // For faces that are cropped already, and for your own embeddings, which are compared by their
-// cosine. Neither needs model files, and one stranger in 100 may be named.
+// cosine. Neither needs model files, and one stranger in 100 may be named. Vectors name no one
+// until 8 people are enrolled, since only those can show how near strangers come.
 FacedCollection *faced_collection_for_crops(FacedError *error);
 FacedCollection *faced_collection_for_vectors(int dimensions, FacedError *error);
 // Accepts NULL.
@@ -92,7 +93,8 @@ size_t faced_collection_record_size(const FacedCollection *collection);
 bool faced_collection_remove(FacedCollection *collection, const char *name, FacedError *error);
 
 // Learns from the enrolled faces, with a method such as "2dlda" or with NULL for the best that they
-// support. Crops and vectors gain by it. Photos need none.
+// support. Crops and vectors gain by it. Photos need none. It fails if there are too few people
+// to test the method on strangers.
 bool faced_collection_train(FacedCollection *collection, const char *method, FacedError *error);
 
 // Writes the image's largest faces, at most `capacity` of them, and returns their number.

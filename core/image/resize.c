@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     Taps *taps;
-    float *weights; // `stride` for each taps, padded with zeros
+    float *weights; // `stride` for each output pixel, padded with zeros
     size_t stride;  // a multiple of VECTOR
 } Filter;
 

@@ -311,6 +311,11 @@ bool faced_collection_train(FacedCollection *collection, const char *method, Fac
                           people[face], error);
     ok = ok && faced_recognizer_rule(recognizer, gallery, collection->rule.false_match_rate, &rule,
                                      error);
+    if (ok && *options.method && rule.thresholds.search == 0)
+        ok = faced_fail(error, FACED_UNUSABLE, "too_few_people",
+                        "This method would name no one, since too few people are enrolled to test "
+                        "it on strangers. Enrol at least %d, with several faces each.",
+                        FACED_CALIBRATION_PEOPLE);
 
     faced_index_free(ok ? collection->gallery : gallery);
     faced_recognizer_free(ok ? collection->recognizer : recognizer);

@@ -81,6 +81,9 @@ static bool add_form(Fields *fields, FacedBuffer *body) {
     if (!text_valid(faced_buffer_bytes(body)))
         return fail(fields, "invalid_url",
                     "The form holds bytes that are not text. Send a file as multipart.");
+    // A form that was saved in a file ends with a line break.
+    while (body->size && strchr("\r\n", body->data[body->size - 1]))
+        body->data[--body->size] = 0;
     HttpParameter parameters[URL_MAX_PARAMETERS];
     size_t count;
     return url_parse_query((char *)body->data, parameters, &count, fields->error) &&
@@ -363,7 +366,7 @@ static bool decode_base64(Fields *fields, Field *field, FacedBytes *value) {
         return fail(fields, "invalid_base64",
                     "The field \"%s\" has a space. In a form or query, write + as %%2B.",
                     field->name);
-    FacedBytes digits = text_bytes(text);
+    FacedBytes digits = text_trim(text_bytes(text));
     uint8_t *data = allocate(fields, field, base64_room(digits.size));
     size_t size;
     if (!data)

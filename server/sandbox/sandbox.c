@@ -99,6 +99,12 @@ static int spawn(pid_t *pid, int socket) {
     return status;
 }
 
+static bool cannot_start(FacedError *error, const char *cause) {
+    log_message(LOG_LEVEL_WARNING, "Cannot start a decoder: %s.", cause);
+    return faced_fail(error, FACED_UNAVAILABLE, "decoder_unavailable",
+                      "The server cannot start a decoder (%s). Try again, or send a JPEG.", cause);
+}
+
 static bool start_worker(Worker *worker, FacedError *error) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
@@ -112,8 +118,7 @@ static bool start_worker(Worker *worker, FacedError *error) {
         close(ends[0]);
         errno = status;
     }
-    return faced_fail(error, FACED_UNAVAILABLE, "decoder_unavailable",
-                      "The server cannot start a decoder (%m). Try again, or send a JPEG.");
+    return cannot_start(error, strerror(errno));
 }
 
 static Worker remove_idle(Sandbox *sandbox, int position) {
@@ -177,8 +182,9 @@ static bool transfer(const Job *job, bool sending, void *data, size_t size) {
 
 static bool await_greeting(Job *job) {
     WorkerGreeting greeting;
-    if (!transfer(job, false, &greeting, sizeof greeting))
-        return false;
+    if (!transfer(job, false, &greeting, sizeof greeting)) // no fault of the file's
+        return budget_check(job->share, job->error) &&
+               cannot_start(job->error, "it ended or hung before it was ready");
     job->worker.reserved = greeting.reserved;
     return greeting.confined ||
            faced_fail(job->error, FACED_UNSUPPORTED, "unsupported_format",
@@ -193,7 +199,8 @@ static bool limit_memory(const Job *job, size_t bytes) {
 #ifdef FACED_SANITIZED // which holds on to freed memory
     limit.rlim_cur = limit.rlim_max;
 #endif
-    return prlimit(job->worker.pid, RLIMIT_DATA, &limit, NULL) == 0 || worker_failed(job);
+    return prlimit(job->worker.pid, RLIMIT_DATA, &limit, NULL) == 0 ||
+           cannot_start(job->error, strerror(errno));
 }
 
 static bool refuse(const Job *job, const DecodeReply *reply) {

@@ -47,6 +47,12 @@ static WorkerGreeting prepare(void) {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 2 << 20);
+    // Stacks count towards the limit on memory, so their size must not follow `ulimit -s`.
+    pthread_attr_t threads;
+    pthread_attr_init(&threads);
+    pthread_attr_setstacksize(&threads, 8 << 20);
+    pthread_setattr_default_np(&threads);
+    pthread_attr_destroy(&threads);
     // If the machine runs out of memory, the kernel should end a worker and not the daemon.
     FILE *score = fopen("/proc/self/oom_score_adj", "we");
     if (score) {

@@ -28,7 +28,8 @@ static Lane lane_for(int width, int height, Lane usual) {
 
 // Only a worker may read the header, so an image's size is not known until it has had a first turn.
 // A larger image then waits again, in the lane and for the memory that its size calls for. The
-// worker's copy of the file is covered by what its request's body was charged.
+// worker's copy of the file is not counted again: a body is charged twice its size, which covers a
+// bare file and all but a quarter of what base64 holds.
 static bool decode_in_sandbox(const Call *call, FacedBytes file, bool photo, Turn *turn) {
     size_t memory = SMALL_MEMORY;
     Lane lane = photo || file.size > SMALL_FILE ? LANE_PHOTO : LANE_SANDBOX;

@@ -79,13 +79,24 @@ def test_the_content_decides_whatever_the_type_says(crops, answer, content_type)
 @pytest.mark.parametrize("content_type", ANY_TYPE)
 def test_a_url_encoded_form(crops, answer, content_type):
     body = urlencode({"image": BASE64, "top_k": 2})
-    assert post(crops, body, content_type).expect(200)["faces"] == answer
+    for ending in "", "\n", "\r\n":
+        assert post(crops, body + ending, content_type).expect(200)["faces"] == answer
 
 
 def test_a_plus_that_a_form_does_not_escape_is_explained(crops):
     reply = post(crops, f"image={BASE64}", FORM)
     assert reply.refusal == (400, "invalid_base64")
     assert "%2B" in reply.message
+
+
+def test_a_line_break_after_a_form_is_not_part_of_a_name(create):
+    body = urlencode({"image": BASE64, "identity": "bob"}) + "\r\n"
+    assert create().request("POST", "/faces", body=body.encode()).expect(201)["identity"] == "bob"
+
+
+def test_a_data_url_may_follow_white_space(crops, answer):
+    fields = {"image": f"\n data:image/png;base64,{BASE64}", "top_k": 2}
+    assert crops.request("POST", "/identify", fields).expect(200)["faces"] == answer
 
 
 def test_a_multipart_form_may_have_no_parts(crops):

@@ -11,6 +11,7 @@ import pytest
 from harness.client import eventually
 from harness.daemon import PATIENCE, status_bytes
 from harness.drawing import draw, encode
+from harness.image_files import heic
 from harness.wire import Wire, logged, metrics
 
 IDENTIFY = "/v1/collections/c/identify"
@@ -117,6 +118,20 @@ def test_a_hang_costs_one_request(daemon):
     assert reply.refusal == (422, "bad_image") and "after 5 seconds" in reply.message
     assert worker not in daemon.workers()
     eventually(lambda: metrics(daemon)["faced_buffered_bytes"] == 0)
+
+
+def test_a_worker_that_cannot_start_is_the_servers_fault(start, tmp_path):
+    daemon = start(env={"LD_LIBRARY_PATH": str(tmp_path)})
+    crops = daemon.client.create("c", input="crop")
+    (tmp_path / "libseccomp.so.2").touch()
+    assert identify(daemon, PNG, daemon.key).reply().refusal == (503, "decoder_unavailable")
+    (tmp_path / "libseccomp.so.2").unlink()
+    crops.identify(PNG)
+
+
+def test_a_large_limit_on_stacks_leaves_room_for_a_decoders_threads(start):
+    daemon = start(wrapper=["prlimit", f"--stack={128 << 20}:"])
+    daemon.client.create("c", input="crop").identify(heic(PNG))
 
 
 def test_decoding_stops_when_the_client_leaves(daemon):

@@ -83,6 +83,20 @@ static void people_are_named_through_training_removal_and_restoring(void **state
     faced_collection_free(collection);
 }
 
+static void a_method_that_would_name_no_one_is_refused(void **state) {
+    (void)state;
+    FacedRandom noise = {2};
+    FacedCollection *collection = faced_collection_for_vectors(DIMENSIONS, &error);
+    for (int face = 0; face < 3 * EACH; face++) {
+        const FacedSource source = vector_of(face % 3, &noise);
+        assert_true(faced_collection_enroll(collection, name_of(face % 3), &source, NULL, &error));
+    }
+    assert_false(faced_collection_train(collection, "pca", &error));
+    assert_string_equal(error.code, "too_few_people");
+    assert_true(faced_collection_train(collection, NULL, &error));
+    faced_collection_free(collection);
+}
+
 static void a_crop_may_come_as_a_file_or_as_pixels(void **state) {
     (void)state;
     FacedCollection *collection = faced_collection_for_crops(&error);
@@ -130,6 +144,7 @@ static void mistakes_are_refused_with_the_cause(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(people_are_named_through_training_removal_and_restoring),
+        cmocka_unit_test(a_method_that_would_name_no_one_is_refused),
         cmocka_unit_test(a_crop_may_come_as_a_file_or_as_pixels),
         cmocka_unit_test(mistakes_are_refused_with_the_cause),
     };
