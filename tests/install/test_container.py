@@ -10,6 +10,8 @@ import subprocess
 import pytest
 import yaml
 from harness.daemon import ROOT
+from harness.image_files import LOSSY
+from PIL import Image
 
 from install import job
 from install.checkout import clone, copy_makers_files, run
@@ -73,6 +75,10 @@ def enter(buildah, image, tmp_path):
     # As Docker does, a new volume gets the owner and mode of the image's folder.
     run("cp", "--archive", root + volume, tmp_path / "volume")
     job.write_images(tmp_path / "photos", "photo")
+    # Other formats than JPEG take a confined worker, and the image's own decoders.
+    visitors = sorted((tmp_path / "photos/visitors").iterdir())
+    for path, format in zip(visitors, ("HEIC", "AVIF", "TIFF holding a JPEG"), strict=False):
+        path.write_bytes(LOSSY[format](Image.open(path)))
     (tmp_path / "empty").mkdir()
     mounts = [f"{tmp_path}/volume:{volume}", f"{tmp_path}/photos:/photos:ro"]
     mounts += [f"{tmp_path}/empty:{place}:ro" for place in ("/tmp", "/var/tmp", "/run/lock")]
