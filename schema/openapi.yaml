@@ -393,6 +393,54 @@ paths:
                   confidence: {type: number}
                   model: {type: integer}
         default: *error
+  /v1/compare:
+    post:
+      operationId: compare
+      summary: Say whether the largest faces of two photos are one person
+      description: It needs no collection, and stores nothing.
+      x-role: identify
+      requestBody:
+        required: true
+        content:
+          application/json: &twoPhotos
+            schema:
+              type: object
+              required: [a, b]
+              additionalProperties: false
+              properties:
+                a: {$ref: "#/components/schemas/Image"}
+                b: {$ref: "#/components/schemas/Image"}
+                false_match_rate:
+                  type: number
+                  minimum: 1.0e-9
+                  maximum: 0.5
+                  default: 0.001
+                  description: The share of pairs of different people that may match
+          multipart/form-data: *twoPhotos
+      responses:
+        "200":
+          description: The comparison, and the face that was taken from each photo
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [match, score, distance, a, b]
+                additionalProperties: false
+                properties:
+                  match: {type: boolean}
+                  reason: {type: string, enum: [stranger, low_quality]}
+                  score: {type: number, minimum: 0, maximum: 1}
+                  distance: {type: number}
+                  a: &comparedFace
+                    type: object
+                    required: [box, confidence, quality]
+                    additionalProperties: false
+                    properties:
+                      box: {$ref: "#/components/schemas/Box"}
+                      confidence: {type: number}
+                      quality: {type: number, minimum: 0, maximum: 1}
+                  b: *comparedFace
+        default: *error
   /v1/detect:
     post:
       operationId: detect

@@ -6,6 +6,7 @@ const Command commands[] = {
     {"serve", "run the daemon", command_serve},
     {"enroll", "enrol a folder of images, with a folder for each person", command_enroll},
     {"identify", "say who is in images", command_identify},
+    {"compare", "say whether two photos show one person", command_compare},
     {"train", "train a collection's model", command_train},
     {"collections", "list, create and delete collections", command_manage},
     {"people", "list and delete people", command_manage},

@@ -7,7 +7,6 @@
 #include "server/cli/common/remote.h"
 #include "server/http/json.h"
 
-#include <nettle/base64.h>
 #include <stdlib.h>
 
 // Enough to share the cost of a commit, and few enough for the progress bar to move.
@@ -142,16 +141,10 @@ static bool batch_add(Batch *batch, const char *label, const char *name, FacedBy
     if (full && !send_first(batch, batch->count))
         return false;
 
-    size_t length = BASE64_ENCODE_RAW_LENGTH(file.size);
     Item *item = &batch->items[batch->count++];
-    *item = (Item){strdup(label), strdup(name), malloc(length + sizeof "\"\""), file.size};
+    *item = (Item){strdup(label), strdup(name), photo_as_json(file), file.size};
     batch->bytes += file.size;
-    if (!item->label || !item->name || !item->image)
-        return faced_out_of_memory(&batch->remote->error);
-    item->image[0] = '"';
-    base64_encode_raw(item->image + 1, file.size, file.data);
-    memcpy(item->image + 1 + length, "\"", sizeof "\"");
-    return true;
+    return (item->label && item->name && item->image) || faced_out_of_memory(&batch->remote->error);
 }
 
 static const char *plural(size_t count) {

@@ -41,7 +41,8 @@ const given = (fields) => Object.entries(fields).filter(([, value]) => value != 
 
 // A file goes as a form, which spares it base64 and needs no media type.
 function encode(fields) {
-  if (!fields.image) return new Blob([JSON.stringify(fields)], { type: "application/json" });
+  if (!Object.values(fields).some((value) => value instanceof Blob))
+    return new Blob([JSON.stringify(fields)], { type: "application/json" });
   const form = new FormData();
   for (const [name, value] of given(fields)) form.append(name, value);
   return form;

@@ -10,6 +10,7 @@ import { fill, h } from "./dom.js";
 import { keysScreen } from "./keys.js";
 import { HOME, currentPlace, reload } from "./router.js";
 import { signInScreen } from "./sign-in.js";
+import { twoPhotosScreen } from "./two-photos.js";
 import { button, emptyState, linkButton } from "./widgets.js";
 
 const main = document.querySelector("main");
@@ -18,6 +19,7 @@ let visit = new AbortController();
 function choose(context) {
   const { key, section, collection } = context;
   const admin = key.role === "admin";
+  if (section === "compare") return twoPhotosScreen(context);
   if (section === "keys" && admin) return keysScreen(context);
   if (section === "collections" && collection) return collectionScreen(context);
   if (key.collection) return collectionScreen({ ...context, collection: key.collection });

@@ -1,6 +1,7 @@
 // Places in the console. They live after the "#", which no server or proxy gets to log.
 
 export const HOME = "#/";
+export const COMPARE = "#/compare";
 export const KEYS = "#/keys";
 
 // A person's `name` or a `search` goes in the query, where any character is safe.

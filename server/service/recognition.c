@@ -177,16 +177,22 @@ bool recognise(const Call *call, FacedProbe probe, size_t wanted, Recognition *r
     return ok;
 }
 
+// Fails unless the largest face can be compared.
+static bool require_face(const Extraction *faces, FacedError *error) {
+    if (!faces->detected.count)
+        return faced_fail(error, FACED_UNUSABLE, "no_face",
+                          "The image shows no face. Send one in which the face is clear.");
+    return faces->detected.faces->matrix ||
+           faced_fail(error, FACED_UNUSABLE, "face_too_small",
+                      "The face is only %d pixels high. Send a closer or larger image.",
+                      faces->detected.faces->box.height);
+}
+
 bool verify_person(const Call *call, const Extraction *faces, const PersonName *name,
                    Recognition *recognition) {
-    if (!faces->detected.count)
-        return faced_fail(call->error, FACED_UNUSABLE, "no_face",
-                          "The image shows no face. Send one in which the face is clear.");
+    if (!require_face(faces, call->error))
+        return false;
     const FacedProbe probe = extraction_probe(faces, 0);
-    if (!probe.features)
-        return faced_fail(call->error, FACED_UNUSABLE, "face_too_small",
-                          "The face is only %d pixels high. Send a closer or larger image.",
-                          faces->detected.faces->box.height);
     Gallery *gallery = call->gallery;
     Db *db = store_read(call->service->store, call->error);
     int64_t person = db ? store_require_person(db, gallery->id, name) : 0;
@@ -212,5 +218,65 @@ bool compare_faces(const Call *call, FacedProbe a, bool enrolled, FacedProbe b, 
     *score = faced_match_score(evidence);
     if (enrolled)
         *score = disclosed_score(call, *score);
+    return ok;
+}
+
+// Gives the largest face of a photo, and writes its features.
+static bool take_largest(const Call *call, const FacedRecognizer *recognizer, FacedBytes file,
+                         FacedDetectedFace *face, float *features) {
+    Extraction faces = {0};
+    const bool ok = extract(call, &faced_recognizer_info(recognizer)->recipe, file,
+                            &(FacedExtractOptions){.max_faces = 1}, &faces) &&
+                    require_face(&faces, call->error) &&
+                    faced_recognizer_project(recognizer, faces.detected.faces->matrix, 1, features,
+                                             call->error);
+    if (ok) {
+        *face = faces.detected.faces[0];
+        face->matrix = NULL;
+    }
+    extraction_close(&faces);
+    return ok;
+}
+
+bool compare_photos(const Call *call, const FacedBytes files[2], double false_match_rate,
+                    PhotoComparison *comparison) {
+    FacedError *error = call->error;
+    FacedRecipe recipe = faced_default_recipe(FACED_INPUT_PHOTO);
+    FacedRecognizer *recognizer = NULL;
+    if (!faced_recipe_load_networks(&recipe, call->service->networks, NULL, error) ||
+        !(recognizer = faced_recognizer_untrained(&recipe, error)))
+        return false;
+    // The rule is the one by which an empty collection would verify.
+    const size_t dimensions = faced_recognizer_info(recognizer)->dimensions;
+    FacedIndex *no_one = faced_index_new(dimensions, NULL, error);
+    float *features = malloc(2 * dimensions * sizeof *features);
+    FacedRule rule;
+    bool ok = no_one && (features || faced_out_of_memory(error)) &&
+              faced_recognizer_rule(recognizer, no_one, false_match_rate, &rule, error);
+
+    FacedProbe probes[2];
+    for (int i = 0; ok && i < 2; i++) {
+        float *own = features + i * dimensions;
+        if ((ok = take_largest(call, recognizer, files[i], &comparison->faces[i], own))) {
+            probes[i] = (FacedProbe){own, comparison->faces[i].quality};
+        } else {
+            const FacedError cause = *error;
+            faced_error_set(error, cause.kind, cause.code, "Photo \"%c\": %.380s", 'a' + i,
+                            cause.message);
+        }
+    }
+    double evidence;
+    if ((ok = ok && faced_compare(&rule, &probes[0], &probes[1], &evidence, error))) {
+        const bool poor =
+            faced_quality_is_poor(&probes[0].quality) || faced_quality_is_poor(&probes[1].quality);
+        comparison->verdict = evidence > 0 ? FACED_NAMED
+                              : poor       ? FACED_LOW_QUALITY
+                                           : FACED_STRANGER;
+        comparison->score = faced_match_score(evidence);
+        comparison->distance = faced_distance(probes[0].features, probes[1].features, dimensions);
+    }
+    free(features);
+    faced_index_free(no_one);
+    faced_recognizer_free(recognizer);
     return ok;
 }

@@ -54,3 +54,14 @@ bool verify_person(const Call *call, const Extraction *faces, const PersonName *
                    Recognition *recognition);
 // The one-to-one score of two faces. If `a` is `enrolled`, it is only as exact as a candidate's.
 bool compare_faces(const Call *call, FacedProbe a, bool enrolled, FacedProbe b, double *score);
+
+typedef struct {
+    FacedVerdict verdict; // FACED_NAMED if they show one person
+    double score, distance;
+    FacedDetectedFace faces[2]; // without their matrices
+} PhotoComparison;
+
+// Compares the largest faces of two photos, "a" and "b", with the default networks. It needs no
+// collection, and keeps nothing.
+bool compare_photos(const Call *call, const FacedBytes files[2], double false_match_rate,
+                    PhotoComparison *comparison);

@@ -20,6 +20,7 @@ from PIL.ImageFilter import GaussianBlur
 USAGE, SOME_REFUSED, UNREACHABLE, KEY_REFUSED, NOT_FOUND = range(2, 7)
 ACTIONS = [
     *["enroll", "identify", "train", "backup", "collections", "people", "keys", "conflicts"],
+    "compare",
     *["collections list", "collections create", "collections delete"],
     *["people list", "people delete", "keys list", "keys create", "keys revoke"],
 ]
@@ -423,3 +424,17 @@ def test_the_daemon_and_the_commands_read_an_edited_key_file_alike(start, tmp_pa
     daemon = start(folder=tmp_path)
     daemon.client.with_key(key).create("door", input="crop")
     assert "door" in Shell(tmp_path)("collections", "list", "--data", daemon.data)
+
+
+def test_compare(daemon, tmp_path):
+    (first, second), (other, _) = real.albums_or_portraits(daemon.client, 2, 2)
+    for name, file in ("first", first), ("second", second), ("other", other):
+        (tmp_path / name).write_bytes(file)
+    faced = Shell(tmp_path, FACED_URL=daemon.url, FACED_KEY=daemon.key)
+    assert faced("compare", "first", "second").startswith("Match (score ")
+    assert faced("compare", "first", "other").startswith("No match (score ")
+    usual = faced.json("compare", "first", "other")
+    assert (
+        faced.json("compare", "first", "other", "--false-match-rate=0.1")["score"] > usual["score"]
+    )
+    assert "absent: Cannot read" in faced("compare", "first", "absent", status=1)

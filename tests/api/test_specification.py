@@ -63,8 +63,8 @@ def test_every_route_replies_as_specified(daemon):
     client.request("DELETE", f"/v1/keys/{key['id']}").expect(204)
     crops.request("DELETE").expect(204)
 
-    # These two depend on the set-up: the models' presence, and the kind of database.
-    optional = {("POST", "/v1/detect"), ("GET", "/v1/backup")}
+    # These depend on the set-up: the models' presence, and the kind of database.
+    optional = {("POST", "/v1/detect"), ("POST", "/v1/compare"), ("GET", "/v1/backup")}
     client.request("POST", "/v1/detect", face_fields(face(0)))
     client.request("GET", "/v1/backup")
     assert client.succeeded | optional == set(operations())

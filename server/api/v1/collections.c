@@ -10,8 +10,6 @@
 
 enum { MAX_DIMS = 65536 };
 
-static const double MIN_FALSE_MATCH_RATE = 1e-9, MAX_FALSE_MATCH_RATE = 0.5;
-
 // The members of FacedTrainOptions that a request may set and a model's "options" show.
 static const struct TrainOption {
     const char *name;
@@ -120,8 +118,7 @@ static void write_options(Json *json, const FacedTrainOptions *options) {
 static PolicyChange read_policy(Fields *fields) {
     PolicyChange change = {.policy.threshold = -1};
     Policy *policy = &change.policy;
-    change.false_match_rate = fields_number(fields, "false_match_rate", MIN_FALSE_MATCH_RATE,
-                                            MAX_FALSE_MATCH_RATE, &policy->false_match_rate);
+    change.false_match_rate = read_false_match_rate(fields, &policy->false_match_rate);
     change.threshold = fields_null(fields, "threshold") ||
                        fields_number(fields, "threshold", 0, FLT_MAX, &policy->threshold);
     change.auto_train = fields_flag(fields, "auto_train", &policy->auto_train);

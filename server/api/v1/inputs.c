@@ -26,6 +26,10 @@ const char *read_identity(Fields *fields) {
     return identity;
 }
 
+bool read_false_match_rate(Fields *fields, double *rate) {
+    return fields_number(fields, "false_match_rate", 1e-9, 0.5, rate);
+}
+
 bool read_page(Request *request, const char *key, bool by_name, Page *page) {
     const char *cursor = "";
     page->limit = DEFAULT_LIMIT;

@@ -7,6 +7,8 @@
 FacedBytes read_input(Fields *fields, const FacedRecipe *recipe);
 // The field "identity", which must be there.
 const char *read_identity(Fields *fields);
+// True if the field is there.
+bool read_false_match_rate(Fields *fields, double *rate);
 
 // Reads "limit" and "cursor" as the last fields, and opens the reply's list under `key`. Without a
 // cursor, the page keeps the position that it has. A cursor is an id, or a name in hexadecimal.

@@ -1,4 +1,4 @@
-// The routes that identify, verify and detect faces.
+// The routes that identify, verify, compare and detect faces.
 #include "server/api/v1/inputs.h"
 #include "server/api/v1/routes.h"
 #include "server/service/recognition.h"
@@ -112,6 +112,34 @@ bool post_verify(Request *request) {
     }
     extraction_close(&faces);
     return ok && reply_json(request, 200);
+}
+
+bool post_compare(Request *request) {
+    static const char *const names[] = {"a", "b"};
+    FacedBytes files[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        fields_require(request->fields, names[i]);
+        fields_file(request->fields, names[i], &files[i]);
+    }
+    double rate = faced_default_false_match_rate(FACED_INPUT_PHOTO);
+    read_false_match_rate(request->fields, &rate);
+    PhotoComparison comparison;
+    if (!fields_done(request->fields) || !compare_photos(&request->call, files, rate, &comparison))
+        return false;
+
+    Json *json = &request->json;
+    json_object(json, NULL);
+    json_flag(json, "match", comparison.verdict == FACED_NAMED);
+    if (comparison.verdict != FACED_NAMED)
+        json_text(json, "reason", faced_verdict_reasons[comparison.verdict]);
+    json_number(json, "score", comparison.score);
+    json_number(json, "distance", comparison.distance);
+    for (int i = 0; i < 2; i++) {
+        json_object(json, names[i]);
+        write_place(json, FACED_INPUT_PHOTO, &comparison.faces[i]);
+        json_end(json);
+    }
+    return reply_json(request, 200);
 }
 
 bool post_detect(Request *request) {

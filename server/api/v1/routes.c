@@ -8,6 +8,7 @@
 static const Route routes[] = {
     {"POST", COLLECTION "/identify", SCOPE_COLLECTION, ROLE_IDENTIFY, post_identify},
     {"POST", COLLECTION "/verify", SCOPE_COLLECTION, ROLE_IDENTIFY, post_verify},
+    {"POST", "/v1/compare", SCOPE_ANY, ROLE_IDENTIFY, post_compare},
     {"POST", "/v1/detect", SCOPE_ANY, ROLE_IDENTIFY, post_detect},
 
     {"POST", COLLECTION "/faces", SCOPE_COLLECTION, ROLE_ENROLL, post_face},

@@ -36,6 +36,7 @@ bool delete_identity(Request *request);
 
 bool post_identify(Request *request);
 bool post_verify(Request *request);
+bool post_compare(Request *request);
 bool post_detect(Request *request);
 
 bool post_train(Request *request);

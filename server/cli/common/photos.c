@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <fts.h>
+#include <nettle/base64.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,4 +98,15 @@ void photos_free(Photos *photos) {
 bool photo_read(const char *path, FacedBuffer *contents, FacedError *error) {
     return faced_read_file(path, MAX_FILE_MEGABYTES, contents, error) &&
            (contents->size || faced_fail(error, FACED_UNUSABLE, "bad_image", "The file is empty."));
+}
+
+char *photo_as_json(FacedBytes file) {
+    const size_t length = BASE64_ENCODE_RAW_LENGTH(file.size);
+    char *text = malloc(length + sizeof "\"\"");
+    if (text) {
+        text[0] = '"';
+        base64_encode_raw(text + 1, file.size, file.data);
+        memcpy(text + 1 + length, "\"", sizeof "\"");
+    }
+    return text;
 }

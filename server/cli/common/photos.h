@@ -22,3 +22,6 @@ void photos_free(Photos *photos);
 
 // Replaces what `contents` holds. A failure that is the file's fault is FACED_UNUSABLE.
 bool photo_read(const char *path, FacedBuffer *contents, FacedError *error);
+// The file as a JSON string of base64, with its quotes, which the caller frees. NULL without
+// memory.
+char *photo_as_json(FacedBytes file);
