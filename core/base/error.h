@@ -15,3 +15,6 @@ void faced_error_set(FacedError *error, FacedErrorKind kind, const char *code, c
 static inline bool faced_false(void) {
     return false;
 }
+
+// Zeroed memory for free(), or NULL with the error set.
+void *faced_allocate(size_t size, FacedError *error) __attribute__((malloc));

@@ -112,11 +112,9 @@ static bool load_statistics(FacedEmbedder *embedder, const char *folder, FacedEr
 
 FacedEmbedder *faced_embedder_load(const char *folder, const char *name, FacedPool *pool,
                                    FacedError *error) {
-    FacedEmbedder *embedder = calloc(1, sizeof *embedder);
-    if (!embedder) {
-        faced_out_of_memory(error);
+    FacedEmbedder *embedder = faced_allocate(sizeof *embedder, error);
+    if (!embedder)
         return NULL;
-    }
     FacedManifest *manifest = &embedder->manifest;
     char manifest_name[FACED_NETWORK_NAME_SIZE + sizeof ".ini"], path[PATH_MAX];
     snprintf(embedder->info.name, sizeof embedder->info.name, "%s", name);

@@ -33,11 +33,9 @@ bool faced_model_file_read(const char *folder, const char *name, char *path, Fac
 
 FacedSession *faced_session_open(const char *path, FacedBytes file, const FacedScaling *scaling,
                                  int side, FacedPool *pool, FacedError *error) {
-    FacedSession *session = malloc(sizeof *session);
-    if (!session) {
-        faced_out_of_memory(error);
+    FacedSession *session = faced_allocate(sizeof *session, error);
+    if (!session)
         return NULL;
-    }
     *session = (FacedSession){.pool = pool, .scaling = *scaling};
     if ((session->convnet = faced_convnet_new(file, scaling, side, &session->declined)))
         return session;

@@ -33,11 +33,9 @@ struct Gate {
 };
 
 Gate *gate_new(int places, int queue_length, FacedError *error) {
-    Gate *gate = malloc(sizeof *gate);
-    if (!gate) {
-        faced_out_of_memory(error);
+    Gate *gate = faced_allocate(sizeof *gate, error);
+    if (!gate)
         return NULL;
-    }
     *gate =
         (Gate){.mutex = PTHREAD_MUTEX_INITIALIZER, .places = places, .queue_length = queue_length};
     TAILQ_INIT(&gate->queue);

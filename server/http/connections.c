@@ -57,11 +57,9 @@ static void *run_timer(void *context) {
 }
 
 Connections *connections_new(int capacity, FacedError *error) {
-    Connections *table = malloc(sizeof *table);
-    if (!table) {
-        faced_out_of_memory(error);
+    Connections *table = faced_allocate(sizeof *table, error);
+    if (!table)
         return NULL;
-    }
     *table = (Connections){.mutex = PTHREAD_MUTEX_INITIALIZER,
                            .stopped = PTHREAD_COND_INITIALIZER,
                            .running = true,

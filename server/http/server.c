@@ -146,11 +146,9 @@ static bool start(HttpServer *server, FacedError *error) {
 }
 
 HttpServer *http_start(const HttpOptions *options, const HttpHandler *handler, FacedError *error) {
-    HttpServer *server = malloc(sizeof *server);
-    if (!server) {
-        faced_out_of_memory(error);
+    HttpServer *server = faced_allocate(sizeof *server, error);
+    if (!server)
         return NULL;
-    }
     *server = (HttpServer){.options = *options,
                            .handler = *handler,
                            .budget = BUDGET_INITIALIZER(options->max_buffered)};

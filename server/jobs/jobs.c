@@ -194,11 +194,9 @@ static void tick(void *context) {
 }
 
 Jobs *jobs_start(Cache *cache, Load *load, int erasure_seconds, FacedError *error) {
-    Jobs *jobs = malloc(sizeof *jobs);
-    if (!jobs) {
-        faced_out_of_memory(error);
+    Jobs *jobs = faced_allocate(sizeof *jobs, error);
+    if (!jobs)
         return NULL;
-    }
     *jobs = (Jobs){.cache = cache,
                    .erasure_seconds = erasure_seconds,
                    .unscrubbed = true,

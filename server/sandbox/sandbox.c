@@ -53,11 +53,9 @@ typedef struct {
 } Job;
 
 Sandbox *sandbox_new(int64_t max_pixels, FacedError *error) {
-    Sandbox *sandbox = malloc(sizeof *sandbox);
-    if (!sandbox) {
-        faced_out_of_memory(error);
+    Sandbox *sandbox = faced_allocate(sizeof *sandbox, error);
+    if (!sandbox)
         return NULL;
-    }
     const size_t cores = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     *sandbox = (Sandbox){max_pixels, SPARE_BYTES + cores * SPARE_PER_CORE,
                          .mutex = PTHREAD_MUTEX_INITIALIZER};

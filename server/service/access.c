@@ -44,11 +44,9 @@ Access *access_new(Cache *cache, const char *admin_key, FacedError *error) {
                         MIN_ADMIN_KEY_LENGTH, MAX_KEY_SIZE - 1);
         return NULL;
     }
-    Access *access = malloc(sizeof *access);
-    if (!access) {
-        faced_out_of_memory(error);
+    Access *access = faced_allocate(sizeof *access, error);
+    if (!access)
         return NULL;
-    }
     *access = (Access){.cache = cache,
                        .admin = {.id = {"admin"}, .role = ROLE_ADMIN},
                        .delayed = gate_new(MAX_DELAYED, 0, error),

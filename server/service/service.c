@@ -56,11 +56,9 @@ static bool open_parts(Service *service, FacedError *error) {
 }
 
 Service *service_open(const ServiceOptions *options, FacedError *error) {
-    Service *service = malloc(sizeof *service);
-    if (!service) {
-        faced_out_of_memory(error);
+    Service *service = faced_allocate(sizeof *service, error);
+    if (!service)
         return NULL;
-    }
     *service = (Service){.options = *options, .folder_lock = -1, .load.cores = options->threads};
     if (open_parts(service, error))
         return service;

@@ -257,11 +257,9 @@ static bool start_session(SqlConnection *connection, const char *url, FacedError
 
 // The error names the host and the user, so it is for the operator and not for a client.
 static SqlConnection *open_session(const char *url, SqlRole role, FacedError *error) {
-    SqlConnection *connection = calloc(1, sizeof *connection);
-    if (!connection) {
-        faced_out_of_memory(error);
+    SqlConnection *connection = faced_allocate(sizeof *connection, error);
+    if (!connection)
         return NULL;
-    }
     connection->role = role;
     connection->outages = outages;
     if (check_url(url, error) && start_session(connection, url, error))

@@ -195,11 +195,9 @@ static bool configure(SqlConnection *connection, bool writer, FacedError *error)
 }
 
 static SqlConnection *open_as(const char *path, int mode, FacedError *error) {
-    SqlConnection *connection = calloc(1, sizeof *connection);
-    if (!connection) {
-        faced_out_of_memory(error);
+    SqlConnection *connection = faced_allocate(sizeof *connection, error);
+    if (!connection)
         return NULL;
-    }
     int result =
         sqlite3_open_v2(path, &connection->handle, mode | SQLITE_OPEN_NOMUTEX, sqlite_wiping_vfs());
     if (check(connection, result, error) && configure(connection, mode & SQLITE_OPEN_CREATE, error))

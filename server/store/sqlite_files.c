@@ -78,11 +78,9 @@ static bool examine(SqliteFiles *files, int file, FacedError *error) {
 }
 
 SqliteFiles *sqlite_files_new(const char *path, FacedError *error) {
-    SqliteFiles *files = malloc(sizeof *files);
-    if (!files) {
-        faced_out_of_memory(error);
+    SqliteFiles *files = faced_allocate(sizeof *files, error);
+    if (!files)
         return NULL;
-    }
     *files = (SqliteFiles){.path = path, .database = -1, .log = -1};
     int file = open(path, O_RDONLY | O_CLOEXEC);
     files->wiped = file < 0; // it is new, or SQLite will say what is wrong

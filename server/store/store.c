@@ -78,11 +78,9 @@ static bool open_database(Store *store, const char *folder, const char *url, Fac
 }
 
 Store *store_open(const char *folder, const char *url, FacedError *error) {
-    Store *store = calloc(1, sizeof *store);
-    if (!store) {
-        faced_out_of_memory(error);
+    Store *store = faced_allocate(sizeof *store, error);
+    if (!store)
         return NULL;
-    }
     pthread_mutex_init(&store->write_lock, NULL);
     pthread_mutex_init(&store->backup_lock, NULL);
     pthread_mutex_init(&store->readers_lock, NULL);
@@ -278,11 +276,9 @@ static bool try_lock(StoreLock *lock, FacedError *error) {
 }
 
 StoreLock *store_lock(Store *store, int64_t key, const FacedProgress *progress, FacedError *error) {
-    StoreLock *lock = malloc(sizeof *lock);
-    if (!lock) {
-        faced_out_of_memory(error);
+    StoreLock *lock = faced_allocate(sizeof *lock, error);
+    if (!lock)
         return NULL;
-    }
     *lock = (StoreLock){unconnected(store, SQL_READER), key};
     while (db_ok(&lock->db) && faced_progress_report(progress, 0, error)) {
         if (try_lock(lock, error))
