@@ -76,6 +76,11 @@ static void stop_daemon(void) {
 static void start_daemon(void) {
     FacedError error;
     signal(SIGPIPE, SIG_IGN);
+    // libFuzzer's timer must not interrupt the client's calls, which would pass for a finding.
+    struct sigaction timer;
+    sigaction(SIGALRM, NULL, &timer);
+    timer.sa_flags |= SA_RESTART;
+    sigaction(SIGALRM, &timer, NULL);
     require(mkdtemp(folder) && log_start(LOG_LEVEL_ERROR, &error));
     ServiceOptions options = {.data = folder,
                               .models = folder,
