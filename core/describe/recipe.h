@@ -35,6 +35,8 @@ typedef struct {
 FacedRecipe faced_default_recipe(FacedInput input);
 FacedMetric faced_default_metric(FacedDescriptor descriptor);
 double faced_default_false_match_rate(FacedInput input);
+#define FACED_MIN_FALSE_MATCH_RATE 1e-9
+#define FACED_MAX_FALSE_MATCH_RATE 0.5
 
 // Gives a photo recipe its detector, and the embedder called `name`, or the default one for NULL.
 bool faced_recipe_load_networks(FacedRecipe *recipe, FacedNetworks *networks, const char *name,

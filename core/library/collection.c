@@ -77,17 +77,21 @@ static void start_blas(void) {
     faced_blas_start(&kernel, &blas_fault);
 }
 
+static bool blas_is_ready(FacedError *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_blas);
+    if (blas_fault.code)
+        *error = blas_fault;
+    return !blas_fault.code;
+}
+
 // Takes the networks, also when it fails.
 static FacedCollection *new_collection(FacedRecipe recipe, FacedNetworks *networks,
                                        FacedError *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_blas);
-    FacedCollection *collection = blas_fault.code ? NULL : calloc(1, sizeof *collection);
+    FacedCollection *collection =
+        blas_is_ready(error) ? faced_allocate(sizeof *collection, error) : NULL;
     if (!collection) {
         faced_networks_free(networks);
-        faced_out_of_memory(error);
-        if (blas_fault.code)
-            *error = blas_fault;
         return NULL;
     }
     collection->networks = networks;
@@ -142,7 +146,7 @@ void faced_collection_free(FacedCollection *collection) {
 
 bool faced_collection_set_false_match_rate(FacedCollection *collection, double rate,
                                            FacedError *error) {
-    if (!(rate >= 1e-9 && rate <= 0.5))
+    if (!(rate >= FACED_MIN_FALSE_MATCH_RATE && rate <= FACED_MAX_FALSE_MATCH_RATE))
         return faced_fail(error, FACED_INVALID, "invalid_field",
                           "The false-match rate is %g. Give one from 1e-9 to 0.5.", rate);
     FacedRule rule;

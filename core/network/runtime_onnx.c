@@ -99,12 +99,9 @@ static bool read_ports(FacedRuntimeModel *model, FacedError *error) {
 
 FacedRuntimeModel *faced_runtime_open(const char *path, int threads, FacedError *error) {
     const OrtApi *api = load_library(error);
-    FacedRuntimeModel *model = api ? calloc(1, sizeof *model) : NULL;
-    if (!model) {
-        if (api)
-            faced_out_of_memory(error);
+    FacedRuntimeModel *model = api ? faced_allocate(sizeof *model, error) : NULL;
+    if (!model)
         return NULL;
-    }
     model->api = api;
     if (create_session(model, path, threads, error) && read_ports(model, error))
         return model;

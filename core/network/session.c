@@ -88,11 +88,10 @@ static void split_row(const uint8_t *restrict pixels, int width, const float *re
 float *faced_planes_of(const FacedCanvas *canvas, const FacedScaling *scaling, FacedError *error) {
     const FacedImage *image = canvas->image;
     const size_t width = (size_t)canvas->width, area = width * (size_t)canvas->height;
-    float *planes = calloc(3 * area, sizeof *planes), *colours[3], gain[3], offset[3];
-    if (!planes) {
-        faced_out_of_memory(error);
+    float *planes = faced_allocate(3 * area * sizeof *planes, error);
+    if (!planes)
         return NULL;
-    }
+    float *colours[3], gain[3], offset[3];
     faced_scaling_terms(scaling, gain, offset);
     for (int colour = 0; colour < 3; colour++)
         colours[colour] = planes + (scaling->blue_first ? 2 - colour : colour) * area;

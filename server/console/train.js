@@ -1,5 +1,5 @@
 // The form that chooses a method, and trains it once the owner has seen how it compares.
-import { askToReplace, compare } from "./compare.js";
+import { askToReplace, compare } from "./preview.js";
 import { fill, h } from "./dom.js";
 import { checkbox, field, form, numberInput, row, select } from "./forms.js";
 import { DESCRIPTORS, METHODS } from "./methods.js";

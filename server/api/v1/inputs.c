@@ -27,7 +27,8 @@ const char *read_identity(Fields *fields) {
 }
 
 bool read_false_match_rate(Fields *fields, double *rate) {
-    return fields_number(fields, "false_match_rate", 1e-9, 0.5, rate);
+    return fields_number(fields, "false_match_rate", FACED_MIN_FALSE_MATCH_RATE,
+                         FACED_MAX_FALSE_MATCH_RATE, rate);
 }
 
 bool read_page(Request *request, const char *key, bool by_name, Page *page) {
