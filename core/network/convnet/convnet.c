@@ -88,11 +88,6 @@ static size_t count_values(const FacedLayers *network, const FacedOutputPort *po
 
 FacedConvnet *faced_convnet_new(FacedBytes file, const FacedScaling *scaling, int side,
                                 FacedError *error) {
-    const FacedKernels *kernels = faced_best_kernels();
-    if (!kernels) {
-        faced_error_set(error, FACED_UNSUPPORTED, "network_failed", "The processor lacks AVX2");
-        return NULL;
-    }
     FacedConvnet *net = calloc(1, sizeof *net);
     FacedMap maps[FACED_MAX_LAYERS];
     if (!(net || faced_out_of_memory(error)) ||
@@ -101,7 +96,7 @@ FacedConvnet *faced_convnet_new(FacedBytes file, const FacedScaling *scaling, in
         faced_convnet_free(net);
         return NULL;
     }
-    net->kernels = kernels;
+    net->kernels = faced_best_kernels();
     net->first_output_size = count_values(&net->network, net->network.outputs, maps);
     assign_slots(net);
     return net;

@@ -82,12 +82,13 @@ struct FacedKernels {
                        size_t count, float scale, FacedPanel *values);
 };
 
+extern const FacedKernels faced_kernels_portable;
 // These two differ only in `multiply`.
 extern const FacedKernels faced_kernels_avx2, faced_kernels_avx512;
 void faced_multiply_avx2(const FacedFactors *factors, FacedSums *sums);
 void faced_multiply_avx512(const FacedFactors *factors, FacedSums *sums);
 
-// The fastest that this processor runs, or NULL if it runs none.
+// The fastest that this processor runs.
 const FacedKernels *faced_best_kernels(void);
 void faced_step_run(const FacedStep *step, FacedPool *pool);
 

@@ -27,7 +27,7 @@ const FacedKernels *faced_best_kernels(void) {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return __builtin_cpu_supports("avx512vnni") ? &faced_kernels_avx512 : &faced_kernels_avx2;
 #endif
-    return NULL;
+    return &faced_kernels_portable;
 }
 
 // One of `parts` nearly equal shares of `total`, in whole units.
