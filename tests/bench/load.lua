@@ -15,7 +15,7 @@ end
 
 function done(summary, latency)
     local errors = summary.errors
-    print(string.format('{"seconds_each": %g, "p99": %g, "failures": %d}',
-        summary.duration / 1e6 / summary.requests, latency:percentile(99) / 1e6,
+    print(string.format('{"requests": %d, "seconds_each": %g, "p99": %g, "failures": %d}',
+        summary.requests, summary.duration / 1e6 / summary.requests, latency:percentile(99) / 1e6,
         errors.connect + errors.read + errors.write + errors.status))
 end

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from harness.daemon import BINARY
+
 CORES = len(os.sched_getaffinity(0))
 SHARED = Path(os.environ.get("FACED_TEST_DATA", "../shared"))
 
@@ -20,6 +22,14 @@ def shared(name):
     path = SHARED / name
     if not path.exists():
         raise Absent(f"needs {name} in $FACED_TEST_DATA")
+    return path
+
+
+def cached(name, write):
+    """The path of a file that is slow to make. `write` makes it there the first time."""
+    path = BINARY.parent / "bench" / name
+    if not path.exists():
+        write(path)
     return path
 
 

@@ -18,6 +18,10 @@ from bench.measure import CORES, Absent, Effort, row
 GROUPS = {
     "crops": ("crops", "identify"),
     "photos": ("photos", "identify"),
+    "photo-rate": ("beside_openvino", "all_cores"),
+    "photo-alone": ("beside_openvino", "alone"),
+    "photo-group": ("beside_openvino", "group"),
+    "photo-enrol": ("beside_openvino", "enrol"),
     "search": ("search", "one_thread"),
     "concurrent": ("search", "all_cores"),
     "kernels": ("search", "variants"),
@@ -27,6 +31,7 @@ GROUPS = {
 }
 PEERS = (
     "faiss-cpu opencv-contrib-python-headless face_recognition scikit-learn numpy flask gunicorn"
+    " openvino nncf pillow pillow-heif"
 )
 FULL = Effort(rounds=3, queries=30, load_seconds=2, faces=1_000_000, patience=10)
 QUICK = Effort(rounds=1, queries=10, load_seconds=1, faces=100_000, patience=5)

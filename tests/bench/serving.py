@@ -1,6 +1,7 @@
 """A daemon with its default settings, and load on it from wrk."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -35,13 +36,18 @@ def peak_bytes(daemon):
     return 1024 * int(re.search(r"VmHWM:\s+(\d+)", status)[1])
 
 
+def processor_seconds(daemon):
+    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
 def name_of(label):
     return f"person-{label:07}"
 
 
-def batch_body(labels, faces):
+def batch_body(labels, faces, **fields):
     pairs = zip(labels, faces, strict=True)
-    items = [{"identity": name_of(label), **face_fields(face)} for label, face in pairs]
+    items = [{"identity": name_of(label), **face_fields(face), **fields} for label, face in pairs]
     return json.dumps({"faces": items}).encode()
 
 
