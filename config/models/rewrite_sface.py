@@ -57,12 +57,12 @@ class Rewritten:
         self.arrays.append(numpy_helper.from_array(array.astype(np.float32), name))
         return name
 
-    def save(self, path: str, output: str) -> None:
+    def save(self, path: str, title: str, side: int, output: str, outputs: int) -> None:
         def floats(name: str, *shape: int) -> list[onnx.ValueInfoProto]:
             return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
 
-        ends = floats("face", 1, 3, SIDE, SIDE), floats(output, 1, OUTPUTS)
-        graph = helper.make_graph(self.nodes, "sface", *ends, self.arrays)
+        ends = floats("face", 1, 3, side, side), floats(output, 1, outputs)
+        graph = helper.make_graph(self.nodes, title, *ends, self.arrays)
         operators = [helper.make_opsetid("", 13)]
         onnx.save(helper.make_model(graph, ir_version=7, opset_imports=operators), path)
 
@@ -100,7 +100,7 @@ def main(source: str, destination: str) -> None:
     for convolution in old.layers("Conv"):
         value = add_block(old, new, convolution, value, scale)
         scale = 1
-    new.save(destination, add_head(old, new, value))
+    new.save(destination, "sface", SIDE, add_head(old, new, value), OUTPUTS)
 
 
 if __name__ == "__main__":

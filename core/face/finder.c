@@ -10,6 +10,8 @@
 //    pixels, it is decoded again in more detail, and the faces are confirmed anew.
 #include "core/face/finder.h"
 
+#include "core/face/liveness.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -317,17 +319,29 @@ static bool sharpen(Finder *finder, FacedError *error) {
     return decode(finder, scale, error) && confirm_all(finder, error);
 }
 
-bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame, float min_confidence,
-                      size_t max_faces, FacedCutouts *found, FacedError *error) {
+static bool cut_surroundings(const Finder *finder, FacedError *error) {
+    const FacedSimilarity to_decoded = {.a = decoded_scale(finder)};
+    bool ok = true;
+    for (size_t i = 0; ok && i < finder->found->count; i++) {
+        FacedCutout *face = &finder->found->faces[i];
+        const FacedDetection decoded = faced_detection_moved(&face->in_photo, to_decoded);
+        ok = faced_liveness_cut(&finder->image, &decoded, &face->surroundings, error);
+    }
+    return ok;
+}
+
+bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
+                      const FacedFindOptions *options, FacedCutouts *found, FacedError *error) {
     *found = (FacedCutouts){0};
     Finder finder = {yunet,
                      faced_session_pool(yunet),
                      frame,
-                     .min_confidence = min_confidence,
-                     .max_faces = max_faces,
+                     .min_confidence = options->min_confidence,
+                     .max_faces = options->max_faces,
                      .found = found};
     const bool ok = scan(&finder, 0, error) && confirm_all(&finder, error) &&
-                    scan_again_if_turned(&finder, error) && sharpen(&finder, error);
+                    scan_again_if_turned(&finder, error) && sharpen(&finder, error) &&
+                    (!options->surroundings || cut_surroundings(&finder, error));
     free(finder.candidates.faces);
     faced_image_free(&finder.storage);
     return ok;
@@ -350,8 +364,10 @@ bool faced_assume_face(const FacedFrame *frame, FacedCutouts *found, FacedError 
 }
 
 void faced_cutouts_free(FacedCutouts *found) {
-    for (size_t i = 0; i < found->count; i++)
+    for (size_t i = 0; i < found->count; i++) {
         faced_image_free(&found->faces[i].image);
+        faced_image_free(&found->faces[i].surroundings);
+    }
     free(found->faces);
     *found = (FacedCutouts){0};
 }

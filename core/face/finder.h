@@ -11,6 +11,7 @@ typedef struct {
     FacedDetection in_photo;               // in pixels of the upright photo at its full size
     FacedImage image;                      // RGB, with no side longer than FACED_CUTOUT_SIDE
     FacedPoint landmarks[FACED_LANDMARKS]; // in that image
+    FacedImage surroundings;               // for liveness; empty unless asked for, and of use
 } FacedCutout;
 
 // Largest first. Owns the faces and their images.
@@ -19,9 +20,15 @@ typedef struct {
     size_t count;
 } FacedCutouts;
 
-// Keeps the largest `max_faces`. The caller frees `found`, after a failure too.
-bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame, float min_confidence,
-                      size_t max_faces, FacedCutouts *found, FacedError *error);
+typedef struct {
+    float min_confidence;
+    size_t max_faces; // the largest are kept
+    bool surroundings;
+} FacedFindOptions;
+
+// The caller frees `found`, after a failure too.
+bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
+                      const FacedFindOptions *options, FacedCutouts *found, FacedError *error);
 // Takes the photo as one face that fills it. The caller frees `found`, after a failure too.
 bool faced_assume_face(const FacedFrame *frame, FacedCutouts *found, FacedError *error);
 void faced_cutouts_free(FacedCutouts *found);

@@ -1,6 +1,6 @@
 #include "core/face/networks.h"
 
-#include "core/face/yunet.h"
+#include "core/face/liveness.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -15,7 +15,7 @@ struct FacedNetworks {
     FacedPool *pool;
     pthread_mutex_t
         loading; // is held to add a network; those that are there can be read without it
-    FacedSession *_Atomic detector;
+    FacedSession *_Atomic detector, *_Atomic liveness;
     FacedEmbedder *loaded[MAX_NETWORKS];
     _Atomic size_t count;
 };
@@ -41,6 +41,7 @@ void faced_networks_free(FacedNetworks *networks) {
     for (size_t i = 0; i < networks->count; i++)
         faced_embedder_free(networks->loaded[i]);
     faced_session_free(networks->detector);
+    faced_session_free(networks->liveness);
     pthread_mutex_destroy(&networks->loading);
     free(networks->folder);
     free(networks);
@@ -75,17 +76,28 @@ static void report_unavailable(const FacedNetworks *networks, FacedError *error)
                         networks->remedy);
 }
 
-const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error) {
-    if (networks->detector)
-        return networks->detector;
+typedef FacedSession *Opener(const char *folder, FacedPool *pool, FacedError *error);
+
+static const FacedSession *open_once(FacedNetworks *networks, FacedSession *_Atomic *kept,
+                                     Opener *open, FacedError *error) {
+    if (*kept)
+        return *kept;
     pthread_mutex_lock(&networks->loading);
-    if (!networks->detector)
-        networks->detector = faced_yunet_open(networks->folder, networks->pool, error);
-    const FacedSession *detector = networks->detector;
+    if (!*kept)
+        *kept = open(networks->folder, networks->pool, error);
+    const FacedSession *session = *kept;
     pthread_mutex_unlock(&networks->loading);
-    if (!detector)
+    if (!session)
         report_unavailable(networks, error);
-    return detector;
+    return session;
+}
+
+const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error) {
+    return open_once(networks, &networks->detector, faced_yunet_open, error);
+}
+
+const FacedSession *faced_networks_liveness(FacedNetworks *networks, FacedError *error) {
+    return open_once(networks, &networks->liveness, faced_liveness_open, error);
 }
 
 const FacedEmbedder *faced_networks_embedder(FacedNetworks *networks, const char *name,

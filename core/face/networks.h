@@ -1,6 +1,6 @@
-// The networks of one models folder: the face detector, and the embedders that collections name.
-// Each is loaded when it is first asked for, and lives as long as the folder's FacedNetworks. Safe
-// on any thread.
+// The networks of one models folder: the face detector, the liveness network, and the embedders
+// that collections name. Each is loaded when it is first asked for, and lives as long as the
+// folder's FacedNetworks. Safe on any thread.
 #pragma once
 
 #include "core/face/embedder.h"
@@ -14,8 +14,9 @@ FacedNetworks *faced_networks_new(const char *folder, const char *remedy, FacedP
                                   FacedError *error);
 void faced_networks_free(FacedNetworks *networks);
 
-// Where files or ONNX Runtime are missing, both fail with the code "photos_unavailable".
+// Where files or ONNX Runtime are missing, these fail with the code "photos_unavailable".
 const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error);
+const FacedSession *faced_networks_liveness(FacedNetworks *networks, FacedError *error);
 // The embedder called `name`, or the default one for NULL. It is of no use without the detector, so
 // that must load too.
 const FacedEmbedder *faced_networks_embedder(FacedNetworks *networks, const char *name,

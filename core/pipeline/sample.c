@@ -10,6 +10,7 @@
 
 #include "core/describe/describe.h"
 #include "core/face/finder.h"
+#include "core/face/liveness.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -56,10 +57,10 @@ static bool find_faces(const FacedRecipe *recipe, const FacedFrame *frame,
                        const FacedExtractOptions *options, FacedCutouts *found, FacedError *error) {
     if (options->whole_image)
         return faced_assume_face(frame, found, error);
-    return faced_find_faces(
-        recipe->detector, frame,
+    const FacedFindOptions wanted = {
         options->min_confidence > 0 ? options->min_confidence : default_min_confidence,
-        options->max_faces ? options->max_faces : DEFAULT_MAX_FACES, found, error);
+        options->max_faces ? options->max_faces : DEFAULT_MAX_FACES, options->liveness != NULL};
+    return faced_find_faces(recipe->detector, frame, &wanted, found, error);
 }
 
 static int side_of(const FacedCutout *face) {
@@ -67,7 +68,7 @@ static int side_of(const FacedCutout *face) {
 }
 
 // Everything that is learned about one face of a photo, whether it has just been found or was
-// stored. A further network on the face runs here: the recipe holds it, as it does the other two.
+// stored. Liveness is not among it, since that needs the photo.
 static bool examine_face(const FacedRecipe *recipe, const FacedImage *cutout,
                          const FacedPoint *landmarks, float *matrix, FacedQuality *quality,
                          FacedError *error) {
@@ -100,6 +101,8 @@ static bool allocate_faces(FacedDetectedFaces *detected, size_t count, FacedErro
     if (count && !(detected->faces = calloc(count, sizeof *detected->faces)))
         return faced_out_of_memory(error);
     detected->count = count;
+    for (size_t i = 0; i < count; i++)
+        detected->faces[i].liveness = NAN;
     return true;
 }
 
@@ -123,7 +126,9 @@ static bool extract_from_photo(const FacedRecipe *recipe, const FacedFrame *fram
         if (!options->boxes_only && side_of(cutout) >= MIN_FACE_SIDE)
             ok = allocate_matrix(recipe, face, error) &&
                  examine_face(recipe, &cutout->image, cutout->landmarks, face->matrix,
-                              &face->quality, error);
+                              &face->quality, error) &&
+                 faced_liveness_judge(options->liveness, &cutout->surroundings, &face->liveness,
+                                      error);
     }
     faced_cutouts_free(&found);
     return ok;
@@ -137,7 +142,8 @@ static bool extract_from_crop(const FacedRecipe *recipe, const FacedFrame *frame
               allocate_faces(detected, flat ? 0 : 1, error);
     if (ok && !flat) {
         FacedDetectedFace *face = detected->faces;
-        *face = (FacedDetectedFace){{0, 0, frame->width, frame->height}, .confidence = 1};
+        *face = (FacedDetectedFace){
+            {0, 0, frame->width, frame->height}, .confidence = 1, .liveness = NAN};
         ok = boxes_only || (allocate_matrix(recipe, face, error) &&
                             faced_describe_grey(recipe, &crop, face->matrix, error));
     }
@@ -227,13 +233,15 @@ static bool keep_cutout(const FacedCutout *face, FacedSample *sample, FacedError
 
 bool faced_capture(const FacedRecipe *recipe, const FacedFrame *frame,
                    const FacedExtractOptions *options, FacedSample *sample, FacedError *error) {
-    *sample = (FacedSample){0};
+    *sample = (FacedSample){.liveness = NAN};
     bool ok;
     if (recipe->input == FACED_INPUT_PHOTO) {
         FacedCutouts found;
         ok = find_faces(recipe, frame, options, &found, error) &&
              pick_face(&found, frame, options->pick, &sample->position, error) &&
-             keep_cutout(&found.faces[sample->position], sample, error);
+             keep_cutout(&found.faces[sample->position], sample, error) &&
+             faced_liveness_judge(options->liveness, &found.faces[sample->position].surroundings,
+                                  &sample->liveness, error);
         faced_cutouts_free(&found);
         ok = ok && faced_sample_inspect(recipe, sample, error);
     } else if (recipe->input == FACED_INPUT_CROP) {

@@ -19,6 +19,7 @@ typedef struct {
     FacedPoint landmarks[FACED_LANDMARKS]; // eyes, nose tip, mouth corners; image-left first
     float *matrix;                         // X; NULL if not asked for or too small to name
     FacedQuality quality;                  // judged in a photo, unless only boxes are wanted
+    float liveness;                        // 0 to 1; NAN if not asked for, or it cannot be told
 } FacedDetectedFace;
 
 // Largest first. Owns the faces and their matrices.
@@ -35,6 +36,7 @@ typedef struct {
     bool boxes_only;      // find the faces without describing them
     bool whole_image;     // take a photo as one face, without looking for it
     int pick;             // for faced_capture(): a FacedPick, or a position in largest-first order
+    const FacedSession *liveness; // the network that judges it, or NULL
 } FacedExtractOptions;
 
 // Finds and describes every face of a file. A crop of one flat colour has none. For `matrix` input,
@@ -51,9 +53,10 @@ typedef struct {
     FacedBuffer landmarks; // `photo`: FACED_LANDMARKS points in the crop
     FacedBuffer values;    // floats: a network's output, or the client's matrix
     char fingerprint[FACED_FINGERPRINT_SIZE]; // of the network that gave `values`, else empty
-    // Neither is stored.
+    // None of these is stored.
     int position;         // of the face among those of its photo, largest first
     FacedQuality quality; // judged when a photo is captured or inspected
+    float liveness;       // from faced_capture() alone, as in a FacedDetectedFace
 } FacedSample;
 
 // Makes the sample of one face. For `matrix` input, the frame's `file` holds the floats. A photo
