@@ -7,6 +7,9 @@
 // 2. It is scaled down for people enrolled since training, or under a prior for loose framing.
 // 3. The people or the camera may have changed since it was measured. So the sample of the present
 //    gallery may scale it down further, but never up.
+//
+// A group has fewer faces, so its threshold is looser. Which of them were enrolled since training
+// is not known, so it counts as holding as many of those as it can.
 #include "core/decide/thresholds.h"
 
 #include <math.h>
@@ -78,12 +81,11 @@ static double chances(const FacedImpostors *measured, double faces, double peopl
 
 // By the power law, an unseen face draws `excess` times the false matches of a seen one. This
 // shrinks distances until those of both add up to the rate again.
-static double scale_for_unseen(const FacedCalibration *calibration, double unseen) {
-    double slope = calibration->impostors.slope;
-    if (unseen == 0 || !(slope > 0))
+static double scale_for_unseen(const FacedThresholdBasis *basis, double unseen) {
+    if (unseen == 0 || !(basis->slope > 0))
         return 1;
-    double excess = pow(calibration->unseen_scale, -1 / slope);
-    return fmax(pow(1 - unseen + unseen * excess, -slope), calibration->unseen_scale);
+    double excess = pow(basis->unseen_scale, -1 / basis->slope);
+    return fmax(pow(1 - unseen + unseen * excess, -basis->slope), basis->unseen_scale);
 }
 
 // Returns the status, and writes the reason for it.
@@ -122,36 +124,61 @@ static const char *explain(const FacedThresholdInput *input, const FacedImpostor
     return input->fixed && input->prior.impostors.levels ? "prior" : "none";
 }
 
+static double unseen_among(const FacedThresholdBasis *basis, double faces) {
+    return fmin(basis->unseen * (basis->faces / faces), 1);
+}
+
+// The rate for one comparison, in a search of so many faces and people.
+static double rate_among(const FacedThresholdBasis *basis, double false_match_rate, double faces,
+                         double people) {
+    const double unseen = unseen_among(basis, faces);
+    return false_match_rate /
+           (basis->measured ? chances(&basis->impostors, faces, people, unseen) : faces);
+}
+
 // A damaged calibration names no one.
-static double threshold_at(const FacedImpostors *impostors, double rate, double scale) {
-    double threshold = scale * faced_impostors_quantile(impostors, rate);
+static double threshold_at(const FacedThresholdBasis *basis, double rate, double faces) {
+    const double scale =
+        basis->measured ? fmin(basis->scale, scale_for_unseen(basis, unseen_among(basis, faces)))
+                        : basis->scale;
+    const double threshold = scale * faced_impostors_quantile(&basis->impostors, rate);
     return isfinite(threshold) ? threshold : 0;
 }
 
+double faced_threshold_among(const FacedThresholdBasis *basis, double false_match_rate,
+                             size_t faces, size_t people) {
+    const double count = (double)FACED_MAX(faces, 1);
+    return threshold_at(
+        basis, rate_among(basis, false_match_rate, count, (double)FACED_MAX(people, 1)), count);
+}
+
 bool faced_thresholds(const FacedThresholdInput *input, const FacedIndex *gallery,
-                      double false_match_rate, FacedThresholds *thresholds, FacedError *error) {
+                      double false_match_rate, FacedThresholds *thresholds,
+                      FacedThresholdBasis *basis, FacedError *error) {
     Present present;
     if (!sample_gallery(input, gallery, &present, error))
         return false;
     const FacedImpostors *own = &present.impostors, *measured = best_measured(input, own);
-    double people = (double)FACED_MAX(faced_index_people(gallery), 1);
-    double faces = (double)FACED_MAX(faced_index_faces(gallery), 1);
-    double rate =
-        false_match_rate / (measured ? chances(measured, faces, people, present.unseen) : faces);
-    *thresholds = (FacedThresholds){0};
+    const FacedImpostors *source = measured ? measured : &input->prior.impostors;
+    const double people = (double)FACED_MAX(faced_index_people(gallery), 1);
+    const double faces = (double)FACED_MAX(faced_index_faces(gallery), 1);
+    *basis =
+        (FacedThresholdBasis){.impostors = measured || input->fixed ? *source : (FacedImpostors){0},
+                              .measured = measured,
+                              .scale = measured ? 1 : present.framing,
+                              .faces = faces,
+                              .unseen = present.unseen,
+                              .unseen_scale = input->calibration.unseen_scale,
+                              .slope = input->calibration.impostors.slope};
+    const double margin = measured ? 1 : input->prior.margin;
+    if (source != own && own->people >= TIGHTENING_PEOPLE)
+        basis->scale = fmin(basis->scale, faced_impostors_ratio(own, source) * margin);
+
+    const double rate = rate_among(basis, false_match_rate, faces, people);
+    // Verification gives a stranger only one person's share of the chances.
+    *thresholds = (FacedThresholds){.search = threshold_at(basis, rate, faces),
+                                    .pair = threshold_at(basis, rate * people, faces)};
     thresholds->status =
         explain(input, measured, rate, thresholds->reason, sizeof thresholds->reason);
-    if (!measured && !input->fixed)
-        return true;
-
-    const FacedImpostors *source = measured ? measured : &input->prior.impostors;
-    double scale =
-        measured ? scale_for_unseen(&input->calibration, present.unseen) : present.framing;
-    double margin = measured ? 1 : input->prior.margin;
-    if (source != own && own->people >= TIGHTENING_PEOPLE)
-        scale = fmin(scale, faced_impostors_ratio(own, source) * margin);
-    thresholds->search = threshold_at(source, rate, scale);
-    // Verification gives a stranger only one person's share of the chances.
-    thresholds->pair = threshold_at(source, rate * people, scale);
     return true;
 }

@@ -22,6 +22,20 @@ typedef struct {
     int64_t last_person; // the greatest id at that time
 } FacedThresholdInput;
 
+// What a gallery's thresholds rest on, so that those of a part of it follow without another sample.
+// All zeros is none.
+typedef struct {
+    FacedImpostors impostors;
+    bool measured;              // they are no prior
+    double scale;               // the most that their distances are multiplied by
+    double faces, unseen;       // the gallery's, and the share of them enrolled since training
+    double unseen_scale, slope; // of the model's calibration
+} FacedThresholdBasis;
+
 // Reads a bounded sample of the gallery.
 bool faced_thresholds(const FacedThresholdInput *input, const FacedIndex *gallery,
-                      double false_match_rate, FacedThresholds *thresholds, FacedError *error);
+                      double false_match_rate, FacedThresholds *thresholds,
+                      FacedThresholdBasis *basis, FacedError *error);
+// The threshold for a search of so many of the gallery's faces and people. 0 without a basis.
+double faced_threshold_among(const FacedThresholdBasis *basis, double false_match_rate,
+                             size_t faces, size_t people);

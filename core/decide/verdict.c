@@ -9,6 +9,9 @@
 //
 // A person is compared by the mean of their faces, which cancels much of each photo's noise. Their
 // nearest face counts too, since one photo may be unlike their others.
+//
+// A group is judged as a gallery of its size. To it, everyone else is a stranger. But a look-alike
+// passes more often than other strangers, so a doubtful match must be the nearest of all.
 #include "core/decide/verdict.h"
 
 #include <cblas.h>
@@ -34,6 +37,8 @@ static const double LEAST_RECOGNISABILITY = -1.25;
 static const double EVIDENCE_PER_DEVIATION = 1.6, EVIDENCE_PER_LOG_DISTANCE = 16;
 // A match must lead any other by this much evidence.
 static const double CLEAR_LEAD = 3.2;
+// With less evidence than this, a match in a group is doubtful.
+static const double BEYOND_DOUBT = 3.2;
 // How many of the nearest people show the runners-up's excess, at most and at least.
 enum { RANKED = 8, LEAST_RANKED = 3 };
 
@@ -170,21 +175,40 @@ static bool normalise_scores(const FacedRule *rule, const FacedIndex *gallery,
     return ok;
 }
 
-bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
-                size_t wanted, FacedIdentification *result, FacedError *error) {
+double faced_group_threshold(const FacedRule *rule, const FacedIndex *gallery, int64_t group) {
+    if (!group)
+        return rule->thresholds.search;
+    const size_t people = faced_index_group_people(gallery, group);
+    if (rule->statistics)
+        return typical_threshold(rule->statistics, rule->false_match_rate, people);
+    // What keeps the rate among everyone keeps it among fewer.
+    return fmax(rule->thresholds.search,
+                faced_threshold_among(&rule->basis, rule->false_match_rate,
+                                      faced_index_group_faces(gallery, group), people));
+}
+
+static bool rank_group(const FacedRule *rule, const FacedIndex *gallery, int64_t group,
+                       const FacedProbe *probe, size_t wanted, FacedIdentification *result,
+                       FacedError *error) {
     FacedNeighbour nearest[FACED_MAX_MATCHES];
     const size_t searched =
         FACED_MIN(rule->statistics ? FACED_MAX(wanted, RANKED) : wanted, FACED_MAX_MATCHES);
-    if (!faced_index_search(gallery, probe->features, searched, nearest, &result->count, error))
-        return false;
+    const size_t people = faced_index_group_people(gallery, group);
+    const double threshold = faced_group_threshold(rule, gallery, group);
+    result->count =
+        faced_index_search_group(gallery, group, probe->features, INFINITY, searched, nearest);
     for (size_t i = 0; i < result->count; i++)
         result->matches[i] =
-            (FacedMatch){nearest[i], faced_evidence(nearest[i].distance, rule->thresholds.search)};
-    const bool ok =
-        !rule->statistics || !result->count ||
-        normalise_scores(rule, gallery, probe, faced_index_people(gallery), wanted, result, error);
+            (FacedMatch){nearest[i], faced_evidence(nearest[i].distance, threshold)};
+    const bool ok = !rule->statistics || !result->count ||
+                    normalise_scores(rule, gallery, probe, people, wanted, result, error);
     result->count = FACED_MIN(result->count, wanted);
     return ok;
+}
+
+bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
+                size_t wanted, FacedIdentification *result, FacedError *error) {
+    return rank_group(rule, gallery, 0, probe, wanted, result, error);
 }
 
 // The most evidence that a face of this quality can give. It is 0 at the least recognisability, and
@@ -213,14 +237,37 @@ static void conclude(const FacedRule *rule, const FacedProbe *probe, FacedIdenti
             faced_quality_is_poor(&probe->quality) ? FACED_LOW_QUALITY : FACED_STRANGER;
 }
 
-bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
-                    size_t wanted, FacedIdentification *result, FacedError *error) {
+// Takes away the evidence for a group's doubtful match, if anyone else is nearer.
+static void yield_to_outsider(const FacedIndex *gallery, const FacedProbe *probe,
+                              FacedIdentification *result) {
+    const FacedMatch match = result->matches[0];
+    FacedNeighbour nearest;
+    if (match.evidence <= 0 || match.evidence >= BEYOND_DOUBT ||
+        !faced_index_search_group(gallery, 0, probe->features, match.nearest.distance, 1,
+                                  &nearest) ||
+        nearest.distance == match.nearest.distance)
+        return;
+    for (size_t i = 0; i < result->count; i++)
+        result->matches[i].evidence = fmin(result->matches[i].evidence, -match.evidence);
+}
+
+bool faced_identify_in_group(const FacedRule *rule, const FacedIndex *gallery, int64_t group,
+                             const FacedProbe *probe, size_t wanted, FacedIdentification *result,
+                             FacedError *error) {
     const size_t with_rival = rule->of_network ? FACED_MAX(wanted, 2) : wanted;
-    if (!faced_rank(rule, gallery, probe, with_rival, result, error))
+    if (!rank_group(rule, gallery, group, probe, with_rival, result, error))
         return false;
+    if (rule->of_network && result->count &&
+        faced_index_group_people(gallery, group) < faced_index_people(gallery))
+        yield_to_outsider(gallery, probe, result);
     conclude(rule, probe, result);
     result->count = FACED_MIN(result->count, wanted);
     return true;
+}
+
+bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
+                    size_t wanted, FacedIdentification *result, FacedError *error) {
+    return faced_identify_in_group(rule, gallery, 0, probe, wanted, result, error);
 }
 
 bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,

@@ -13,6 +13,7 @@ typedef struct {
     double false_match_rate;
     size_t dimensions;
     bool of_network; // only then does a poor face, or one that two people match, go unnamed
+    FacedThresholdBasis basis; // without it or statistics, a group has the gallery's threshold
 } FacedRule;
 
 // A face to be identified. It borrows the features.
@@ -61,6 +62,13 @@ bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedPro
 // The same with a verdict. No evidence is above the one before it, nor above 0 for an unnamed face.
 bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                     size_t wanted, FacedIdentification *result, FacedError *error);
+// The same among one group's people, as in a gallery of that size. Group 0 is everyone. Under a
+// network's rule, a doubtful match is not named if someone outside the group is nearer.
+bool faced_identify_in_group(const FacedRule *rule, const FacedIndex *gallery, int64_t group,
+                             const FacedProbe *probe, size_t wanted, FacedIdentification *result,
+                             FacedError *error);
+// What takes the place of `thresholds.search` there.
+double faced_group_threshold(const FacedRule *rule, const FacedIndex *gallery, int64_t group);
 // Compares with one person, who is not listed if they have no faces.
 bool faced_verify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                   int64_t person, FacedIdentification *result, FacedError *error);

@@ -86,7 +86,7 @@ bool faced_recognizer_rule(const FacedRecognizer *recognizer, const FacedIndex *
                         .dimensions = info->dimensions,
                         .of_network = of_network};
     return faced_thresholds(&recognizer->known, gallery, false_match_rate, &rule->thresholds,
-                            error);
+                            &rule->basis, error);
 }
 
 static bool fit_and_calibrate(FacedRecognizer *draft, const FacedStack *stack, bool by_default,

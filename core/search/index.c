@@ -1,33 +1,22 @@
 // Keeps track of whose faces are where. Each person's faces form a circular list, or ring, and a
 // hash table leads from the person into it. So a removal or a merge takes time in proportion to
 // that person's faces, whatever the size of the index.
-//
-// The table has linear probing, and deletes by shifting back (Knuth, volume 3, 6.4, algorithm R),
-// which leaves no tombstones. Its shards grow one at a time, so no insertion rehashes everyone.
+// Each group has a bitmap of its faces' positions, which follows every change.
 #include "core/search/index.h"
 
-#include "core/base/random.h"
+#include "core/search/groups.h"
 #include "core/search/shared_scan.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // The rounding margins in codes.c are proven up to this many dimensions.
-enum { MOST_DIMENSIONS = 1 << 20, MOST_FACES = INT32_MAX, SHARD_BITS = 6 };
-
-typedef struct __attribute__((packed, aligned(4))) {
-    int64_t person;
-    uint32_t position : 31, used : 1; // of any one of their faces
-} Entry;
-
-typedef struct {
-    Entry *entries;
-    uint32_t count, capacity;
-} Shard;
+enum { MOST_DIMENSIONS = 1 << 20, MOST_FACES = INT32_MAX };
 
 struct FacedIndex {
     FacedStorage storage;
-    Shard shards[1 << SHARD_BITS];
-    size_t people;
+    FacedTable people; // those with a face; the value is the position of any one
+    FacedGroups groups;
     const FacedKernel *kernel;
     FacedSharedScan *scan; // a pointer, since searches change it through a const index
 };
@@ -51,7 +40,11 @@ FacedIndex *faced_index_new(size_t dimensions, const FacedIndexOptions *options,
         (void)faced_out_of_memory(error);
         return NULL;
     }
-    *index = (FacedIndex){.storage.dimensions = dimensions, .kernel = kernel, .scan = scan};
+    *index = (FacedIndex){.storage.dimensions = dimensions,
+                          .people.entry_size = sizeof(FacedEntry),
+                          .groups = faced_groups_start(),
+                          .kernel = kernel,
+                          .scan = scan};
     *scan = (FacedSharedScan){&index->storage, given.pool, given.busy,
                               .lock = PTHREAD_MUTEX_INITIALIZER};
     return index;
@@ -63,66 +56,24 @@ void faced_index_free(FacedIndex *index) {
     pthread_mutex_destroy(&index->scan->lock);
     free(index->scan);
     faced_storage_free(&index->storage);
-    for (size_t i = 0; i < FACED_COUNT(index->shards); i++)
-        free(index->shards[i].entries);
+    faced_table_free(&index->people, NULL);
+    faced_groups_free(&index->groups);
     free(index);
 }
 
-static uint64_t hash(int64_t person) {
-    return faced_random_next(&(FacedRandom){(uint64_t)person});
-}
-
-static size_t shard_of(int64_t person) {
-    return hash(person) >> (64 - SHARD_BITS);
-}
-
-// The person's entry, or the free one where they belong.
-static Entry *entry_for(const Shard *shard, int64_t person) {
-    size_t mask = shard->capacity - 1, at = hash(person) & mask;
-    while (shard->entries[at].used && shard->entries[at].person != person)
-        at = (at + 1) & mask;
-    return &shard->entries[at];
-}
-
 // NULL if they have no faces. The entry is valid until the table next changes.
-static Entry *find_person(const FacedIndex *index, int64_t person) {
-    const Shard *shard = &index->shards[shard_of(person)];
-    Entry *entry = shard->count ? entry_for(shard, person) : NULL;
-    return entry && entry->used ? entry : NULL;
+static FacedEntry *find_person(const FacedIndex *index, int64_t person) {
+    return faced_table_find(&index->people, person);
 }
 
-// Makes room in the table, so that attach_ring() cannot fail.
-static bool reserve_person(FacedIndex *index, int64_t person, FacedError *error) {
-    Shard *shard = &index->shards[shard_of(person)];
-    if (shard->count >= shard->capacity / 4 * 3) {
-        Shard grown = {.count = shard->count, .capacity = FACED_MAX(4, 2 * shard->capacity)};
-        grown.entries = calloc(grown.capacity, sizeof *grown.entries);
-        if (!grown.entries)
-            return faced_out_of_memory(error);
-        for (size_t i = 0; i < shard->capacity; i++)
-            if (shard->entries[i].used)
-                *entry_for(&grown, shard->entries[i].person) = shard->entries[i];
-        free(shard->entries);
-        *shard = grown;
-    }
-    __builtin_prefetch(&shard->entries[hash(person) & (shard->capacity - 1)]);
-    return true;
+static FacedMembership groups_of(const FacedIndex *index, int64_t person) {
+    return faced_groups_of(&index->groups, person);
 }
 
 // The person must be in the table.
 static void forget_person(FacedIndex *index, int64_t person) {
-    Shard *shard = &index->shards[shard_of(person)];
-    size_t mask = shard->capacity - 1, hole = (size_t)(entry_for(shard, person) - shard->entries);
-    for (size_t at = (hole + 1) & mask; shard->entries[at].used; at = (at + 1) & mask) {
-        size_t displacement = (at - hash(shard->entries[at].person)) & mask;
-        if (displacement >= ((at - hole) & mask)) {
-            shard->entries[hole] = shard->entries[at];
-            hole = at;
-        }
-    }
-    shard->entries[hole] = (Entry){0};
-    shard->count--;
-    index->people--;
+    faced_table_remove(&index->people, person);
+    faced_groups_add_people(&index->groups, groups_of(index, person), -1);
 }
 
 static FacedRecord *record_at(const FacedIndex *index, size_t position) {
@@ -134,18 +85,43 @@ static void link_faces(FacedIndex *index, uint32_t first, uint32_t second) {
     record_at(index, second)->previous = first;
 }
 
+static size_t count_faces(const FacedIndex *index, int64_t person) {
+    size_t count = 0;
+    for (FacedFaceCursor face = {0}; faced_index_next_face(index, person, &face);)
+        count++;
+    return count;
+}
+
+// Adds the person's faces to these groups, or takes them out.
+static void flip_faces(FacedIndex *index, int64_t person, FacedMembership groups) {
+    for (FacedFaceCursor face = {0}; groups.count && faced_index_next_face(index, person, &face);)
+        faced_groups_flip_face(&index->groups, groups, face.position);
+}
+
+// Makes room for a person to gain faces, so that attach_ring() cannot fail.
+static bool reserve_faces(FacedIndex *index, int64_t person, size_t faces, FacedError *error) {
+    return faced_table_reserve(&index->people, person, error) &&
+           faced_groups_reserve(&index->groups, groups_of(index, person), faces,
+                                index->storage.count + 1, error);
+}
+
 // Gives the person the ring of faces that passes through the position `ring`.
 static void attach_ring(FacedIndex *index, int64_t person, uint32_t ring) {
-    Shard *shard = &index->shards[shard_of(person)];
-    Entry *entry = entry_for(shard, person);
-    if (entry->used) {
+    const FacedMembership groups = groups_of(index, person);
+    uint32_t position = ring;
+    do {
+        record_at(index, position)->person = person;
+        faced_groups_flip_face(&index->groups, groups, position);
+        position = record_at(index, position)->next;
+    } while (position != ring);
+    const FacedEntry *entry = find_person(index, person);
+    if (entry) {
         uint32_t ring_end = record_at(index, ring)->previous;
-        link_faces(index, record_at(index, entry->position)->previous, ring);
-        link_faces(index, ring_end, entry->position);
+        link_faces(index, record_at(index, entry->value)->previous, ring);
+        link_faces(index, ring_end, entry->value);
     } else {
-        *entry = (Entry){person, ring, true};
-        shard->count++;
-        index->people++;
+        ((FacedEntry *)faced_table_enter(&index->people, person))->value = ring;
+        faced_groups_add_people(&index->groups, groups, 1);
     }
 }
 
@@ -155,7 +131,7 @@ bool faced_index_add(FacedIndex *index, FacedFaceId face, int64_t person, const 
     if (position == MOST_FACES)
         return faced_fail(error, FACED_TOO_LARGE, "collection_full",
                           "A collection holds at most %d faces. Use another.", MOST_FACES);
-    if (!reserve_person(index, person, error) ||
+    if (!reserve_faces(index, person, 1, error) ||
         !faced_storage_push(&index->storage, features, error))
         return false;
     *record_at(index, position) = (FacedRecord){face, person, position, position};
@@ -165,13 +141,14 @@ bool faced_index_add(FacedIndex *index, FacedFaceId face, int64_t person, const 
 
 static void remove_at(FacedIndex *index, uint32_t position) {
     const FacedRecord removed = *record_at(index, position);
+    faced_groups_flip_face(&index->groups, groups_of(index, removed.person), position);
     if (removed.next == position) {
         forget_person(index, removed.person);
     } else {
         // A ring keeps its oldest face first, where a deletion in steps finds each one at once.
-        Entry *entry = find_person(index, removed.person);
-        if (entry->position == position)
-            entry->position = removed.next;
+        FacedEntry *entry = find_person(index, removed.person);
+        if (entry->value == position)
+            entry->value = removed.next;
         link_faces(index, removed.previous, removed.next);
     }
     // The last face will move into the gap, so whatever leads to it must lead there.
@@ -180,18 +157,21 @@ static void remove_at(FacedIndex *index, uint32_t position) {
         const FacedRecord moved = *record_at(index, last);
         record_at(index, moved.previous)->next = position;
         record_at(index, moved.next)->previous = position;
-        Entry *entry = find_person(index, moved.person);
-        if (entry->position == last)
-            entry->position = position;
+        FacedEntry *entry = find_person(index, moved.person);
+        if (entry->value == last)
+            entry->value = position;
+        const FacedMembership groups = groups_of(index, moved.person);
+        faced_groups_flip_face(&index->groups, groups, last);
+        faced_groups_flip_face(&index->groups, groups, position);
     }
     faced_storage_remove(&index->storage, position);
 }
 
 void faced_index_remove_face(FacedIndex *index, FacedFaceId face, int64_t person) {
-    const Entry *entry = find_person(index, person);
+    const FacedEntry *entry = find_person(index, person);
     if (!entry)
         return;
-    uint32_t position = entry->position;
+    uint32_t position = entry->value;
     do {
         const FacedRecord *record = record_at(index, position);
         if (memcmp(&record->face, &face, sizeof face) == 0) {
@@ -199,27 +179,46 @@ void faced_index_remove_face(FacedIndex *index, FacedFaceId face, int64_t person
             return;
         }
         position = record->next;
-    } while (position != entry->position);
+    } while (position != entry->value);
 }
 
 void faced_index_remove_person(FacedIndex *index, int64_t person) {
-    const Entry *entry;
+    const FacedEntry *entry;
     while ((entry = find_person(index, person)))
-        remove_at(index, entry->position);
+        remove_at(index, entry->value);
+    faced_groups_replace(&index->groups, person, (FacedMembership){0});
 }
 
 bool faced_index_merge(FacedIndex *index, int64_t from, int64_t into, FacedError *error) {
-    const Entry *entry = find_person(index, from);
-    if (!entry || from == into)
+    if (from == into)
         return true;
-    uint32_t ring = entry->position;
-    if (!reserve_person(index, into, error))
+    const size_t faces = count_faces(index, from);
+    if (faces) {
+        if (!reserve_faces(index, into, faces, error))
+            return false;
+        const uint32_t ring = find_person(index, from)->value;
+        flip_faces(index, from, groups_of(index, from));
+        forget_person(index, from);
+        attach_ring(index, into, ring);
+    }
+    faced_index_remove_person(index, from);
+    return true;
+}
+
+bool faced_index_set_groups(FacedIndex *index, int64_t person, const int64_t *groups, size_t count,
+                            FacedError *error) {
+    const size_t faces = count_faces(index, person);
+    FacedMembership old = groups_of(index, person), made;
+    if (!faced_groups_prepare(&index->groups, person, groups, count, faces, index->storage.count,
+                              &made, error))
         return false;
-    for (FacedRecord *record = record_at(index, ring); record->person == from;
-         record = record_at(index, record->next))
-        record->person = into;
-    forget_person(index, from);
-    attach_ring(index, into, ring);
+    if (faces) {
+        flip_faces(index, person, old);
+        faced_groups_add_people(&index->groups, old, -1);
+        flip_faces(index, person, made);
+        faced_groups_add_people(&index->groups, made, 1);
+    }
+    faced_groups_replace(&index->groups, person, made);
     return true;
 }
 
@@ -232,7 +231,21 @@ size_t faced_index_faces(const FacedIndex *index) {
 }
 
 size_t faced_index_people(const FacedIndex *index) {
-    return index->people;
+    return index->people.count;
+}
+
+static const FacedGroup *find_group(const FacedIndex *index, int64_t id) {
+    static const FacedGroup empty;
+    const FacedGroup *group = faced_groups_find(&index->groups, id);
+    return group ? group : &empty;
+}
+
+size_t faced_index_group_faces(const FacedIndex *index, int64_t group) {
+    return group ? find_group(index, group)->faces.count : faced_index_faces(index);
+}
+
+size_t faced_index_group_people(const FacedIndex *index, int64_t group) {
+    return group ? find_group(index, group)->people : faced_index_people(index);
 }
 
 int64_t faced_index_read(const FacedIndex *index, size_t position, float *features) {
@@ -242,24 +255,31 @@ int64_t faced_index_read(const FacedIndex *index, size_t position, float *featur
 }
 
 bool faced_index_next_face(const FacedIndex *index, int64_t person, FacedFaceCursor *face) {
-    const Entry *entry = find_person(index, person);
+    const FacedEntry *entry = find_person(index, person);
     if (!entry)
         return false;
-    const size_t next = face->features ? record_at(index, face->position)->next : entry->position;
-    if (face->features && next == entry->position)
+    const size_t next = face->features ? record_at(index, face->position)->next : entry->value;
+    if (face->features && next == entry->value)
         return false;
     *face = (FacedFaceCursor){record_at(index, next)->face,
                               faced_storage_features(&index->storage, next), next};
     return true;
 }
 
+size_t faced_index_search_group(const FacedIndex *index, int64_t group, const float *query,
+                                float radius, size_t wanted, FacedNeighbour *neighbours) {
+    FacedSearch search = faced_search_start(index->kernel, query, neighbours, wanted);
+    search.radius = radius;
+    search.among = group ? &find_group(index, group)->faces : NULL;
+    if (wanted)
+        faced_shared_scan_run(index->scan, &search);
+    return search.found;
+}
+
 bool faced_index_search(const FacedIndex *index, const float *query, size_t wanted,
                         FacedNeighbour *neighbours, size_t *found, FacedError *error) {
     (void)error;
-    FacedSearch search = faced_search_start(index->kernel, query, neighbours, wanted);
-    if (wanted)
-        faced_shared_scan_run(index->scan, &search);
-    *found = search.found;
+    *found = faced_index_search_group(index, 0, query, INFINITY, wanted, neighbours);
     return true;
 }
 

@@ -40,12 +40,20 @@ bool faced_index_add(FacedIndex *index, FacedFaceId face, int64_t person, const 
 // Removing what is absent does nothing.
 void faced_index_remove_face(FacedIndex *index, FacedFaceId face, int64_t person);
 void faced_index_remove_person(FacedIndex *index, int64_t person);
-// Gives all the faces of one person to another, who need have none yet.
+// Gives all the faces of one person to another, who need have none yet and keeps their own groups.
+// The first is removed.
 bool faced_index_merge(FacedIndex *index, int64_t from, int64_t into, FacedError *error);
+// Replaces a person's groups, which are positive ids in any order. The person need have no face,
+// and stays in them until removed. A failure leaves the index as it was.
+bool faced_index_set_groups(FacedIndex *index, int64_t person, const int64_t *groups, size_t count,
+                            FacedError *error);
 
 size_t faced_index_faces(const FacedIndex *index);
 // Counts those with at least one face.
 size_t faced_index_people(const FacedIndex *index);
+// The same for a group. Here and below, group 0 is everyone, and an unknown group is empty.
+size_t faced_index_group_faces(const FacedIndex *index, int64_t group);
+size_t faced_index_group_people(const FacedIndex *index, int64_t group);
 // Copies the features at `position`, below faced_index_faces(), and returns their person.
 int64_t faced_index_read(const FacedIndex *index, size_t position, float *features);
 
@@ -63,6 +71,9 @@ bool faced_index_next_face(const FacedIndex *index, int64_t person, FacedFaceCur
 // Takes about 80 KB of stack.
 bool faced_index_search(const FacedIndex *index, const float *query, size_t wanted,
                         FacedNeighbour *neighbours, size_t *found, FacedError *error);
+// The same among a group's faces that are no further than `radius`. Returns how many it found.
+size_t faced_index_search_group(const FacedIndex *index, int64_t group, const float *query,
+                                float radius, size_t wanted, FacedNeighbour *neighbours);
 // One person's nearest face. False if they have none.
 bool faced_index_nearest_of(const FacedIndex *index, const float *query, int64_t person,
                             FacedNeighbour *neighbour);

@@ -44,7 +44,8 @@ FACED_INLINED void faced_prune_blocks(FacedTile *tile, const FacedBlock *blocks,
         if (i + FACED_PREFETCH_BLOCKS < live)
             faced_prefetch(&blocks[tile->live[i + FACED_PREFETCH_BLOCKS]], sizeof *blocks);
         uint16_t at = tile->live[i];
-        uint32_t mask = prune(&blocks[at], queries, count, tile->reach, tile->sums + at * count);
+        uint32_t mask = prune(&blocks[at], queries, count, tile->reach, tile->sums + at * count) &
+                        tile->masks[i];
         tile->live[kept] = at;
         tile->masks[kept] = mask;
         kept += mask != 0;

@@ -9,6 +9,7 @@ enum {
     STREAMS = 4, // a core reads memory faster from several places at once than from one
     QUEUE = 8,   // a survivor's floats are fetched while this many before it are measured
     PREFETCH_BYTES = 512,
+    FEW_FACES = 256,
 };
 
 // Best first.
@@ -33,7 +34,12 @@ const FacedKernel *faced_kernel_choose(const char *name, FacedError *error) {
 
 FacedSearch faced_search_start(const FacedKernel *kernel, const float *query, FacedNeighbour *best,
                                size_t wanted) {
-    return (FacedSearch){kernel, query, best, wanted, 0, INFINITY, PTHREAD_MUTEX_INITIALIZER};
+    return (FacedSearch){.kernel = kernel,
+                         .query = query,
+                         .best = best,
+                         .wanted = wanted,
+                         .radius = INFINITY,
+                         .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 // A stale radius is only larger, so it needs no lock.
@@ -90,7 +96,7 @@ static void measure_survivors(const FacedSegment *segment, size_t first, const F
             size_t slot = (first + block) * FACED_BLOCK + face;
             float sum = tile->sums[block * tile->queries + query][face];
             float reach = faced_codes_reach(radius_of(search));
-            if (slot >= segment->count || !faced_codes_allow(&last_slice[block], face, sum, reach))
+            if (!faced_codes_allow(&last_slice[block], face, sum, reach))
                 continue;
             faced_prefetch(segment->features + slot * segment->dimensions, PREFETCH_BYTES);
             if (queued >= QUEUE)
@@ -101,20 +107,53 @@ static void measure_survivors(const FacedSegment *segment, size_t first, const F
         measure(segment, queue[i], search);
 }
 
+// Marks the faces that a search is among, in `blocks` blocks from `first`, with bits from `shift`.
+static void mark_faces(uint32_t *masks, const FacedSegment *segment, size_t first, size_t blocks,
+                       const FacedBitmap *among, int shift) {
+    if (!among) {
+        const size_t faces = FACED_MIN(segment->count - first * FACED_BLOCK, blocks * FACED_BLOCK);
+        for (size_t block = 0; block < faces / FACED_BLOCK; block++)
+            masks[block] |= 0xffffU << shift;
+        if (faces % FACED_BLOCK)
+            masks[blocks - 1] |= ((1U << faces % FACED_BLOCK) - 1) << shift;
+        return;
+    }
+    const size_t start = segment->first + first * FACED_BLOCK;
+    for (size_t i = faced_bitmap_seek(among, start); i < among->word_count; i++) {
+        const size_t block = (among->words[i].first - start) / FACED_BLOCK;
+        if (block >= blocks)
+            break;
+        masks[block] |= (among->words[i].bits & 0xffff) << shift;
+        masks[block + 1] |= among->words[i].bits >> FACED_BLOCK << shift;
+    }
+}
+
+// The blocks with a face to search start live, in an order that interleaves the streams.
+static void start_tile(FacedTile *tile, const FacedSegment *segment, size_t first, size_t blocks,
+                       FacedSearch *const *searches, int count) {
+    uint32_t masks[FACED_TILE_BLOCKS];
+    const size_t run = faced_divide_up(blocks, STREAMS);
+    memset(masks, 0, run * STREAMS * sizeof *masks);
+    for (int i = 0; i < count; i++)
+        mark_faces(masks, segment, first, blocks, searches[i]->among, i * FACED_BLOCK);
+    size_t live = 0;
+    for (size_t step = 0; step < run; step++)
+        for (size_t block = step; block < run * STREAMS; block += run) {
+            tile->live[live] = (uint16_t)block;
+            tile->masks[live] = masks[block];
+            live += masks[block] != 0;
+        }
+    for (size_t i = 0; i < live; i++)
+        for (int query = 0; query < count; query++)
+            memset(tile->sums[tile->live[i] * count + query], 0, sizeof *tile->sums);
+    tile->queries = count;
+    tile->count = live;
+}
+
 static void scan_tile(const FacedSegment *segment, size_t first, size_t blocks,
                       FacedSearch *const *searches, int count) {
     FacedTile tile;
-    tile.queries = count;
-    tile.count = blocks;
-    memset(tile.sums, 0, blocks * count * sizeof *tile.sums);
-    // All blocks start live, in an order that interleaves the streams.
-    size_t run = blocks / STREAMS;
-    for (size_t step = 0; step < run; step++)
-        for (size_t stream = 0; stream < STREAMS; stream++)
-            tile.live[step * STREAMS + stream] = (uint16_t)(stream * run + step);
-    for (size_t block = run * STREAMS; block < blocks; block++)
-        tile.live[block] = (uint16_t)block;
-
+    start_tile(&tile, segment, first, blocks, searches, count);
     const size_t stride = segment->capacity / FACED_BLOCK;
     for (size_t slice = 0; slice < segment->slices && tile.count; slice++) {
         FacedQueryCodes queries[FACED_TILE_QUERIES];
@@ -128,11 +167,25 @@ static void scan_tile(const FacedSegment *segment, size_t first, size_t blocks,
         measure_survivors(segment, first, &tile, i, searches[i]);
 }
 
+// For faces that have no codes, or that are too few to be worth coding the query.
+static void measure_all(const FacedSegment *segment, FacedSearch *search) {
+    const FacedBitmap *among = search->among;
+    if (!among) {
+        for (size_t slot = 0; slot < segment->count; slot++)
+            measure(segment, slot, search);
+        return;
+    }
+    for (size_t i = faced_bitmap_seek(among, segment->first);
+         i < among->word_count && among->words[i].first < segment->first + segment->count; i++)
+        for (uint32_t bits = among->words[i].bits; bits; bits &= bits - 1)
+            measure(segment, among->words[i].first - segment->first + __builtin_ctz(bits), search);
+}
+
 void faced_scan_segment(const FacedSegment *segment, FacedSearch *const *searches, size_t count) {
-    if (!segment->slices) {
+    const FacedBitmap *among = count == 1 ? searches[0]->among : NULL;
+    if (!segment->slices || (among && among->count <= FEW_FACES)) {
         for (size_t i = 0; i < count; i++)
-            for (size_t slot = 0; slot < segment->count; slot++)
-                measure(segment, slot, searches[i]);
+            measure_all(segment, searches[i]);
         return;
     }
     size_t blocks = faced_divide_up(segment->count, FACED_BLOCK);

@@ -1,6 +1,7 @@
 // Searches one segment. Several threads may scan different segments for the same search at once.
 #pragma once
 
+#include "core/search/bitmap.h"
 #include "core/search/kernel.h"
 #include "core/search/storage.h"
 
@@ -10,7 +11,8 @@
 typedef struct {
     const FacedKernel *kernel;
     const float *query;
-    FacedNeighbour *best; // the nearest people so far, in order
+    const FacedBitmap *among; // the faces to search; NULL for all
+    FacedNeighbour *best;     // the nearest people so far, in order
     size_t wanted, found;
     _Atomic float radius; // no face beyond it can enter `best`; it only shrinks
     pthread_mutex_t lock; // guards `best` and `found`

@@ -72,8 +72,10 @@ static void scan_for_member(void *context, size_t thread) {
 void faced_shared_scan_run(FacedSharedScan *scan, FacedSearch *search) {
     const FacedStorage *storage = scan->storage;
     const size_t segments = storage->segment_count;
-    const size_t blocks =
-        storage->count / FACED_BLOCK * faced_divide_up(storage->dimensions, FACED_SLICE);
+    // Each face of a scattered group lies in a block of its own.
+    const size_t blocks = FACED_MIN(storage->count / FACED_BLOCK,
+                                    search->among ? 2 * search->among->word_count : SIZE_MAX) *
+                          faced_divide_up(storage->dimensions, FACED_SLICE);
     if (blocks < 2 * BLOCKS_PER_THREAD) {
         for (size_t i = 0; i < segments; i++)
             faced_scan_segment(&storage->segments[i], &search, 1);

@@ -67,6 +67,7 @@ static bool add_segment(FacedStorage *storage, FacedError *error) {
         return faced_out_of_memory(error);
     segments[count] = (FacedSegment){.dimensions = dimensions,
                                      .capacity = capacity,
+                                     .first = storage->count,
                                      .slices = slices,
                                      .blocks = (FacedBlock *)memory,
                                      .quantisers = (FacedQuantiser *)(memory + quantisers_at),

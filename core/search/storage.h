@@ -14,6 +14,7 @@ typedef struct {
 // A run of faces in one memory mapping, whose pages cost nothing until they are written.
 typedef struct {
     size_t dimensions, count, capacity;
+    size_t first;       // the position of its first face
     size_t slices;      // 0 in the first segment, whose faces have no codes
     FacedBlock *blocks; // capacity / FACED_BLOCK for the first slice, then for the second...
     FacedQuantiser *quantisers;

@@ -36,8 +36,10 @@ static void avx2_kernel_is_exact(void **state) {
 static PlainGallery filled(size_t faces, size_t dimensions, FeatureKind kind, FacedPool *pool) {
     PlainGallery gallery =
         plain_gallery_new(dimensions, kind, faces, (FacedIndexOptions){.pool = pool}, faces);
-    while (gallery.count < faces)
+    while (gallery.count < faces) {
         plain_gallery_add(&gallery);
+        plain_gallery_regroup(&gallery);
+    }
     return gallery;
 }
 
@@ -115,6 +117,7 @@ enum { SEARCHERS = 6, SHARED_WANTED = 5 };
 typedef struct {
     const FacedIndex *index;
     const float *query;
+    int64_t group;
     pthread_barrier_t *start;
     pthread_t thread;
     FacedNeighbour best[SHARED_WANTED];
@@ -123,16 +126,15 @@ typedef struct {
 
 static void *search(void *context) {
     Searcher *searcher = context;
-    FacedError error;
     if (searcher->start)
         pthread_barrier_wait(searcher->start);
-    faced_index_search(searcher->index, searcher->query, SHARED_WANTED, searcher->best,
-                       &searcher->found, &error);
+    searcher->found = faced_index_search_group(searcher->index, searcher->group, searcher->query,
+                                               INFINITY, SHARED_WANTED, searcher->best);
     return NULL;
 }
 
 static void assert_same_answer_alone(const Searcher *crowded) {
-    Searcher alone = {.index = crowded->index, .query = crowded->query};
+    Searcher alone = {.index = crowded->index, .query = crowded->query, .group = crowded->group};
     search(&alone);
     assert_int_equal(crowded->found, SHARED_WANTED);
     for (size_t i = 0; i < SHARED_WANTED; i++)
@@ -149,8 +151,10 @@ static void concurrent_searches_are_exact(void **state) {
     pthread_barrier_init(&start, NULL, SEARCHERS);
     Searcher searchers[SEARCHERS];
     for (size_t i = 0; i < SEARCHERS; i++) {
-        searchers[i] = (Searcher){
-            .index = gallery.index, .query = plain_gallery_query(&gallery), .start = &start};
+        searchers[i] = (Searcher){.index = gallery.index,
+                                  .query = plain_gallery_query(&gallery),
+                                  .group = (int64_t)i % PLAIN_GROUPS,
+                                  .start = &start};
         assert_int_equal(pthread_create(&searchers[i].thread, NULL, search, &searchers[i]), 0);
     }
     for (size_t i = 0; i < SEARCHERS; i++) {

@@ -30,6 +30,7 @@ static bool survives(const FacedKernel *kernel, const FacedSegment *segment, siz
     tile.count = tile.queries = 1;
     tile.reach[0] = faced_codes_reach(radius);
     tile.live[0] = 0;
+    tile.masks[0] = 0xffff;
     memset(tile.sums[0], 0, sizeof tile.sums[0]);
     for (size_t slice = 0; slice < segment->slices; slice++) {
         FacedQueryCodes coded;

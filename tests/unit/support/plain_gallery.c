@@ -60,6 +60,7 @@ PlainGallery plain_gallery_new(size_t dimensions, FeatureKind kind, size_t peopl
                                FacedIndexOptions options, uint64_t seed) {
     FacedError error;
     return (PlainGallery){.index = need(faced_index_new(dimensions, &options, &error)),
+                          .groups = need(calloc(people, 1)),
                           .dimensions = dimensions,
                           .people = people,
                           .kind = kind,
@@ -71,6 +72,7 @@ void plain_gallery_free(PlainGallery *gallery) {
     for (size_t i = 0; i < gallery->count; i++)
         free(gallery->faces[i].features);
     free(gallery->faces);
+    free(gallery->groups);
 }
 
 static size_t below(PlainGallery *gallery, size_t bound) {
@@ -80,6 +82,31 @@ static size_t below(PlainGallery *gallery, size_t bound) {
 // Ids are spread over the negative numbers and the large ones too.
 static int64_t any_person(PlainGallery *gallery) {
     return ((int64_t)below(gallery, gallery->people) - 2) * 0x100000001;
+}
+
+static uint8_t *groups_of(const PlainGallery *gallery, int64_t person) {
+    return &gallery->groups[person / 0x100000001 + 2];
+}
+
+static bool is_in(const PlainGallery *gallery, int64_t person, int group) {
+    return !group || *groups_of(gallery, person) >> group & 1;
+}
+
+// The ids come out of order, and some twice.
+void plain_gallery_regroup(PlainGallery *gallery) {
+    static const size_t in_1000[PLAIN_GROUPS] = {0, 900, 300, 50, 10, 2};
+    const int64_t person = any_person(gallery);
+    int64_t ids[2 * PLAIN_GROUPS];
+    size_t count = 0;
+    *groups_of(gallery, person) = 0;
+    for (size_t i = 0; i < FACED_COUNT(ids); i++)
+        if (below(gallery, 1000) < in_1000[i % PLAIN_GROUPS]) {
+            ids[count++] = (int64_t)(i % PLAIN_GROUPS);
+            *groups_of(gallery, person) |= 1 << i % PLAIN_GROUPS;
+        }
+    FacedError error;
+    if (!faced_index_set_groups(gallery->index, person, ids, count, &error))
+        abort();
 }
 
 float *plain_gallery_query(PlainGallery *gallery) {
@@ -121,6 +148,7 @@ static void remove_face(PlainGallery *gallery) {
 
 static void remove_person(PlainGallery *gallery, int64_t person) {
     faced_index_remove_person(gallery->index, person);
+    *groups_of(gallery, person) = 0;
     for (size_t i = gallery->count; i-- > 0;)
         if (gallery->faces[i].person == person)
             forget(gallery, i);
@@ -130,6 +158,8 @@ static void merge(PlainGallery *gallery, int64_t from, int64_t into) {
     FacedError error;
     if (!faced_index_merge(gallery->index, from, into, &error))
         abort();
+    if (from != into)
+        *groups_of(gallery, from) = 0;
     for (size_t i = 0; i < gallery->count; i++)
         if (gallery->faces[i].person == from)
             gallery->faces[i].person = into;
@@ -157,43 +187,49 @@ static bool same(const FacedNeighbour *a, const FacedNeighbour *b) {
     return nearest_first(a, b) == 0 && a->person == b->person;
 }
 
-// Sorts every face, and moves each person's first to the front.
-static size_t plain_scan(const PlainGallery *gallery, const float *query, size_t wanted,
-                         FacedNeighbour *all) {
+static FacedNeighbour *sorted_faces(const PlainGallery *gallery, const float *query) {
+    FacedNeighbour *all = need(calloc(gallery->count + 1, sizeof *all));
     for (size_t i = 0; i < gallery->count; i++) {
         const PlainFace *face = &gallery->faces[i];
         all[i] = (FacedNeighbour){face->face, face->person,
                                   faced_distance(query, face->features, gallery->dimensions)};
     }
     qsort(all, gallery->count, sizeof *all, nearest_first);
-    size_t found = 0;
-    for (size_t i = 0; i < gallery->count && found < wanted; i++) {
-        size_t seen = 0;
-        while (seen < found && all[seen].person != all[i].person)
-            seen++;
-        if (seen == found)
-            all[found++] = all[i];
+    return all;
+}
+
+// The answer must be the first of the sorted faces of each of the group's people.
+static bool group_agrees(const PlainGallery *gallery, int group, const float *query, size_t wanted,
+                         const FacedNeighbour *all) {
+    const FacedIndex *index = gallery->index;
+    FacedNeighbour *actual = need(calloc(wanted, sizeof *actual)), own;
+    bool *seen = need(calloc(gallery->people, sizeof *seen)), agrees = true;
+    const size_t found = faced_index_search_group(index, group, query, INFINITY, wanted, actual);
+    size_t faces = 0, people = 0;
+    for (const FacedNeighbour *face = all; agrees && face < all + gallery->count; face++) {
+        bool *met = seen + (groups_of(gallery, face->person) - gallery->groups);
+        if (!is_in(gallery, face->person, group))
+            continue;
+        if (!*met && people < wanted)
+            agrees = same(&actual[people], face) &&
+                     faced_index_nearest_of(index, query, face->person, &own) && same(&own, face);
+        faces++;
+        people += !*met;
+        *met = true;
     }
-    return found;
+    free(seen);
+    free(actual);
+    return agrees && found == FACED_MIN(people, wanted) &&
+           faced_index_group_faces(index, group) == faces &&
+           faced_index_group_people(index, group) == people;
 }
 
 bool plain_gallery_agrees(const PlainGallery *gallery, const float *query, size_t wanted) {
-    FacedNeighbour *expected = need(calloc(gallery->count + 1, sizeof *expected));
-    FacedNeighbour *actual = need(calloc(wanted, sizeof *actual));
-    size_t found = 0;
-    FacedError error;
-    bool agrees = faced_index_search(gallery->index, query, wanted, actual, &found, &error) &&
-                  found == plain_scan(gallery, query, wanted, expected) &&
-                  faced_index_faces(gallery->index) == gallery->count &&
-                  (found == wanted || found == faced_index_people(gallery->index));
-    for (size_t i = 0; agrees && i < found; i++) {
-        FacedNeighbour own;
-        agrees = same(&actual[i], &expected[i]) &&
-                 faced_index_nearest_of(gallery->index, query, expected[i].person, &own) &&
-                 same(&own, &expected[i]);
-    }
-    free(actual);
-    free(expected);
+    FacedNeighbour *all = sorted_faces(gallery, query);
+    bool agrees = true;
+    for (int group = 0; agrees && group < PLAIN_GROUPS; group++)
+        agrees = group_agrees(gallery, group, query, wanted, all);
+    free(all);
     return agrees;
 }
 
@@ -213,6 +249,7 @@ static bool agrees_through_life(PlainGallery *gallery, size_t faces) {
             plain_gallery_add(gallery);
         else
             plain_gallery_change(gallery);
+        plain_gallery_regroup(gallery);
         if (step % (faces / 8) == 0 && !agrees_on_a_query(gallery))
             return false;
     }

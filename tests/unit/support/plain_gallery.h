@@ -26,9 +26,12 @@ typedef struct {
     float *features;
 } PlainFace;
 
+enum { PLAIN_GROUPS = 6 };
+
 typedef struct {
     FacedIndex *index;
     PlainFace *faces;
+    uint8_t *groups; // of each person: bit n for group n
     size_t count, dimensions, people;
     FeatureKind kind;
     FacedRandom random;
@@ -43,9 +46,12 @@ void plain_gallery_free(PlainGallery *gallery);
 void plain_gallery_add(PlainGallery *gallery);
 // Removes a face or a person, or merges two people.
 void plain_gallery_change(PlainGallery *gallery);
+// Gives a person other groups. Group 1 takes most people, and each later one far fewer.
+void plain_gallery_regroup(PlainGallery *gallery);
 // A stranger, an enrolled face or something near one. The caller frees it.
 float *plain_gallery_query(PlainGallery *gallery);
-// Whether the index agrees with a plain scan, to the bit. Thread-safe.
+// Whether the index agrees with a plain scan, to the bit, for everyone and for each group.
+// Thread-safe.
 bool plain_gallery_agrees(const PlainGallery *gallery, const float *query, size_t wanted);
 
 // Grows, changes and drains galleries of many sizes and kinds. Prints the first that disagrees.
