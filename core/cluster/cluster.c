@@ -31,7 +31,7 @@ static int strongest_first(const void *left, const void *right) {
 
 // `parents` is a forest of faces, in which each root is the `face` of a group. `positions` is
 // scratch, with a place for each face.
-static void merge_along(FacedGroups *groups, FacedLink *links, size_t count, size_t *parents,
+static void merge_along(FacedClusters *groups, FacedLink *links, size_t count, size_t *parents,
                         size_t *positions) {
     for (size_t i = 0; i < groups->count; i++)
         positions[groups->list[i].face] = i;
@@ -41,14 +41,14 @@ static void merge_along(FacedGroups *groups, FacedLink *links, size_t count, siz
         const size_t b = find_root(parents, groups->list[link->to].face);
         const size_t into = FACED_MIN(a, b), from = FACED_MAX(a, b);
         if (a != b && faced_linkage(groups, positions[into], positions[from]) > 0) {
-            faced_groups_merge(groups, positions[into], positions[from]);
+            faced_clusters_merge(groups, positions[into], positions[from]);
             parents[from] = into;
         }
     }
 }
 
 static int largest_first(const void *left, const void *right) {
-    const FacedGroup *a = left, *b = right;
+    const FacedCluster *a = left, *b = right;
     if (a->size != b->size)
         return a->size > b->size ? -1 : 1;
     return (a->face > b->face) - (a->face < b->face);
@@ -58,10 +58,10 @@ bool faced_cluster(const FacedRule *rule, const FacedProbe *faces, size_t count,
                    size_t *groups, FacedError *error) {
     if (!count)
         return true;
-    FacedGroups found = {0};
+    FacedClusters found = {0};
     size_t *parents = calloc(count, sizeof *parents);
     FacedLink *links = calloc(count, FACED_NEIGHBOURS * sizeof *links);
-    bool ok = parents && links ? faced_groups_start(&found, rule, faces, count, pool, error)
+    bool ok = parents && links ? faced_clusters_start(&found, rule, faces, count, pool, error)
                                : faced_out_of_memory(error);
     for (size_t face = 0; ok && face < count; face++)
         parents[face] = face;
@@ -69,7 +69,7 @@ bool faced_cluster(const FacedRule *rule, const FacedProbe *faces, size_t count,
         ok = faced_link_neighbours(&found, grown, pool, links, &linked, error);
         if (ok)
             merge_along(&found, links, linked, parents, groups);
-        grown = faced_groups_gather(&found);
+        grown = faced_clusters_gather(&found);
     }
     if (ok) {
         qsort(found.list, found.count, sizeof *found.list, largest_first);
@@ -78,7 +78,7 @@ bool faced_cluster(const FacedRule *rule, const FacedProbe *faces, size_t count,
         for (size_t face = 0; face < count; face++)
             groups[face] = groups[find_root(parents, face)];
     }
-    faced_groups_free(&found);
+    faced_clusters_free(&found);
     free(links);
     free(parents);
     return ok;

@@ -37,7 +37,7 @@ static double score_to_name(const FacedRule *rule, size_t people) {
 }
 
 static bool profile_part(void *context, size_t part, FacedError *error) {
-    FacedGroups *groups = context;
+    FacedClusters *groups = context;
     const int dimensions = (int)groups->rule->dimensions;
     const size_t first = part * PROFILED_AT_ONCE;
     const size_t count = FACED_MIN(groups->count - first, PROFILED_AT_ONCE);
@@ -54,17 +54,17 @@ static bool profile_part(void *context, size_t part, FacedError *error) {
     return true;
 }
 
-bool faced_groups_start(FacedGroups *groups, const FacedRule *rule, const FacedProbe *faces,
-                        size_t count, FacedPool *pool, FacedError *error) {
-    *groups = (FacedGroups){rule, .list = calloc(count, sizeof *groups->list),
-                            .centroids = calloc(count, rule->dimensions * sizeof(float))};
+bool faced_clusters_start(FacedClusters *groups, const FacedRule *rule, const FacedProbe *faces,
+                          size_t count, FacedPool *pool, FacedError *error) {
+    *groups = (FacedClusters){rule, .list = calloc(count, sizeof *groups->list),
+                              .centroids = calloc(count, rule->dimensions * sizeof(float))};
     if (!groups->list || !groups->centroids)
         return faced_out_of_memory(error);
     groups->count = count;
     for (size_t i = 0; i < count; i++) {
         const FacedQuality *quality = &faces[i].quality;
         const float doubt = quality->judged ? -quality->recognisability : 0;
-        groups->list[i] = (FacedGroup){i, 1, .margin = MARGIN_PER_DOUBT * fmaxf(doubt, 0)};
+        groups->list[i] = (FacedCluster){i, 1, .margin = MARGIN_PER_DOUBT * fmaxf(doubt, 0)};
         // Distances are the same from any origin, and a near one keeps the products precise.
         for (size_t j = 0; j < rule->dimensions; j++)
             faced_centroid(groups, i)[j] =
@@ -77,13 +77,13 @@ bool faced_groups_start(FacedGroups *groups, const FacedRule *rule, const FacedP
                           error);
 }
 
-void faced_groups_free(FacedGroups *groups) {
+void faced_clusters_free(FacedClusters *groups) {
     free(groups->list);
     free(groups->centroids);
 }
 
-static double by_statistics(const FacedGroups *groups, size_t a, size_t b) {
-    const FacedGroup *one = &groups->list[a], *other = &groups->list[b];
+static double by_statistics(const FacedClusters *groups, size_t a, size_t b) {
+    const FacedCluster *one = &groups->list[a], *other = &groups->list[b];
     const double cosine = cblas_sdot((int)groups->rule->dimensions, faced_centroid(groups, a), 1,
                                      faced_centroid(groups, b), 1);
     if (cosine > COPY_COSINE)
@@ -94,19 +94,19 @@ static double by_statistics(const FacedGroups *groups, size_t a, size_t b) {
            groups->needed - fmaxf(one->margin, other->margin);
 }
 
-static double squared_distance(const FacedGroups *groups, size_t a, size_t b) {
+static double squared_distance(const FacedClusters *groups, size_t a, size_t b) {
     const double distance = faced_distance(faced_centroid(groups, a), faced_centroid(groups, b),
                                            groups->rule->dimensions);
     return distance * distance;
 }
 
-static double by_threshold(const FacedGroups *groups, size_t a, size_t b) {
+static double by_threshold(const FacedClusters *groups, size_t a, size_t b) {
     const double spreads = groups->list[a].spread + groups->list[b].spread;
     const double distance = sqrt(squared_distance(groups, a, b) + spreads / 2);
     return distance == 0 ? FLT_MAX : groups->rule->thresholds.search - distance;
 }
 
-float faced_linkage(const FacedGroups *groups, size_t a, size_t b) {
+float faced_linkage(const FacedClusters *groups, size_t a, size_t b) {
     const double strength = (groups->rule->statistics ? by_statistics : by_threshold)(groups, a, b);
     return isnan(strength) ? -INFINITY : (float)strength;
 }
@@ -116,8 +116,8 @@ static void blend(float *mean, const float *other, size_t count, float share) {
         mean[i] += share * (other[i] - mean[i]);
 }
 
-void faced_groups_merge(FacedGroups *groups, size_t into, size_t from) {
-    FacedGroup *kept = &groups->list[into], *gone = &groups->list[from];
+void faced_clusters_merge(FacedClusters *groups, size_t into, size_t from) {
+    FacedCluster *kept = &groups->list[into], *gone = &groups->list[from];
     const float share = (float)gone->size / (float)(kept->size + gone->size);
     blend(&kept->spread, &gone->spread, 1, share);
     kept->spread += share * (1 - share) * (float)squared_distance(groups, into, from);
@@ -132,17 +132,17 @@ void faced_groups_merge(FacedGroups *groups, size_t into, size_t from) {
     gone->size = 0;
 }
 
-static void swap(FacedGroups *groups, size_t a, size_t b) {
+static void swap(FacedClusters *groups, size_t a, size_t b) {
     if (a == b)
         return;
-    const FacedGroup group = groups->list[a];
+    const FacedCluster group = groups->list[a];
     groups->list[a] = groups->list[b];
     groups->list[b] = group;
     cblas_sswap((int)groups->rule->dimensions, faced_centroid(groups, a), 1,
                 faced_centroid(groups, b), 1);
 }
 
-size_t faced_groups_gather(FacedGroups *groups) {
+size_t faced_clusters_gather(FacedClusters *groups) {
     for (size_t i = groups->count; i-- > 0;)
         if (!groups->list[i].size)
             swap(groups, i, --groups->count);

@@ -11,7 +11,7 @@
 enum { ROWS = 256, COLUMNS = 512, RUN = 64 };
 
 typedef struct {
-    const FacedGroups *groups;
+    const FacedClusters *groups;
     size_t sources;
     const float *halves; // for each group, half the mean squared length of its faces
     FacedLink *links;    // a list for each source, nearest first, whose strengths are nearness
@@ -42,7 +42,7 @@ FACED_VECTORISED static void offer(FacedLink *list, const float *products, const
 
 static bool search_part(void *context, size_t part, FacedError *error) {
     const Search *search = context;
-    const FacedGroups *groups = search->groups;
+    const FacedClusters *groups = search->groups;
     const int dimensions = (int)groups->rule->dimensions;
     const size_t top = part * ROWS, rows = FACED_MIN(search->sources - top, ROWS);
     float *products = malloc(rows * COLUMNS * sizeof *products);
@@ -70,7 +70,7 @@ static bool search_part(void *context, size_t part, FacedError *error) {
     return true;
 }
 
-bool faced_link_neighbours(const FacedGroups *groups, size_t sources, FacedPool *pool,
+bool faced_link_neighbours(const FacedClusters *groups, size_t sources, FacedPool *pool,
                            FacedLink *links, size_t *count, FacedError *error) {
     float *halves = malloc(groups->count * sizeof *halves);
     if (!halves)

@@ -12,5 +12,5 @@ typedef struct {
 
 // Links each of the first `sources` groups to the nearest of those after it. `links` has room for
 // FACED_NEIGHBOURS of each, and `count` receives how many there are.
-bool faced_link_neighbours(const FacedGroups *groups, size_t sources, FacedPool *pool,
+bool faced_link_neighbours(const FacedClusters *groups, size_t sources, FacedPool *pool,
                            FacedLink *links, size_t *count, FacedError *error);
