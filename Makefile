@@ -7,11 +7,16 @@ SONAME := libfaced.so.$(call defined_in_header,FACED_API_VERSION)
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-# SANITIZE=address or SANITIZE=thread builds into a folder of its own.
+# SANITIZE=address or SANITIZE=thread builds into a folder of its own. So does ARCH=arm64 or
+# ARCH=amd64 on a machine of the other kind, and the tests then run the programs through wrappers.
 SANITIZE ?=
-BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
+ARCH :=
+CROSS := $(if $(ARCH),$(filter-out $(shell dpkg --print-architecture),$(ARCH)))
+BUILD ?= build$(CROSS:%=/%)$(SANITIZE:%=/%)
+RUNNABLE := $(BUILD)$(if $(CROSS),/qemu)
 JOBS ?= $(shell nproc)
 PKG_CONFIG ?= pkg-config
+OBJDUMP ?= objdump
 # Debian's own interpreter is the one that sees Debian's Python packages.
 PYTHON ?= /usr/bin/python3
 
@@ -53,7 +58,7 @@ clean: ## remove everything that was built
 	rm -rf build
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile config/make/*.mk | expand -t 20
+	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/\1\t\2/p' Makefile config/make/*.mk | expand -t 20
 
 # Taking the archives whole makes a name that two files define an error.
 $(BUILD)/faced: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/libfaced.a

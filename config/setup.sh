@@ -1,8 +1,9 @@
 #!/bin/sh
 # Installs the missing Debian or Ubuntu packages of the named lists in config/packages. A list
-# called NAME also takes in every NAME-*.txt. "a|b" means the first that the system offers, and a
-# trailing "|" makes the line optional.
+# called NAME also takes in every NAME-*.txt. choices.sh explains their lines.
 set -eu
+# shellcheck source=config/choices.sh
+. "$(dirname "$0")/choices.sh"
 
 if ! command -v apt-get >/dev/null; then
     echo "No apt-get here: install the equivalents of config/packages/ ($*) yourself." >&2
@@ -11,21 +12,6 @@ fi
 
 installed() {
     [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
-}
-
-offered() {
-    LC_ALL=C apt-cache policy "$1" | grep -q 'Candidate: [0-9]'
-}
-
-# Prints the first of the choices in $2 that passes the check $1.
-first() {
-    for choice in $(echo "$2" | tr '|' ' '); do
-        if "$1" "$choice"; then
-            echo "$choice"
-            return 0
-        fi
-    done
-    return 1
 }
 
 # A fresh system is often busy with its own upgrades, so this waits for the lock.
@@ -59,14 +45,8 @@ fi
 
 # One unreachable source among several is no reason to stop.
 apt_get update || true
-set --
-for line in $missing; do
-    if package=$(first offered "$line"); then
-        set -- "$@" "$package"
-    elif [ "${line%|}" = "$line" ]; then
-        echo "apt offers no package $line, which faced needs. Check its sources." >&2
-        exit 1
-    fi
-done
-echo "Installing $*"
-apt_get install -y --no-install-recommends "$@"
+# shellcheck disable=SC2086 # a word for each
+packages=$(choose $missing)
+echo "Installing$packages"
+# shellcheck disable=SC2086
+apt_get install -y --no-install-recommends $packages

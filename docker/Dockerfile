@@ -1,7 +1,7 @@
 # From the repository's root: docker build --file docker/Dockerfile --tag faced .
 FROM docker.io/library/debian:trixie-slim AS build
 WORKDIR /source
-COPY config/setup.sh config/
+COPY config/setup.sh config/choices.sh config/
 COPY config/packages config/packages
 RUN config/setup.sh build deb
 COPY . .

@@ -1,8 +1,9 @@
 # Photo support: ONNX Runtime, the model files, and their calibration.
 CORE_LIBRARIES += inih nettle
 MODELS ?= models
-# Shared by every build, as are the tests' models.
-RUNTIME := build/onnxruntime
+# A build uses ONNX Runtime if it is there. Only ONNX_RUNTIME=1 and the tests fetch it.
+# The folder is shared by every build for one architecture, and the tests' models by all.
+RUNTIME := build/onnxruntime$(CROSS:%=-%)
 export FACED_TEST_MODELS ?= $(abspath build/test-models)
 
 ifeq ($(shell $(PKG_CONFIG) --exists libonnxruntime 2>/dev/null && echo found),found)
@@ -18,7 +19,7 @@ CORE_LINK_EXTRA += -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/faced:$(runti
 endif
 
 ifdef runtime_folder
-runtime_name := $(shell objdump -p $(runtime_folder)/libonnxruntime.so | awk '/SONAME/ {print $$2}')
+runtime_name := $(shell $(OBJDUMP) -p $(runtime_folder)/libonnxruntime.so | awk '/SONAME/ {print $$2}')
 FEATURE_FLAGS += $(runtime_flags) -DFACED_ONNX_RUNTIME='"$(runtime_name)"'
 CORE_SOURCES := $(filter-out core/network/runtime_absent.c,$(CORE_SOURCES))
 else
@@ -31,12 +32,11 @@ $(call objects,$(wildcard core/network/runtime_*.c)): $(BUILD)/runtime-name
 $(BUILD)/runtime-name: runtime-changed
 	@mkdir -p $(@D)
 	@echo '$(runtime_name)' | cmp -s - $@ || echo '$(runtime_name)' >$@
-	@$(if $(runtime_name),,echo 'No ONNX Runtime: photos need AVX2 and a network that faced covers. `make runtime` gets it.')
 
 .PHONY: runtime-changed runtime models test-models test-portraits try-photos try-test-photos
-runtime: ## get ONNX Runtime, for other networks and processors; the next build uses it
-	@config/setup.sh build
-	@config/models/runtime.sh $(RUNTIME)
+runtime: ## get ONNX Runtime, for networks that faced's engine does not cover; the next build uses it
+	@config/setup.sh build $(if $(CROSS),,runtime)
+	@$(PKG_CONFIG) --exists libonnxruntime || config/models/runtime.sh $(RUNTIME) $(CROSS)
 
 models: ## put the face models in MODELS (./models), from their makers or the folder FROM
 	@config/setup.sh build
@@ -51,13 +51,11 @@ test-portraits: ## take two public-domain portraits out of Debian's packages, fo
 	@tests/photos/portraits.sh build/test-portraits
 
 # For targets that must succeed on a machine that can download nothing.
-try-photos:
-	@$(MAKE) --no-print-directory runtime || true
+try-photos: $(if $(ONNX_RUNTIME),runtime)
 	@$(MAKE) --no-print-directory models || \
 		echo 'Photos are off until `make models` succeeds. Crops and matrices work.'
 
 try-test-photos:
-	@$(MAKE) --no-print-directory runtime || true
 	@$(MAKE) --no-print-directory test-models || \
 		echo 'No face models: the tests and the demo leave photos out until `make test-models` succeeds.'
 	@$(MAKE) --no-print-directory test-portraits || \

@@ -2,7 +2,8 @@
 WRAPPED := malloc calloc realloc aligned_alloc strdup
 RUN_LONG = FACED_TEST_LONG=1 $(MAKE) --no-print-directory test-api
 
-test-api test-programs: $(BUILD)/faced-faulty
+test-programs: $(BUILD)/faced-faulty
+test-api: $(RUNNABLE)/faced-faulty
 $(BUILD)/faced-faulty: $(call objects,server/main.c tests/faults/inject.c) $(BUILD)/libserver.a \
 		$(BUILD)/libfaced.a
 	@$(LINK) -o $@ $^ $(WRAPPED:%=-Xlinker --wrap=%) $(SERVER_LINK)

@@ -8,17 +8,18 @@ TESTS ?= tests/api
 .PHONY: test test-programs test-unit test-api demo
 test: ## install what is missing, build, and run the unit and API tests
 	@config/setup.sh build test
+	@$(MAKE) --no-print-directory runtime || echo 'The tests leave ONNX Runtime out.'
 	@$(MAKE) --no-print-directory try-test-photos
 	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
 	@$(MAKE) --no-print-directory test-unit test-api
 
 test-programs: all $(BUILD)/describe $(UNIT_TESTS)
 
-test-unit: $(UNIT_TESTS)
+test-unit: $(UNIT_TESTS:$(BUILD)/%=$(RUNNABLE)/%)
 	@printf '%s\n' $^ | OPENBLAS_NUM_THREADS=1 xargs -P$(JOBS) -I{} \
 		sh -c '{} >{}.log 2>&1; status=$$?; cat {}.log; exit $$status'
 
-test-api: $(BUILD)/faced
+test-api: $(RUNNABLE)/faced $(RUNNABLE)/describe
 	FACED_BINARY=$(abspath $<) $(PYTHON) -m pytest -n $$((2 * $(JOBS))) $(TESTS) $(PYTEST_ARGS)
 
 demo: ## name a real face and turn a stranger away; without the models, use drawn faces
