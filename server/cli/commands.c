@@ -15,6 +15,7 @@ const Command commands[] = {
     {"backup", "save a copy of the database", command_backup},
     {"copy", "copy a data folder into PostgreSQL", command_copy},
     {"import", "copy the people and photos of a CompreFace server", command_import},
+    {"cluster", "group a folder of unlabelled photos by person", command_cluster},
     {"eval", "compare methods on a folder of labelled images", command_eval},
     {0},
 };

@@ -20,4 +20,5 @@ int command_manage(int argc, char **argv); // collections, people, conflicts and
 int command_backup(int argc, char **argv);
 int command_copy(int argc, char **argv);
 int command_import(int argc, char **argv);
+int command_cluster(int argc, char **argv);
 int command_eval(int argc, char **argv);
