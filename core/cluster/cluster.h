@@ -7,6 +7,7 @@
 // from 0, largest first and then by their first face. A face that matches no other has a group of
 // its own. The result is the same with any pool, or with NULL.
 //
-// Time grows with the square of `count`. It holds a copy of the features, and 600 bytes a face.
+// Time grows with the square of `count`. It holds a copy of the features, and about 800 bytes a
+// face.
 bool faced_cluster(const FacedRule *rule, const FacedProbe *faces, size_t count, FacedPool *pool,
                    size_t *groups, FacedError *error);

@@ -52,8 +52,7 @@ static void describe(void *context, size_t index) {
     faced_buffer_free(&file);
 }
 
-bool album_describe(Album *album, const FacedRecognizer *recognizer, FacedPool *pool,
-                    FacedError *error) {
+bool album_describe(Album *album, FacedPool *pool, FacedError *error) {
     const size_t total = album->photos.count;
     const size_t step = BATCH_PER_THREAD * (size_t)faced_pool_size(pool);
     if (!(album->found = faced_allocate(total * sizeof *album->found, error)))
@@ -61,7 +60,8 @@ bool album_describe(Album *album, const FacedRecognizer *recognizer, FacedPool *
     for (size_t first = 0; first < total; first += step) {
         terminal_progress("Describing", (double)first / (double)total);
         const size_t count = FACED_MIN(total - first, step);
-        Batch batch = {recognizer, album->photos.list + first, .found = album->found + first};
+        Batch batch = {album->recognizer, album->photos.list + first,
+                       .found = album->found + first};
         faced_pool_run(pool, count, describe, &batch);
         for (size_t i = 0; i < count; i++) {
             album->count += batch.found[i].count;
@@ -101,8 +101,7 @@ static void assign_groups(Album *album, const size_t *described, size_t count) {
         }
 }
 
-bool album_group(Album *album, const FacedRecognizer *recognizer, double false_match_rate,
-                 FacedPool *pool, FacedError *error) {
+bool album_group(Album *album, double false_match_rate, FacedPool *pool, FacedError *error) {
     const size_t room = album->count + 1;
     FacedProbe *probes = calloc(room, sizeof *probes);
     size_t *described = calloc(room, sizeof *described), count = 0;
@@ -117,7 +116,7 @@ bool album_group(Album *album, const FacedRecognizer *recognizer, double false_m
         }
     terminal_progress("Grouping", 0);
     FacedRule rule;
-    ok = ok && make_rule(recognizer, false_match_rate, count, &rule, error) &&
+    ok = ok && make_rule(album->recognizer, false_match_rate, count, &rule, error) &&
          faced_cluster(&rule, probes, count, pool, described, error);
     if (ok)
         assign_groups(album, described, count);

@@ -5,8 +5,9 @@
 #include "core/recognizer/recognizer.h"
 #include "server/cli/common/photos.h"
 
-// All zeros is empty.
+// Owns all but the recognizer. All zeros is empty.
 typedef struct {
+    const FacedRecognizer *recognizer;
     Photos photos;
     FacedDetectedFaces *found; // for each photo; a face's `matrix` holds its features
     size_t unreadable;         // photos
@@ -17,9 +18,7 @@ typedef struct {
 } Album;
 
 // Finds and describes the faces. Names on stderr each photo that it cannot read, and goes on.
-bool album_describe(Album *album, const FacedRecognizer *recognizer, FacedPool *pool,
-                    FacedError *error);
+bool album_describe(Album *album, FacedPool *pool, FacedError *error);
 // A face that is too small to describe gets a group of its own.
-bool album_group(Album *album, const FacedRecognizer *recognizer, double false_match_rate,
-                 FacedPool *pool, FacedError *error);
+bool album_group(Album *album, double false_match_rate, FacedPool *pool, FacedError *error);
 void album_free(Album *album);

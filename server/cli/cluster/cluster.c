@@ -49,11 +49,11 @@ static int run(char **paths, const Options *options) {
     const bool ok = list_photos(paths, &album.photos, &error) &&
                     (networks = faced_networks_new(options->models, REMEDY, NULL, &error)) &&
                     faced_recipe_load_networks(&recipe, networks, options->network, &error) &&
-                    (recognizer = faced_recognizer_untrained(&recipe, &error)) &&
+                    (album.recognizer = recognizer = faced_recognizer_untrained(&recipe, &error)) &&
                     (!options->output || folders_prepare(options->output, &error)) &&
                     (pool = faced_pool_new(cores_available(), &error)) &&
-                    album_describe(&album, recognizer, pool, &error) &&
-                    album_group(&album, recognizer, options->false_match_rate, pool, &error) &&
+                    album_describe(&album, pool, &error) &&
+                    album_group(&album, options->false_match_rate, pool, &error) &&
                     report(&album, options, pool, &error);
     int status = album.unreadable ? EXIT_SOME_REFUSED : EXIT_SUCCESS;
     if (!ok) {

@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -84,24 +85,24 @@ static bool write_photo(void *context, size_t index, FacedError *error) {
     const Album *album = writer->album;
     const char *path = album->photos.list[writer->first_photo + index].path;
     const FacedDetectedFaces *found = &album->found[writer->first_photo + index];
+    const FacedRecipe *recipe = &faced_recognizer_info(album->recognizer)->recipe;
     const bool several = found->count > 1;
     FacedBuffer file = {0}, portrait = {0};
+    const FacedBuffer *contents = several ? &portrait : &file;
+    const char *suffix = several && fnmatch("*.jpg", path, FNM_CASEFOLD) != 0 ? ".jpg" : "";
     FacedImage image = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < found->count; i++) {
         const size_t face = writer->first_faces[index] + i;
         if (album->sizes[album->groups[face]] < writer->least)
             continue;
-        if (faced_quality_is_poor(&found->faces[i].quality)) {
+        const bool poor = faced_quality_is_poor(&found->faces[i].quality);
+        ok = poor || ((file.size || read_again(path, several, &file, &image, error)) &&
+                      (!several || portrait_cut(recipe, &image, found, i, &portrait, error)));
+        if (poor || !contents->size)
             writer->poor++;
-            continue;
-        }
-        portrait.size = 0;
-        ok = (file.size || read_again(path, several, &file, &image, error)) &&
-             (!several || portrait_cut(&image, found, i, &portrait, error)) &&
-             write_face(writer, face, path, several ? ".jpg" : "", several ? &portrait : &file,
-                        error);
-        writer->written++;
+        else if (ok && (ok = write_face(writer, face, path, suffix, contents, error)))
+            writer->written++;
     }
     faced_image_free(&image);
     faced_buffer_free(&portrait);

@@ -31,10 +31,10 @@ static void paint_over(FacedBox part, FacedImage *portrait) {
         memset(pixel(portrait, part.x, y), GREY, (size_t)part.width * CHANNELS);
 }
 
-bool portrait_cut(const FacedImage *photo, const FacedDetectedFaces *found, size_t position,
-                  FacedBuffer *file, FacedError *error) {
+static bool cut(const FacedImage *photo, const FacedDetectedFaces *found, size_t position,
+                double share, FacedBuffer *file, FacedError *error) {
     const FacedBox own = found->faces[position].box;
-    const int margin = FACED_MAX(own.width, own.height) / 2;
+    const int margin = (int)(share * FACED_MAX(own.width, own.height));
     const FacedBox window = clip(
         (FacedBox){own.x - margin, own.y - margin, own.width + 2 * margin, own.height + 2 * margin},
         (FacedBox){0, 0, photo->width, photo->height});
@@ -48,4 +48,33 @@ bool portrait_cut(const FacedImage *photo, const FacedDetectedFaces *found, size
     const bool ok = faced_image_encode_jpeg(&portrait, JPEG_QUALITY, file, error);
     faced_image_free(&portrait);
     return ok;
+}
+
+static bool could_be_enrolled(const FacedRecipe *recipe, FacedBytes file, FacedError *error) {
+    FacedFrame frame;
+    FacedSample sample = {0};
+    const bool ok = faced_frame_of_file(file, 0, &frame, error) &&
+                    faced_capture(recipe, &frame, &(FacedExtractOptions){.pick = FACED_PICK_ONLY},
+                                  &sample, error) &&
+                    faced_quality_check(&sample.quality, error);
+    faced_sample_free(&sample);
+    return ok;
+}
+
+bool portrait_cut(const FacedRecipe *recipe, const FacedImage *photo,
+                  const FacedDetectedFaces *found, size_t position, FacedBuffer *file,
+                  FacedError *error) {
+    // In units of the face's size. The wide one may bring to light a face that was missed before.
+    static const double margins[] = {0.5, 0.2};
+    for (size_t i = 0; i < FACED_COUNT(margins); i++) {
+        file->size = 0;
+        if (!cut(photo, found, position, margins[i], file, error))
+            return false;
+        if (could_be_enrolled(recipe, faced_buffer_bytes(file), error))
+            return true;
+        if (error->kind != FACED_UNUSABLE)
+            return false;
+    }
+    file->size = 0;
+    return true;
 }

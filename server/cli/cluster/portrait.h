@@ -3,7 +3,8 @@
 
 #include "core/pipeline/sample.h"
 
-// Appends a JPEG of the face at `position`, with its surroundings and with the other faces painted
-// over. The photo is RGB, at its full size.
-bool portrait_cut(const FacedImage *photo, const FacedDetectedFaces *found, size_t position,
-                  FacedBuffer *file, FacedError *error);
+// Replaces what `file` holds with a JPEG of the face at `position`, in which the other faces are
+// painted over. Leaves it empty if enrolment would refuse that. The photo is RGB, at its full size.
+bool portrait_cut(const FacedRecipe *recipe, const FacedImage *photo,
+                  const FacedDetectedFaces *found, size_t position, FacedBuffer *file,
+                  FacedError *error);
