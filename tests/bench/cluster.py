@@ -94,7 +94,7 @@ def scores(draws, method):
 
 
 def show(figures):
-    return "{:.3f} / {:.3f} (worst {:.3f} / {:.3f})".format(*figures.mean(0), *figures.min(0))
+    return "{:.4f} / {:.4f} (worst {:.4f} / {:.4f})".format(*figures.mean(0), *figures.min(0))
 
 
 def group_faces(effort):
