@@ -7,6 +7,7 @@ info:
     Enrol faces and ask who is in an image. The members of a JSON body may also come as query
     parameters or form fields. An image is base64 in JSON, a multipart file, or the whole body.
     A field that a route does not know is an error. `x-role` is the least role that a route needs.
+    An invitation's key is refused on all routes but those with `x-invitation`.
 security:
   - key: []
 paths:
@@ -79,6 +80,7 @@ paths:
       operationId: enrol
       summary: Enrol a face, and create the person if need be
       x-role: enroll
+      x-invitation: true
       requestBody:
         required: true
         content:
@@ -235,13 +237,20 @@ paths:
       parameters:
         - name: search
           in: query
-          description: Part of a name, in any case
+          description: Part of a name or a display name, in any case
           schema: {type: string}
+        - {name: group, in: query, schema: {$ref: "#/components/schemas/Group"}}
+        - name: state
+          in: query
+          schema: {type: string, enum: [any, active, disabled, expired], default: any}
+        - name: sort
+          in: query
+          schema: {type: string, enum: [name, display_name, newest, expires_at], default: name}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:
         "200":
-          description: A page, by name
+          description: A page
           content:
             application/json:
               schema:
@@ -253,13 +262,13 @@ paths:
                   next_cursor: {$ref: "#/components/schemas/Cursor"}
         default: *error
   /v1/collections/{collection}/identities/{name}:
-    parameters:
+    parameters: &person
       - *collection
       - {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     put:
       operationId: createIdentity
       summary: Create a person without faces, if there is none of that name
-      description: A person who exists is left as they are.
+      description: A person who exists keeps their `metadata`, and takes the other fields.
       x-role: admin
       requestBody:
         content:
@@ -267,8 +276,21 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              properties:
+              properties: &personFields
+                display_name: {$ref: "#/components/schemas/DisplayName"}
+                groups:
+                  type: array
+                  nullable: true
+                  maxItems: 64
+                  items: {$ref: "#/components/schemas/Group"}
+                enabled: {type: boolean, description: 'If false, the person is never named'}
+                expires_at: {$ref: "#/components/schemas/Expiry"}
                 metadata: {$ref: "#/components/schemas/Metadata"}
+                metadata_patch:
+                  type: object
+                  description: >
+                    Changes only these fields of the metadata, and removes those that are null
+                    (JSON Merge Patch, RFC 7396)
       responses:
         "201": {$ref: "#/components/responses/Identity"}
         "200": {$ref: "#/components/responses/Identity"}
@@ -282,7 +304,7 @@ paths:
         default: *error
     patch:
       operationId: changeIdentity
-      summary: Rename a person, or replace their metadata
+      summary: Change, rename or merge a person
       x-role: admin
       requestBody:
         content:
@@ -296,9 +318,9 @@ paths:
                   type: boolean
                   default: false
                   description: >
-                    If someone has the new name, give them the faces. They keep their own metadata,
-                    if they have any.
-                metadata: {$ref: "#/components/schemas/Metadata"}
+                    If someone has the new name, give them the faces and the history. They keep
+                    their own groups, `enabled` and expiry, and any display name and metadata.
+                <<: *personFields
       responses:
         "200": {$ref: "#/components/responses/Identity"}
         default: *error
@@ -307,6 +329,192 @@ paths:
       summary: Erase a person with all their faces
       x-role: admin
       responses: *erased
+  /v1/collections/{collection}/identities/{name}/export:
+    parameters: *person
+    get:
+      operationId: exportIdentity
+      summary: Read everything that is held on a person
+      x-role: admin
+      responses:
+        "200":
+          description: The export, which the audit trail records
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Export"}
+        default: *error
+  /v1/collections/{collection}/groups:
+    parameters: [*collection]
+    get:
+      operationId: listGroups
+      summary: List the groups that have members
+      x-role: admin
+      responses:
+        "200":
+          description: All of them, by name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [groups]
+                additionalProperties: false
+                properties:
+                  groups:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, identities]
+                      additionalProperties: false
+                      properties:
+                        name: {type: string}
+                        identities: {type: integer}
+        default: *error
+  /v1/collections/{collection}/identities/{name}/invitations:
+    parameters: *person
+    post:
+      operationId: invite
+      summary: Invite a person to add their own faces
+      description: Creates the person if need be.
+      x-role: admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                expires_at:
+                  type: string
+                  format: date-time
+                  description: By default in 7 days, and at most in 90
+                faces: {type: integer, minimum: 1, maximum: 20, default: 5}
+      responses:
+        "201":
+          description: The invitation, with its key for the only time
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, created_at, expires_at, faces_left, identity, key, url, qr_code]
+                additionalProperties: false
+                properties:
+                  <<: &invitationFields
+                    id: {type: string, format: uuid}
+                    created_at: {$ref: "#/components/schemas/Time"}
+                    expires_at: {$ref: "#/components/schemas/Time"}
+                    faces_left: {type: integer}
+                  identity: {type: string}
+                  key: {type: string, format: uuid}
+                  url: {type: string, description: 'Of the page, with the key after its "#"'}
+                  qr_code: {type: string, description: 'That URL in a PNG, as a `data:` URL'}
+        default: *error
+    get:
+      operationId: listInvitations
+      summary: List a person's invitations, without their keys
+      x-role: admin
+      responses:
+        "200":
+          description: All of them, oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [invitations]
+                additionalProperties: false
+                properties:
+                  invitations: &invitations
+                    type: array
+                    items:
+                      type: object
+                      required: [id, created_at, expires_at, faces_left]
+                      additionalProperties: false
+                      properties: *invitationFields
+        default: *error
+    delete:
+      operationId: revokeInvitations
+      summary: Revoke all of a person's invitations
+      x-role: admin
+      responses:
+        "204": {description: Revoked}
+        default: *error
+  /v1/invitation:
+    get:
+      operationId: getOwnInvitation
+      summary: Read the invitation whose key is sent
+      x-invitation: true
+      responses:
+        "200":
+          description: The invitation
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, created_at, expires_at, faces_left, collection, input, identity,
+                           display_name, consent_text, consented]
+                additionalProperties: false
+                properties:
+                  <<: *invitationFields
+                  collection: {type: string}
+                  input: {type: string}
+                  identity: {type: string}
+                  display_name: {$ref: "#/components/schemas/DisplayName"}
+                  consent_text: {type: string, description: "The collection's, or a plain one"}
+                  consented: {type: boolean, description: To that text}
+        default: *error
+  /v1/invitation/consent:
+    post:
+      operationId: consent
+      summary: Record that the invited person agrees to the consent text
+      description: If the collection has a text of its own, this must come before any face.
+      x-invitation: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              additionalProperties: false
+              properties:
+                text: {type: string, description: As it was shown}
+      responses:
+        "204": {description: Recorded}
+        default: *error
+  /v1/invitation/advice:
+    post:
+      operationId: advise
+      summary: Learn whether a photo is good enough to enrol
+      description: It is compared with no one, and is not kept.
+      x-invitation: true
+      requestBody:
+        required: true
+        content:
+          application/json: &trial
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                image: {$ref: "#/components/schemas/Image"}
+                matrix: {$ref: "#/components/schemas/Matrix"}
+          multipart/form-data: *trial
+          image/*: *raw
+      responses:
+        "200":
+          description: The advice
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ready]
+                additionalProperties: false
+                properties:
+                  ready: {type: boolean}
+                  quality: {$ref: "#/components/schemas/Quality"}
+                  reason: {type: string, description: The code that enrolment would refuse it with}
+                  message: {type: string}
+                  flaw:
+                    type: string
+                    enum: [blurred, dark, overexposed, turned_away, cut_off, covered]
+        default: *error
   /v1/collections/{collection}/identify:
     parameters: [*collection]
     post:
@@ -324,6 +532,7 @@ paths:
                 image: {$ref: "#/components/schemas/Image"}
                 matrix: {$ref: "#/components/schemas/Matrix"}
                 top_k: {type: integer, minimum: 1, maximum: 100, default: 1}
+                group: {$ref: "#/components/schemas/Group"}
                 min_confidence: &confidence
                   type: number
                   minimum: 0.1
@@ -382,7 +591,10 @@ paths:
                   match: {type: boolean}
                   reason: {$ref: "#/components/schemas/Reason"}
                   quality: {$ref: "#/components/schemas/Quality"}
+                  liveness: {$ref: "#/components/schemas/Liveness"}
                   identity: {type: string}
+                  display_name: {$ref: "#/components/schemas/DisplayName"}
+                  metadata: {$ref: "#/components/schemas/Metadata"}
                   face: {type: string, format: uuid, nullable: true}
                   distance:
                     type: number
@@ -581,6 +793,17 @@ paths:
               properties:
                 role: {$ref: "#/components/schemas/Role"}
                 collection: {type: string, nullable: true, description: Confines the key}
+                group:
+                  type: string
+                  nullable: true
+                  description: >
+                    The key finds and enrols only this group's members, and those whom it adds join
+                    the group. Not for admin keys.
+                metadata:
+                  type: boolean
+                  default: false
+                  description: If true, a named face carries the person's metadata
+                expires_at: {$ref: "#/components/schemas/Expiry"}
                 label: {type: string, maxLength: 100}
       responses:
         "201":
@@ -603,7 +826,19 @@ paths:
       operationId: listAudit
       summary: List who changed what
       x-role: admin
-      parameters: *paging
+      parameters:
+        - {name: collection, in: query, schema: {type: string}}
+        - name: identity
+          in: query
+          description: Only this person's events, with their share of each batch
+          schema: {$ref: "#/components/schemas/Name"}
+        - {name: since, in: query, schema: {$ref: "#/components/schemas/Time"}}
+        - name: until
+          in: query
+          description: The first time that is not listed
+          schema: {$ref: "#/components/schemas/Time"}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
       responses:
         "200":
           description: A page, newest first
@@ -675,6 +910,16 @@ paths:
       responses:
         "200":
           description: Its page
+          content: {text/html: *text}
+        default: *error
+  /invite:
+    get:
+      operationId: invitationPage
+      summary: Open the page of an invitation
+      security: []
+      responses:
+        "200":
+          description: The page
           content: {text/html: *text}
         default: *error
   /console/{file}:
@@ -761,6 +1006,23 @@ components:
       description: >
         Up to 256 bytes of UTF-8, matched exactly after NFC normalisation. Not blank, not "." or
         "..", and without control characters.
+    DisplayName:
+      type: string
+      nullable: true
+      maxLength: 256
+      description: A name to show and to search, which need not be unique
+    Group:
+      type: string
+      minLength: 1
+      maxLength: 64
+      description: Up to 64 bytes of UTF-8, matched exactly after NFC normalisation
+    Expiry: {type: string, format: date-time, nullable: true, description: Null for never}
+    Liveness:
+      type: number
+      minimum: 0
+      maximum: 1
+      nullable: true
+      description: Present unless the collection's `liveness` is off. Null where it cannot be told.
     Metadata:
       type: object
       nullable: true
@@ -796,7 +1058,7 @@ components:
       description: Of a face in a photo collection. Under 0.5 it is not enrolled.
     Reason:
       type: string
-      enum: [stranger, too_small, low_quality, ambiguous]
+      enum: [stranger, too_small, low_quality, ambiguous, disabled, expired, not_live]
       description: Present if no one is named
     Box:
       type: object
@@ -848,10 +1110,35 @@ components:
             A distance under which a face is named, in place of the calibrated one. Automatic
             training rests while it is set.
         auto_train: {type: boolean, default: true}
+        <<: &doorSettings
+          liveness:
+            type: string
+            enum: ["off", report, require]
+            description: >
+              For photos, and off by default. Under `require`, a face that is not shown to be live
+              is neither named nor verified, nor enrolled by invitation.
+          liveness_threshold: {type: number, minimum: 0, maximum: 1, default: 0.5}
+          consent_text:
+            type: string
+            nullable: true
+            maxLength: 4000
+            description: What an invited person must agree to
+          erase_expired_days:
+            type: number
+            nullable: true
+            minimum: 0
+            maximum: 36500
+            description: A person is erased this long after they expire. Null keeps them.
+          sighting_days:
+            type: number
+            minimum: 0
+            maximum: 36500
+            description: How long sightings are kept. The default, 0, keeps none.
     Collection:
       type: object
       required: [name, input, descriptor, network, size, normalize, metric, false_match_rate,
-                 threshold, auto_train, identities, faces, model]
+                 threshold, auto_train, liveness, liveness_threshold, consent_text,
+                 erase_expired_days, sighting_days, identities, faces, model]
       additionalProperties: false
       properties:
         name: {type: string}
@@ -864,6 +1151,7 @@ components:
         false_match_rate: {type: number}
         threshold: *threshold
         auto_train: {type: boolean}
+        <<: *doorSettings
         identities: {type: integer}
         faces: {type: integer}
         model: {type: integer}
@@ -913,20 +1201,64 @@ components:
       type: object
       required: [id, identity, created_at, enrolled_by]
       additionalProperties: false
-      properties:
+      properties: &faceFields
         id: {type: string, format: uuid}
         identity: {type: string}
         created_at: {$ref: "#/components/schemas/Time"}
-        enrolled_by: {type: string, description: 'The id of a key, or "admin"'}
+        enrolled_by: {type: string, description: 'The id of a key or invitation, or "admin"'}
     Identity:
       type: object
-      required: [name, faces, metadata, created_at]
+      required: [name, display_name, groups, enabled, expires_at, faces, metadata, created_at,
+                 consented_at]
       additionalProperties: false
       properties:
         name: {type: string}
+        display_name: {$ref: "#/components/schemas/DisplayName"}
+        groups: {type: array, items: {type: string}}
+        enabled: {type: boolean}
+        expires_at: {$ref: "#/components/schemas/Expiry"}
         faces: {type: integer}
         metadata: {$ref: "#/components/schemas/Metadata"}
         created_at: {$ref: "#/components/schemas/Time"}
+        consented_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: When they last agreed to a consent text
+    Export:
+      type: object
+      required: [collection, exported_at, identity, faces, invitations, consents, audit]
+      additionalProperties: false
+      properties:
+        collection: {type: string}
+        exported_at: {$ref: "#/components/schemas/Time"}
+        identity: {$ref: "#/components/schemas/Identity"}
+        faces:
+          type: array
+          items:
+            type: object
+            required: [id, identity, created_at, enrolled_by]
+            additionalProperties: false
+            properties:
+              <<: *faceFields
+              image: {type: string, description: 'The stored crop, as a `data:` URL'}
+              landmarks: {type: array, items: {type: number}, description: x and y in that crop}
+              matrix:
+                type: array
+                items: {type: number}
+                description: "The network's output, or the client's matrix, row by row"
+        invitations: *invitations
+        consents:
+          type: array
+          items:
+            type: object
+            required: [time, invitation, text]
+            additionalProperties: false
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              invitation: {type: string, format: uuid}
+              text: {type: string}
+        audit: {type: array, items: {$ref: "#/components/schemas/Event"}}
     Identification:
       type: object
       required: [box, identity, candidates]
@@ -935,6 +1267,9 @@ components:
         box: {$ref: "#/components/schemas/Box"}
         confidence: {type: number, description: The detector's}
         identity: {type: string, nullable: true, description: Null if no one is named}
+        display_name: {$ref: "#/components/schemas/DisplayName"}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        liveness: {$ref: "#/components/schemas/Liveness"}
         reason: {$ref: "#/components/schemas/Reason"}
         quality: {$ref: "#/components/schemas/Quality"}
         too_small: {type: boolean, description: Present if the face is too small to compare}
@@ -1055,14 +1390,17 @@ components:
         error: {$ref: "#/components/schemas/Problem"}
     Key:
       type: object
-      required: [id, role, collection, label]
+      required: [id, role, collection, group, metadata, label, expires_at]
       additionalProperties: false
       properties:
         id: {type: string, description: 'A UUID, or "admin" for the key of the settings'}
         key: {type: string, format: uuid}
         role: {$ref: "#/components/schemas/Role"}
         collection: {type: string, nullable: true}
+        group: {type: string, nullable: true}
+        metadata: {type: boolean}
         label: {type: string, nullable: true}
+        expires_at: {$ref: "#/components/schemas/Expiry"}
         created_at: {$ref: "#/components/schemas/Time"}
     Event:
       type: object
@@ -1075,7 +1413,8 @@ components:
           type: string
           enum: [enroll, move_face, delete_face, create_identity, change_identity, rename_identity,
                  merge_identities, delete_identity, train, create_collection, change_collection,
-                 delete_collection, create_key, revoke_key]
+                 delete_collection, create_key, revoke_key, invite, revoke_invitations, consent,
+                 export_identity]
         collection: {type: string, nullable: true}
         identity: {type: string, nullable: true, description: Null once the person is erased}
         subject: {type: string, nullable: true, description: "The id of a face or key, or a method"}

@@ -55,6 +55,13 @@ static bool authorise(Request *request) {
         return true;
     if (!request->api->authenticate(request))
         return false;
+    const bool invited = request->call.key.invitee;
+    if (route->scope == SCOPE_INVITATION)
+        return invited || faced_fail(&request->error, FACED_FORBIDDEN, "forbidden",
+                                     "This needs the key of an invitation.");
+    if (invited && route->scope != SCOPE_ENROLMENT)
+        return faced_fail(&request->error, FACED_FORBIDDEN, "forbidden",
+                          "An invitation only adds faces to one person. Open its link.");
     const char *collection = route->scope == SCOPE_ANY ? "" : request->collection;
     return access_allows(&request->call.key, route->role,
                          route->scope == SCOPE_SERVER ? NULL : collection, &request->error);
@@ -84,7 +91,9 @@ static bool open_request(Request *request) {
     const Scope scope = request->route->scope;
     if (scope != SCOPE_PUBLIC && !(call_refresh(&request->call) && authorise(request)))
         return false;
-    if (scope == SCOPE_COLLECTION && !call_open(&request->call, request->collection))
+    const bool opens =
+        scope == SCOPE_COLLECTION || scope == SCOPE_ENROLMENT || scope == SCOPE_INVITATION;
+    if (opens && !call_open(&request->call, request->collection))
         return false;
     HttpRequest http = *request->http;
     if (request->api->mend_query && !request->api->mend_query(request, &http))

@@ -19,9 +19,9 @@ bool reply_body(Request *request, const char *content_type) {
 
 void write_time(Json *json, const char *key, int64_t unix_time) {
     struct tm parts;
-    char text[32];
-    bool valid = gmtime_r(&(time_t){unix_time}, &parts) &&
-                 strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    char text[64];
+    const bool valid = unix_time < TIME_NEVER && gmtime_r(&(time_t){unix_time}, &parts) &&
+                       strftime(text, sizeof text, "%4Y-%m-%dT%H:%M:%SZ", &parts);
     json_text(json, key, valid ? text : NULL);
 }
 

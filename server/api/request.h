@@ -13,6 +13,9 @@ typedef enum {
     SCOPE_ANY,            // the handler keeps a confined key within its collection
     SCOPE_COLLECTION,     // acts on the request's collection, which must exist
     SCOPE_NEW_COLLECTION, // acts on it, though it need not exist
+    // An invitation's key is refused on all routes but those of these two.
+    SCOPE_ENROLMENT,  // as SCOPE_COLLECTION
+    SCOPE_INVITATION, // needs such a key, and acts on its collection
 } Scope;
 
 typedef struct {
@@ -46,7 +49,7 @@ struct Request {
     FacedError error;
 
     // The router opens and frees these.
-    Call call; // its collection is open under SCOPE_COLLECTION
+    Call call; // its collection is open if the route acts on one that exists
     FacedBuffer mended_query;
     Fields *fields;
     Json json;
@@ -58,6 +61,7 @@ bool reply_empty(Request *request);
 // For a body that the handler has filled.
 bool reply_body(Request *request, const char *content_type);
 
+// TIME_NEVER writes null.
 void write_time(Json *json, const char *key, int64_t unix_time);
 void write_shape(Json *json, const char *key, FacedShape shape);
 // Empty text writes null.

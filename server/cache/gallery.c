@@ -1,6 +1,6 @@
 // One piece of code fills a gallery at start-up and updates it after each write. Ids grow in the
 // order of commits, so new people and faces are the rows above the last ids that it has seen.
-// Deletions, renames and merges come from the store's log of changes.
+// Deletions, updates and merges come from the store's log of changes.
 #include "server/cache/gallery.h"
 
 #include "core/recognizer/defaults.h"
@@ -99,31 +99,63 @@ static void end_steps(Gallery *gallery, size_t done) {
 
 static void follow_people(Gallery *gallery, Db *db) {
     for (size_t rows = PAGE_ROWS; rows == PAGE_ROWS;) {
-        store_list_names(db, gallery->id, gallery->last_person, PAGE_ROWS);
-        int64_t id;
-        const char *name;
-        for (rows = 0; store_next_name(db, &id, &name); rows++) {
+        store_list_summaries(db, gallery->id, gallery->last_person, PAGE_ROWS);
+        PersonSummary person;
+        for (rows = 0; store_next_summary(db, &person); rows++) {
             begin_step(gallery, rows);
-            if (db_check(db, name_table_add(&gallery->names, id, name, db_error(db))))
-                gallery->last_person = id;
+            if (db_check(db, name_table_add(&gallery->names, &person, db_error(db))))
+                gallery->last_person = person.id;
         }
         end_steps(gallery, rows);
     }
+}
+
+static bool set_groups(Gallery *gallery, const PersonSummary *person, FacedError *error) {
+    int64_t ids[MAX_GROUPS];
+    size_t count = 0;
+    const char *list = person->groups;
+    for (GroupName group; count < MAX_GROUPS && group_list_next(&list, &group);)
+        ids[count++] = group_id(&group);
+    return faced_index_set_groups(gallery->index, person->id, ids, count, error);
+}
+
+// For a gallery that is being loaded. Later, whoever joins a group is in the log of changes.
+static void load_groups(Gallery *gallery, Db *db) {
+    PersonSummary person = {0};
+    for (size_t rows = PAGE_ROWS; rows == PAGE_ROWS;) {
+        store_list_members(db, gallery->id, person.id, PAGE_ROWS);
+        for (rows = 0; store_next_summary(db, &person); rows++) {
+            begin_step(gallery, rows);
+            db_check(db, set_groups(gallery, &person, db_error(db)));
+        }
+        end_steps(gallery, rows);
+    }
+}
+
+static void follow_updates(Gallery *gallery, Db *db) {
+    store_list_changed(db, gallery->id, gallery->sequence);
+    size_t done = 0;
+    for (PersonSummary person; store_next_summary(db, &person); done++) {
+        begin_step(gallery, done);
+        db_check(db, name_table_update(&gallery->names, &person, db_error(db)) &&
+                         set_groups(gallery, &person, db_error(db)));
+    }
+    end_steps(gallery, done);
 }
 
 static void follow_changes(Gallery *gallery, Db *db) {
     FacedError *error = db_error(db);
     store_list_changes(db, gallery->id, gallery->sequence);
     size_t done = 0;
+    bool updated = false;
     for (Change change; store_next_change(db, &change); done++) {
         begin_step(gallery, done);
         switch (change.kind) {
         case CHANGE_FACE_DELETED:
             faced_index_remove_face(gallery->index, change.face, change.person);
             break;
-        case CHANGE_RENAMED:
-            if (*change.name)
-                db_check(db, name_table_rename(&gallery->names, change.person, change.name, error));
+        case CHANGE_PERSON_UPDATED:
+            updated = true;
             break;
         case CHANGE_MERGED:
             if (db_check(db, faced_index_merge(gallery->index, change.person, change.other, error)))
@@ -136,6 +168,8 @@ static void follow_changes(Gallery *gallery, Db *db) {
         }
     }
     end_steps(gallery, done);
+    if (updated)
+        follow_updates(gallery, db);
 }
 
 // False after the last row, or after a failure.
@@ -259,6 +293,8 @@ static void follow_rows(Gallery *gallery, Store *store, Db *db) {
         gallery->last_person = names.holder.last_person;
         pass_on(&names.error, db);
     }
+    if (was_empty || !gallery->sequence)
+        load_groups(gallery, db);
 }
 
 // NULL if the gallery needs no other than it has. A stored one that cannot be read puts this

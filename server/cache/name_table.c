@@ -1,11 +1,15 @@
 #include "server/cache/name_table.h"
 
+#include "core/base/common.h"
+
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 typedef struct {
     int64_t id;
-    char *name; // NULL once removed
+    CachedPerson *person; // NULL once removed
 } Entry;
 
 static Entry *entries(const NameTable *table) {
@@ -25,36 +29,49 @@ static Entry *find(const NameTable *table, int64_t id) {
     if (!table->people)
         return NULL;
     Entry *entry = bsearch(&id, entries(table), entry_count(table), sizeof(Entry), compare_id);
-    return entry && entry->name ? entry : NULL;
+    return entry && entry->person ? entry : NULL;
 }
 
-static void forget_name(Entry *entry) {
-    explicit_bzero(entry->name, strlen(entry->name));
-    free(entry->name);
-    entry->name = NULL;
+static CachedPerson *copy_person(const PersonSummary *person, FacedError *error) {
+    const size_t texts = strlen(person->name) + 1 + strlen(person->display_name) + 1;
+    CachedPerson *copy =
+        faced_allocate(FACED_MAX(offsetof(CachedPerson, name) + texts, sizeof *copy), error);
+    if (copy) {
+        copy->expires_at = person->expires_at;
+        copy->enabled = person->enabled;
+        stpcpy(stpcpy(copy->name, person->name) + 1, person->display_name);
+    }
+    return copy;
 }
 
-bool name_table_add(NameTable *table, int64_t id, const char *name, FacedError *error) {
+static void forget(Entry *entry) {
+    char *name = entry->person->name;
+    explicit_bzero(name, strlen(name) + 1 + strlen(cached_display_name(entry->person)));
+    free(entry->person);
+    entry->person = NULL;
+}
+
+bool name_table_add(NameTable *table, const PersonSummary *person, FacedError *error) {
     if (!faced_buffer_reserve(&table->entries, sizeof(Entry), error))
         return false;
     Entry *entry = &entries(table)[entry_count(table)];
-    *entry = (Entry){id, strdup(name)};
-    if (!entry->name)
-        return faced_out_of_memory(error);
+    *entry = (Entry){person->id, copy_person(person, error)};
+    if (!entry->person)
+        return false;
     table->entries.size += sizeof(Entry);
     table->people++;
     return true;
 }
 
-bool name_table_rename(NameTable *table, int64_t id, const char *name, FacedError *error) {
-    Entry *entry = find(table, id);
+bool name_table_update(NameTable *table, const PersonSummary *person, FacedError *error) {
+    Entry *entry = find(table, person->id);
     if (!entry)
         return true;
-    char *copy = strdup(name);
+    CachedPerson *copy = copy_person(person, error);
     if (!copy)
-        return faced_out_of_memory(error);
-    forget_name(entry);
-    entry->name = copy;
+        return false;
+    forget(entry);
+    entry->person = copy;
     return true;
 }
 
@@ -62,25 +79,38 @@ void name_table_remove(NameTable *table, int64_t id) {
     Entry *entry = find(table, id);
     if (!entry)
         return;
-    forget_name(entry);
+    forget(entry);
     if (--table->people >= entry_count(table) / 2)
         return;
     // Gaps are closed only when they are half of the table, so that removing many stays linear.
     size_t kept = 0;
     for (size_t i = 0; i < entry_count(table); i++)
-        if (entries(table)[i].name)
+        if (entries(table)[i].person)
             entries(table)[kept++] = entries(table)[i];
     table->entries.size = kept * sizeof(Entry);
 }
 
-const char *name_table_find(const NameTable *table, int64_t id) {
+const CachedPerson *name_table_person(const NameTable *table, int64_t id) {
     const Entry *entry = find(table, id);
-    return entry ? entry->name : NULL;
+    return entry ? entry->person : NULL;
+}
+
+const char *name_table_find(const NameTable *table, int64_t id) {
+    const CachedPerson *person = name_table_person(table, id);
+    return person ? person->name : NULL;
 }
 
 void name_table_free(NameTable *table) {
     for (size_t i = 0; i < entry_count(table); i++)
-        free(entries(table)[i].name);
+        free(entries(table)[i].person);
     faced_buffer_free(&table->entries);
     table->people = 0;
+}
+
+const char *cached_display_name(const CachedPerson *person) {
+    return person->name + strlen(person->name) + 1;
+}
+
+const char *cached_bar(const CachedPerson *person) {
+    return !person->enabled ? "disabled" : person->expires_at <= time(NULL) ? "expired" : NULL;
 }

@@ -50,6 +50,23 @@ bool spec_same_recipe(const ModelSpec *a, const ModelSpec *b) {
                                         strcmp(a->fingerprint, b->fingerprint) == 0);
 }
 
+Policy policy_default(FacedInput input) {
+    return (Policy){.false_match_rate = faced_default_false_match_rate(input),
+                    .threshold = -1,
+                    .auto_train = true,
+                    .liveness_threshold = 0.5,
+                    .erase_expired_days = -1};
+}
+
+bool policy_equal(const Policy *a, const Policy *b) {
+    // A model reports its numbers as floats, and those may be sent back.
+    return (float)a->false_match_rate == (float)b->false_match_rate &&
+           (float)a->threshold == (float)b->threshold && a->auto_train == b->auto_train &&
+           a->liveness == b->liveness && a->liveness_threshold == b->liveness_threshold &&
+           a->erase_expired_days == b->erase_expired_days && a->sighting_days == b->sighting_days &&
+           strcmp(a->consent_text, b->consent_text) == 0;
+}
+
 void policy_apply(Policy *policy, const PolicyChange *change) {
     if (change->false_match_rate)
         policy->false_match_rate = change->policy.false_match_rate;
@@ -57,6 +74,16 @@ void policy_apply(Policy *policy, const PolicyChange *change) {
         policy->threshold = change->policy.threshold;
     if (change->auto_train)
         policy->auto_train = change->policy.auto_train;
+    if (change->liveness)
+        policy->liveness = change->policy.liveness;
+    if (change->liveness_threshold)
+        policy->liveness_threshold = change->policy.liveness_threshold;
+    if (change->erase_expired_days)
+        policy->erase_expired_days = change->policy.erase_expired_days;
+    if (change->sighting_days)
+        policy->sighting_days = change->policy.sighting_days;
+    if (change->consent_text)
+        copy_text(policy->consent_text, change->policy.consent_text);
 }
 
 // A threshold setting is a distance under the present model, and a new model would drop it.

@@ -14,9 +14,13 @@ bool spec_same_recipe(const ModelSpec *a, const ModelSpec *b);
 
 typedef struct {
     Policy policy;
-    bool false_match_rate, threshold, auto_train; // which of its members apply
+    // Which of its members apply.
+    bool false_match_rate, threshold, auto_train, liveness, liveness_threshold, erase_expired_days,
+        sighting_days, consent_text;
 } PolicyChange;
 
+Policy policy_default(FacedInput input);
+bool policy_equal(const Policy *a, const Policy *b);
 void policy_apply(Policy *policy, const PolicyChange *change);
 // True if a change of the gallery alone may bring a new model.
 bool policy_allows_training(const Policy *policy);

@@ -120,6 +120,7 @@ void *exchange_on_target(void *context, const char *target, struct MHD_Connectio
     double deadline = exchange->started + server->options.request_seconds;
     exchange->request = (HttpRequest){.body = &exchange->body,
                                       .client = client->address,
+                                      .secure = server->options.tls_key,
                                       .deadline = deadline,
                                       .state = memset(client->state, 0, server->handler.state_size),
                                       .memory = &client->connection.memory,

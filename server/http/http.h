@@ -24,6 +24,7 @@ typedef struct {
     size_t query_count;
     // Empty until `handle`, which may change it or free it early. A NUL follows its bytes.
     FacedBuffer *body;
+    bool secure;              // it came over TLS
     const char *client;       // its IP address
     double deadline;          // on clock_seconds(): when waiting for a turn stops being worthwhile
     void *state;              // zeroed room of HttpHandler.state_size, for the handler

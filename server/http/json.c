@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <nettle/base64.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -47,6 +48,16 @@ void json_raw(Json *json, const char *key, const char *value) {
     char *end = begin_value(json, key, text.size);
     if (end)
         end_value(json, mempcpy(end, text.data, text.size));
+}
+
+void json_file(Json *json, const char *key, const char *media_type, FacedBytes file) {
+    const size_t digits = BASE64_ENCODE_RAW_LENGTH(file.size);
+    char *end = begin_value(json, key, sizeof "\"data:;base64,\"" + strlen(media_type) + digits);
+    if (!end)
+        return;
+    end = stpcpy(stpcpy(stpcpy(end, "\"data:"), media_type), ";base64,");
+    base64_encode_raw(end, file.size, file.data);
+    end_value(json, stpcpy(end + digits, "\""));
 }
 
 static void open_container(Json *json, const char *key, const char *opener, char closer) {

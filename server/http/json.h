@@ -31,6 +31,8 @@ void json_integer(Json *json, const char *key, int64_t value);
 void json_number(Json *json, const char *key, double value);
 // The same for a setting, which reads back exactly as it was given.
 void json_double(Json *json, const char *key, double value);
+// A file as a data: URL in base64, which a request takes back as an image.
+void json_file(Json *json, const char *key, const char *media_type, FacedBytes file);
 // Text that is JSON already. NULL writes null.
 void json_raw(Json *json, const char *key, const char *value);
 // {"code", "message"}

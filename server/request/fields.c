@@ -2,6 +2,7 @@
 // them. No message repeats a value: it could be an image or a key.
 #include "server/request/fields.h"
 
+#include "server/base/clock.h"
 #include "server/base/text.h"
 #include "server/http/url.h"
 #include "server/request/base64.h"
@@ -308,6 +309,23 @@ bool fields_number(Fields *fields, const char *name, double min, double max, dou
         return must_be(fields, name, "a number from %g to %g", min, max);
     *value = number;
     return true;
+}
+
+bool fields_moment(Fields *fields, const char *name, double *value) {
+    const Field *field = take(fields, name);
+    if (!field)
+        return false;
+    const char *text = text_of(field);
+    return (text && clock_parse(text, value)) ||
+           must_be(fields, name, "a time with its zone, such as 2030-01-31T18:00:00Z");
+}
+
+bool fields_time(Fields *fields, const char *name, int64_t *value) {
+    double moment;
+    const bool read = fields_moment(fields, name, &moment);
+    if (read)
+        *value = (int64_t)floor(moment);
+    return read;
 }
 
 bool fields_choice(Fields *fields, const char *name, const char *const *choices, int *value) {

@@ -39,6 +39,9 @@ bool fields_text(Fields *fields, const char *name, const char **value);
 bool fields_flag(Fields *fields, const char *name, bool *value);
 bool fields_integer(Fields *fields, const char *name, int min, int max, int *value);
 bool fields_number(Fields *fields, const char *name, double min, double max, double *value);
+// Unix time, from the form of RFC 3339. The second drops the fraction of a second.
+bool fields_moment(Fields *fields, const char *name, double *value);
+bool fields_time(Fields *fields, const char *name, int64_t *value);
 // The position in `choices`, which ends with NULL.
 bool fields_choice(Fields *fields, const char *name, const char *const *choices, int *value);
 // One integer, or an array of one or two. The second is 0 if there is only one.

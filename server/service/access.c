@@ -2,11 +2,13 @@
 
 #include "server/base/clock.h"
 #include "server/base/gate.h"
+#include "server/store/invitations.h"
 
 #include <nettle/memops.h>
 #include <nettle/sha2.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -48,7 +50,7 @@ Access *access_new(Cache *cache, const char *admin_key, FacedError *error) {
     if (!access)
         return NULL;
     *access = (Access){.cache = cache,
-                       .admin = {.id = {"admin"}, .role = ROLE_ADMIN},
+                       .admin = {.id = {"admin"}, .role = ROLE_ADMIN, .expires_at = TIME_NEVER},
                        .delayed = gate_new(MAX_DELAYED, 0, error),
                        .lock = PTHREAD_MUTEX_INITIALIZER};
     access_hash(admin_key, access->admin.hash);
@@ -85,6 +87,17 @@ static bool refuse_slowly(Access *access, const char *client, FacedError *error)
                       "That key is not known. It may have been revoked.");
 }
 
+// There may be an invitation for everyone, and each is used for a minute, so they are not cached.
+static bool find_invitation(Access *access, const uint8_t hash[KEY_HASH_SIZE], const char *client,
+                            Key *key, FacedError *error) {
+    Db *db = store_read(cache_store(access->cache), error);
+    Invitation invitation;
+    const bool found = db && store_find_invitation(db, hash, &invitation);
+    if (found)
+        *key = invitation.key;
+    return store_end(db) && (found || refuse_slowly(access, client, error));
+}
+
 bool access_authenticate(Access *access, const char *secret, const char *client, Key *key,
                          FacedError *error) {
     uint8_t hash[KEY_HASH_SIZE];
@@ -93,11 +106,15 @@ bool access_authenticate(Access *access, const char *secret, const char *client,
         *key = access->admin;
         return true;
     }
-    if (cache_key(access->cache, hash, key))
-        return true;
-    // Another replica may just have made it.
-    return cache_refresh(access->cache, error) &&
-           (cache_key(access->cache, hash, key) || refuse_slowly(access, client, error));
+    // Another replica may just have made a key that is not in the cache.
+    const bool found = cache_key(access->cache, hash, key) ||
+                       (cache_refresh(access->cache, error) &&
+                        (cache_key(access->cache, hash, key) ||
+                         find_invitation(access, hash, client, key, error)));
+    return found && (key->expires_at > time(NULL) ||
+                     faced_fail(error, FACED_UNAUTHENTICATED, "key_expired",
+                                "That %s has expired. Ask an admin for a new one.",
+                                key->invitee ? "invitation" : "key"));
 }
 
 bool access_allows(const Key *key, Role role, const char *collection, FacedError *error) {

@@ -11,7 +11,8 @@ typedef struct Access Access;
 Access *access_new(Cache *cache, const char *admin_key, FacedError *error);
 void access_free(Access *access);
 
-// Finds the key. One that another replica has revoked is refused once the cache is refreshed.
+// Finds the key, or the invitation, and refuses one that has expired. One that another replica has
+// revoked is refused once the cache is refreshed.
 // A client that keeps sending wrong keys waits longer for each refusal, while a right key from the
 // same address is never held up.
 bool access_authenticate(Access *access, const char *secret, const char *client, Key *key,

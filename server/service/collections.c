@@ -1,6 +1,7 @@
 #include "server/service/collections.h"
 
 #include "core/recognizer/basis.h"
+#include "server/service/liveness.h"
 #include "server/service/people.h"
 
 #include <string.h>
@@ -64,20 +65,39 @@ static bool change_settings(ModelSpec *spec, const ModelSpec *change, FacedError
                       same_input ? "size" : "input", faced_input_names[old.input]);
 }
 
-static bool insert(const Call *call, CollectionRecord *record, FacedBytes encoded, bool *created) {
+// A client that makes sure of its collection at each start need not know what an admin has decided
+// about people and their data, so those settings count only if it names them.
+static bool same_settings(const CollectionRecord *found, const CollectionRecord *wanted,
+                          const PolicyChange *named) {
+    PolicyChange change = *named;
+    change.policy = wanted->policy;
+    change.false_match_rate = change.threshold = change.auto_train = true;
+    Policy policy = found->policy;
+    policy_apply(&policy, &change);
+    return spec_same_settings(&found->model.spec, &wanted->model.spec) &&
+           policy_equal(&policy, &found->policy);
+}
+
+static bool check_liveness(const Call *call, FacedInput input, const PolicyChange *change) {
+    if (!change->liveness || change->policy.liveness == LIVENESS_OFF)
+        return true;
+    if (input != FACED_INPUT_PHOTO)
+        return faced_fail(call->error, FACED_INVALID, "invalid_field",
+                          "Only a photo collection takes \"liveness\", which is judged from the "
+                          "face's surroundings.");
+    return liveness_network(call);
+}
+
+static bool insert(const Call *call, CollectionRecord *record, const PolicyChange *policy,
+                   FacedBytes encoded, bool *created) {
     Db *db = store_write(call->service->store, call->error);
     if (!db)
         return false;
     int64_t existing = store_find_collection(db, record->name);
     *created = !existing;
     if (existing) {
-        // A model reports its numbers as floats, and those may be sent back.
         CollectionRecord found;
-        if (store_collection(db, existing, &found) &&
-            (!spec_same_settings(&found.model.spec, &record->model.spec) ||
-             (float)found.policy.false_match_rate != (float)record->policy.false_match_rate ||
-             (float)found.policy.threshold != (float)record->policy.threshold ||
-             found.policy.auto_train != record->policy.auto_train))
+        if (store_collection(db, existing, &found) && !same_settings(&found, record, policy))
             db_fail(db, FACED_CONFLICT, "collection_exists",
                     "The collection \"%s\" exists with other settings. Change them with PATCH, or "
                     "choose another name.",
@@ -99,8 +119,7 @@ static bool insert(const Call *call, CollectionRecord *record, FacedBytes encode
 bool collection_create(Call *call, const char *name, const ModelSpec *change,
                        const PolicyChange *policy, bool *created) {
     const FacedInput input = change->recipe.input;
-    CollectionRecord record = {.policy = {faced_default_false_match_rate(input), -1, true},
-                               .model.trained_at = time(NULL)};
+    CollectionRecord record = {.policy = policy_default(input), .model.trained_at = time(NULL)};
     copy_text(record.name, name);
     policy_apply(&record.policy, policy);
     ModelSpec *spec = &record.model.spec;
@@ -108,6 +127,7 @@ bool collection_create(Call *call, const char *name, const ModelSpec *change,
     spec->options = faced_train_options();
     FacedRecipe recipe;
     if (!apply_settings(spec, change, call->error) || !collection_name_check(name, call->error) ||
+        !check_liveness(call, input, policy) ||
         !spec_resolve(spec, call->service->networks, &recipe, call->error))
         return false;
 
@@ -117,7 +137,7 @@ bool collection_create(Call *call, const char *name, const ModelSpec *change,
     record.model.dimensions = (int64_t)faced_recognizer_info(model_zero)->dimensions;
     FacedBuffer encoded = {0};
     bool ok = faced_recognizer_save(model_zero, &encoded, call->error) &&
-              insert(call, &record, faced_buffer_bytes(&encoded), created);
+              insert(call, &record, policy, faced_buffer_bytes(&encoded), created);
     faced_buffer_free(&encoded);
     faced_recognizer_free(model_zero);
     return ok && call_refresh(call) && call_open(call, name);
@@ -151,7 +171,8 @@ static TrainingOrder new_order(const Call *call) {
 bool collection_change(Call *call, const ModelSpec *change, const PolicyChange *policy) {
     TrainingOrder order = new_order(call);
     const ModelSpec old = order.change;
-    if (!change_settings(&order.change, change, call->error))
+    if (!change_settings(&order.change, change, call->error) ||
+        !check_liveness(call, old.recipe.input, policy))
         return false;
     if (spec_same_settings(&order.change, &old))
         return set_policy(call, policy) && call_reopen(call);

@@ -5,6 +5,7 @@
 
 #include "server/base/clock.h"
 #include "server/base/metrics.h"
+#include "server/service/invitations.h"
 #include "server/service/screening.h"
 #include "server/service/spool.h"
 #include "server/service/turn.h"
@@ -68,6 +69,7 @@ static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *samp
         capture->captured = ok;
         capture->digest = digest_of(enrolment->file, sample->position);
         enrolment->quality = sample->quality;
+        ok = ok && liveness_check(enrolment->liveness, sample->liveness, error);
     }
     ok = ok && faced_sample_describe(recipe, sample, matrix, error) &&
          gallery_project(call.gallery, matrix, features_of(batch, i), error);
@@ -122,6 +124,18 @@ static size_t find_uploads(const Batch *batch, size_t first, Upload *uploads, si
     return count;
 }
 
+// Refuses a face that the call's key may not give to this person.
+static bool is_permitted(const Call *call, Db *db, const Upload *upload, FacedError *refusal) {
+    const Key *key = &call->key;
+    if (key->invitee)
+        return invitation_permits(call, db, upload, refusal);
+    return !*key->group.text || !upload->person ||
+           store_is_member(db, upload->person, &key->group) ||
+           faced_fail(refusal, FACED_FORBIDDEN, "forbidden",
+                      "This key is confined to the group \"%s\", and that person is not in it.",
+                      key->group.text);
+}
+
 // Within the write, so that two requests cannot each pass for lack of the other. A face that the
 // person has already is not checked, since a retry must succeed.
 static void screen(Batch *batch, Db *db) {
@@ -132,19 +146,53 @@ static void screen(Batch *batch, Db *db) {
         size_t positions[UPLOADS_AT_ONCE];
         size_t found = find_uploads(batch, first, uploads, positions, db);
         for (size_t i = 0; i < found; i++)
-            if (!uploads[i].known)
+            if (is_permitted(batch->call, db, &uploads[i],
+                             &batch->enrolments[positions[i]].error) &&
+                !uploads[i].known)
                 applicants[count++] =
                     (Applicant){&batch->enrolments[positions[i]], features_of(batch, positions[i]),
                                 uploads[i].person};
     }
-    db_check(db, db_ok(db) && cache_sync(batch->call->service->cache, db_error(db)) &&
-                     screen_faces(batch->call, applicants, count));
+    if (batch->call->gallery->recipe.input == FACED_INPUT_PHOTO)
+        db_check(db, db_ok(db) && cache_sync(batch->call->service->cache, db_error(db)) &&
+                         screen_faces(batch->call, applicants, count));
+}
+
+// Someone whom a key of one group adds is in that group.
+static int64_t add_person(const Call *call, Db *db, const PersonName *name) {
+    const int64_t person = store_add_person(db, call->gallery->id, name);
+    GroupList groups = {""};
+    if (*call->key.group.text && group_list_add(&groups, &call->key.group, db_error(db)))
+        store_update_person(db, call->gallery->id, person, &(PersonUpdate){.groups = &groups});
+    return person;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+// `owners` has the person of each new face. If they are several, each gets a part of the event.
+static void audit(const Call *call, Db *db, int64_t *owners, size_t count) {
+    qsort(owners, count, sizeof *owners, ascending);
+    const bool several = owners[0] != owners[count - 1];
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && owners[end] == owners[first])
+            end++;
+        call_audit(call, db,
+                   (AuditEvent){.action = "enroll",
+                                .person = owners[first],
+                                .faces = (int64_t)(end - first),
+                                .is_part = several});
+    }
+    if (several)
+        call_audit(call, db, (AuditEvent){.action = "enroll", .faces = (int64_t)count});
 }
 
 static void insert_one(Batch *batch, size_t i, Upload *upload, Db *db) {
     const Gallery *gallery = batch->call->gallery;
     if (!upload->person)
-        upload->person = store_add_person(db, gallery->id, upload->name);
+        upload->person = add_person(batch->call, db, upload->name);
     FacedSample sample;
     if (!db_check(db,
                   db_ok(db) && id_generate(&upload->face, db_error(db)) &&
@@ -159,9 +207,12 @@ static void insert_one(Batch *batch, size_t i, Upload *upload, Db *db) {
 }
 
 static void insert(Batch *batch, Db *db) {
-    if (batch->call->gallery->recipe.input == FACED_INPUT_PHOTO)
+    const Call *call = batch->call;
+    if (call->gallery->recipe.input == FACED_INPUT_PHOTO || call->key.invitee ||
+        *call->key.group.text)
         screen(batch, db);
-    AuditEvent event = {.action = "enroll"};
+    int64_t owners[MAX_BATCH];
+    size_t added = 0;
     for (size_t first = 0; first < batch->count && db_ok(db); first += UPLOADS_AT_ONCE) {
         Upload uploads[UPLOADS_AT_ONCE];
         size_t positions[UPLOADS_AT_ONCE];
@@ -177,17 +228,17 @@ static void insert(Batch *batch, Db *db) {
                 }
             if (!upload->known) {
                 insert_one(batch, positions[i], upload, db);
-                // The trail names a person if there is just one. Each face records its key anyway.
-                event.person = !event.faces || event.person == upload->person ? upload->person : 0;
-                event.faces++;
+                owners[added++] = upload->person;
             }
             batch->enrolments[positions[i]].face = upload->face;
         }
     }
-    if (event.faces) {
-        store_touch_collection(db, batch->call->gallery->id, event.faces, false);
-        call_audit(batch->call, db, event);
+    if (added) {
+        store_touch_collection(db, call->gallery->id, (int64_t)added, false);
+        audit(call, db, owners, added);
     }
+    if (call->key.invitee)
+        invitation_count(call, db, added, batch->enrolments->error.code);
 }
 
 static bool enrol(Batch *batch) {
@@ -238,6 +289,13 @@ bool enrol_faces(Call *call, Enrolment *enrolments, size_t count) {
 }
 
 bool enrol_face(Call *call, Enrolment *enrolment) {
+    if (call->key.invitee) {
+        // Elsewhere an operator enrols from files, and vouches for them.
+        enrolment->liveness = liveness_rule(call);
+        if (!invitation_name(call, &enrolment->name) ||
+            !liveness_prepare(call, enrolment->liveness, &enrolment->extract))
+            return false;
+    }
     if (!enrol_faces(call, enrolment, 1))
         return false;
     if (enrolment->error.code)

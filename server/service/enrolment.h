@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/pipeline/sample.h"
-#include "server/service/service.h"
+#include "server/service/liveness.h"
 
 enum { MAX_BATCH = 1000 };
 
@@ -15,6 +15,7 @@ typedef struct {
     FacedBytes file;
     FacedExtractOptions extract;
     Waiver waiver;
+    LivenessRule liveness; // needs the network in `extract` if it requires anything
 
     // The outcome.
     FacedError error; // has a code if this face was refused
@@ -26,5 +27,6 @@ typedef struct {
 // Enrols, in one transaction, all that can be. False, with none enrolled, if the server failed
 // or the client left. It may reopen the collection.
 bool enrol_faces(Call *call, Enrolment *enrolments, size_t count);
-// One alone, whose refusal is the call's error.
+// One alone, whose refusal is the call's error. An invitation's key may use only this, and with an
+// empty name means its own person.
 bool enrol_face(Call *call, Enrolment *enrolment);

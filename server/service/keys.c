@@ -12,6 +12,7 @@ bool keys_create(const Call *call, Key *key, IdText *secret) {
         !id_generate_text(&key->id, call->error) || !id_generate_text(secret, call->error))
         return false;
     access_hash(secret->text, key->hash);
+    key->expires_at = FACED_MIN(key->expires_at, call->key.expires_at);
     Db *db = store_write(call->service->store, call->error);
     if (!db)
         return false;

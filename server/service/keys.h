@@ -3,8 +3,8 @@
 
 #include "server/service/service.h"
 
-// Takes the role, collection name and label from `key`, and fills in the rest. The secret is
-// given this once.
+// Fills in the ids, the hash and the time of `key`. The secret is given this once. The new key
+// expires no later than the caller's.
 bool keys_create(const Call *call, Key *key, IdText *secret);
 bool keys_list(const Call *call, Page *page, void (*visit)(void *context, const Key *key),
                void *context);

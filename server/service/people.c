@@ -1,6 +1,8 @@
 #include "server/service/people.h"
 
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 
 bool person_get(const Call *call, const PersonName *name, PersonVisitor *visit, void *context) {
     Db *db = store_read(call->service->store, call->error);
@@ -10,15 +12,16 @@ bool person_get(const Call *call, const PersonName *name, PersonVisitor *visit, 
     return store_end(db);
 }
 
-bool people_list(const Call *call, const PersonName *part, Page *page, PersonVisitor *visit,
+bool people_list(const Call *call, const PeopleQuery *query, Page *page, PersonVisitor *visit,
                  void *context) {
     Db *db = store_read(call->service->store, call->error);
     if (!db)
         return false;
     const PersonName after = page->name;
-    store_list_people(db, call->gallery->id, &after, part, page->limit + 1);
-    for (PersonRecord person; store_next_person(db, &person) && page_takes(page, person.id);) {
-        copy_text(page->name.text, person.name);
+    store_list_people(db, call->gallery->id, query, &after, page->id, page->limit + 1);
+    PersonRecord person;
+    while (store_next_person(db, &person) && page_takes(page, person.summary.id)) {
+        store_sort_key(&person, query->sort, &page->name);
         visit(context, &person);
     }
     return store_end(db);
@@ -28,9 +31,17 @@ bool people_list_names(const Call *call, PersonVisitor *visit, void *context) {
     Db *db = store_read(call->service->store, call->error);
     if (!db)
         return false;
-    store_list_names(db, call->gallery->id, 0, INT_MAX);
-    for (PersonRecord person = {0}; store_next_name(db, &person.id, &person.name);)
+    store_list_summaries(db, call->gallery->id, 0, INT_MAX);
+    for (PersonRecord person = {0}; store_next_summary(db, &person.summary);)
         visit(context, &person);
+    return store_end(db);
+}
+
+bool person_metadata(const Call *call, int64_t person,
+                     void (*visit)(void *context, const char *metadata), void *context) {
+    Db *db = store_read(call->service->store, call->error);
+    if (db)
+        visit(context, store_metadata(db, person));
     return store_end(db);
 }
 
@@ -40,8 +51,43 @@ bool person_find_spelling(const Call *call, PersonName *name, bool *exists) {
     *exists =
         db && store_person(db, store_find_person_in_any_case(db, call->gallery->id, name), &person);
     if (*exists)
-        copy_text(name->text, person.name);
+        copy_text(name->text, person.summary.name);
     return store_end(db);
+}
+
+typedef struct {
+    GroupName name;
+    int64_t people;
+} GroupCount;
+
+static int by_group(const void *a, const void *b) {
+    return strcmp(((const GroupCount *)a)->name.text, ((const GroupCount *)b)->name.text);
+}
+
+bool groups_list(const Call *call, void (*visit)(void *context, const char *name, int64_t people),
+                 void *context) {
+    Db *db = store_read(call->service->store, call->error);
+    if (!db)
+        return false;
+    FacedBuffer found = {0};
+    store_list_group_lists(db, call->gallery->id);
+    const char *list;
+    for (GroupCount count; store_next_group_list(db, &list, &count.people);)
+        while (db_ok(db) && group_list_next(&list, &count.name))
+            db_check(db, budget_charge(call->share, sizeof count, call->error) &&
+                             faced_buffer_append(&found, &count, sizeof count, call->error));
+    const bool ok = store_end(db);
+    GroupCount *counts = (GroupCount *)found.data;
+    const size_t total = ok ? found.size / sizeof *counts : 0;
+    if (total)
+        qsort(counts, total, sizeof *counts, by_group);
+    for (size_t i = 0; i < total; i++)
+        if (i + 1 < total && by_group(&counts[i], &counts[i + 1]) == 0)
+            counts[i + 1].people += counts[i].people;
+        else
+            visit(context, counts[i].name.text, counts[i].people);
+    faced_buffer_free(&found);
+    return ok;
 }
 
 bool face_get(const Call *call, const char *id, FaceVisitor *visit, void *context) {
@@ -89,13 +135,16 @@ bool faces_list_range(const Call *call, const PersonName *owner, int64_t first, 
     return store_end(db);
 }
 
-bool face_sample(const Call *call, const char *id, FacedSample *sample,
+bool face_sample(const Call *call, const char *id, FacedSample *sample, int64_t *person,
                  char identity[PERSON_NAME_SIZE]) {
     *sample = (FacedSample){0};
     Db *db = store_read(call->service->store, call->error);
     FaceRecord face;
     if (db && store_require_face(db, call->gallery->id, id, &face)) {
         snprintf(identity, PERSON_NAME_SIZE, "%s", face.name);
+        *person = face.person;
+        if (*call->group.text && !store_is_member(db, face.person, &call->group))
+            db_fail(db, FACED_NOT_FOUND, "face_not_found", "The group has no face with that id.");
         store_sample(db, face.id, sample);
     }
     return store_end(db);
@@ -104,7 +153,8 @@ bool face_sample(const Call *call, const char *id, FacedSample *sample,
 bool face_picture(const Call *call, const char *id, FacedBuffer *file, const char **media_type) {
     FacedSample sample;
     char identity[PERSON_NAME_SIZE];
-    bool ok = face_sample(call, id, &sample, identity) &&
+    int64_t person;
+    bool ok = face_sample(call, id, &sample, &person, identity) &&
               faced_sample_picture(&call->gallery->recipe, &sample, file, media_type, call->error);
     faced_sample_free(&sample);
     return ok;
@@ -122,6 +172,23 @@ static Db *begin_write(const Call *call, CollectionRecord *collection) {
     if (db)
         store_collection(db, call->gallery->id, collection);
     return db;
+}
+
+static void change_metadata(Db *db, int64_t person, const PersonChange *change, bool replaces) {
+    if (change->sets_metadata && db_ok(db)) {
+        char *text = change->metadata ? metadata_print(change->metadata, db_error(db)) : NULL;
+        if (db_check(db, text || !change->metadata) && replaces)
+            store_set_metadata(db, person, text);
+        cJSON_free(text);
+    }
+    if (change->metadata_patch) {
+        const char *stored = store_metadata(db, person);
+        char *text =
+            db_ok(db) ? metadata_patch(stored, change->metadata_patch, db_error(db)) : NULL;
+        if (db_check(db, text))
+            store_set_metadata(db, person, text);
+        cJSON_free(text);
+    }
 }
 
 bool person_change(const Call *call, const PersonName *name, const PersonChange *change,
@@ -148,9 +215,8 @@ bool person_change(const Call *call, const PersonName *name, const PersonChange 
         event.person = namesake;
         event.action = "merge_identities";
     }
-    // A request to create someone leaves a person of that name as they are.
-    if (change->sets_metadata && (*created || !change->create))
-        store_set_metadata(db, event.person, change->metadata);
+    store_update_person(db, collection.id, event.person, &change->update);
+    change_metadata(db, event.person, change, *created || !change->create);
     record_write(call, db, event, false);
     return cache_commit(call->service->cache, db);
 }
@@ -294,12 +360,11 @@ static Deletion delete_everyone(const Call *call, bool summarised) {
     Deletion deletion = begin_deletion(call);
     deletion.summarised = summarised;
     while (deletion.db) {
-        int64_t person;
-        const char *name;
-        store_list_names(deletion.db, deletion.collection, 0, 1);
-        if (!store_next_name(deletion.db, &person, &name) || person >= deletion.horizon)
+        PersonSummary person;
+        store_list_summaries(deletion.db, deletion.collection, 0, 1);
+        if (!store_next_summary(deletion.db, &person) || person.id >= deletion.horizon)
             break;
-        delete_person(&deletion, person);
+        delete_person(&deletion, person.id);
     }
     return deletion;
 }
@@ -307,6 +372,27 @@ static Deletion delete_everyone(const Call *call, bool summarised) {
 bool people_delete_all(const Call *call, int64_t *people) {
     Deletion deletion = delete_everyone(call, false);
     *people = deletion.people;
+    return end_deletion(&deletion);
+}
+
+// Asked in each step, since an admin may extend someone's time, or the setting, in between.
+static int64_t find_due(Db *db, int64_t collection) {
+    CollectionRecord record;
+    if (!db || !store_collection(db, collection, &record) || record.policy.erase_expired_days < 0)
+        return 0;
+    return store_find_expired(db, collection, clock_days_ago(record.policy.erase_expired_days));
+}
+
+bool people_delete_expired(const Call *call) {
+    Db *db = store_read(call->service->store, call->error);
+    const bool due = find_due(db, call->gallery->id), ok = store_end(db);
+    if (!ok || !due)
+        return ok;
+    Deletion deletion = begin_deletion(call);
+    const double deadline = clock_seconds() + 1;
+    for (int64_t person; (person = find_due(deletion.db, deletion.collection));)
+        if (delete_person(&deletion, person) && clock_seconds() > deadline)
+            break;
     return end_deletion(&deletion);
 }
 

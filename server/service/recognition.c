@@ -35,8 +35,9 @@ static bool extract(const Call *call, const FacedRecipe *recipe, FacedBytes file
 
 bool extract_from_file(const Call *call, FacedBytes file, FacedExtractOptions options,
                        Extraction *faces) {
-    *faces = (Extraction){0};
+    *faces = (Extraction){.liveness = liveness_rule(call)};
     if (!gallery_usable(call->gallery, call->error) ||
+        !liveness_prepare(call, faces->liveness, &options) ||
         !extract(call, &call->gallery->recipe, file, &options, faces))
         return false;
     double started = clock_seconds();
@@ -57,7 +58,7 @@ bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options
 
 // Takes a turn, and makes faces whose matrices the caller is to fill.
 static bool open_blank(const Call *call, size_t count, Extraction *faces) {
-    *faces = (Extraction){0};
+    *faces = (Extraction){.liveness = liveness_rule(call)};
     if (!gallery_usable(call->gallery, call->error) || !turn_begin(call, LANE_QUICK, &faces->turn))
         return false;
     FacedDetectedFaces *detected = &faces->detected;
@@ -65,9 +66,11 @@ static bool open_blank(const Call *call, size_t count, Extraction *faces) {
         return faced_out_of_memory(call->error);
     size_t size = faced_shape_size(faced_recipe_shape(&call->gallery->recipe)) * sizeof(float);
     detected->count = count;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        detected->faces[i].liveness = NAN;
         if (!(detected->faces[i].matrix = malloc(size)))
             return faced_out_of_memory(call->error);
+    }
     return true;
 }
 
@@ -89,7 +92,8 @@ bool extract_from_enrolled(const Call *call, const char *face_id, char identity[
                            Extraction *faces) {
     const FacedRecipe *recipe = &call->gallery->recipe;
     FacedSample sample = {0};
-    bool ok = open_blank(call, 1, faces) && face_sample(call, face_id, &sample, identity);
+    bool ok =
+        open_blank(call, 1, faces) && face_sample(call, face_id, &sample, &faces->person, identity);
     if (ok && recipe->input == FACED_INPUT_PHOTO)
         ok = faced_sample_inspect(recipe, &sample, call->error);
     ok = ok && faced_sample_describe(recipe, &sample, faces->detected.faces->matrix, call->error);
@@ -110,10 +114,12 @@ void extraction_close(Extraction *faces) {
     *faces = (Extraction){0};
 }
 
-FacedProbe extraction_probe(const Extraction *faces, size_t face) {
+Probe extraction_probe(const Extraction *faces, size_t face) {
     const FacedDetectedFace *detected = &faces->detected.faces[face];
-    return (FacedProbe){detected->matrix ? faces->features + face * faces->dimensions : NULL,
-                        detected->quality};
+    const float *features = detected->matrix ? faces->features + face * faces->dimensions : NULL;
+    return (Probe){{features, detected->quality},
+                   !liveness_passes(faces->liveness, detected->liveness),
+                   faces->person};
 }
 
 // Exact distances to a few chosen inputs give away an enrolled face, and even rough ones lead from
@@ -132,24 +138,28 @@ static double disclosed_distance(const Call *call, double distance, double thres
     return step > 0 ? round(distance / step) * step : 0;
 }
 
-// Needs the gallery's lock.
+// Someone who is suspended or has expired stays in the search, so that their face finds them and
+// not the next nearest person. They are left out only here. Needs the gallery's lock.
 static void disclose(const Call *call, const FacedIdentification *found, Recognition *recognition) {
     const Gallery *gallery = call->gallery;
-    recognition->verdict = found->verdict;
+    recognition->reason = faced_verdict_reasons[found->verdict];
     recognition->compared = found->count;
     recognition->count = 0;
     for (size_t i = 0; i < found->count; i++) {
         const FacedNeighbour *nearest = &found->matches[i].nearest;
-        const char *name = name_table_find(&gallery->names, nearest->person);
-        // A name can be missing only while the gallery recovers from a failed sync.
-        if (!name) {
-            recognition->verdict = i ? recognition->verdict : FACED_STRANGER;
+        const CachedPerson *person = name_table_person(&gallery->names, nearest->person);
+        // A person can be missing only while the gallery recovers from a failed sync.
+        const char *bar = person ? cached_bar(person) : faced_verdict_reasons[FACED_STRANGER];
+        if (bar && i == 0 && found->verdict == FACED_NAMED) {
+            recognition->reason = bar;
             return;
         }
-        if (call->key.role != ROLE_ADMIN && found->matches[i].evidence <= 0)
-            return;
+        if (bar || (call->key.role != ROLE_ADMIN && found->matches[i].evidence <= 0))
+            continue;
         Candidate *candidate = &recognition->candidates[recognition->count++];
-        copy_text(candidate->identity, name);
+        copy_text(candidate->identity, person->name);
+        copy_text(candidate->display_name, cached_display_name(person));
+        candidate->person = nearest->person;
         candidate->face = nearest->face;
         candidate->distance =
             disclosed_distance(call, nearest->distance, gallery->rule.thresholds.search);
@@ -157,23 +167,33 @@ static void disclose(const Call *call, const FacedIdentification *found, Recogni
     }
 }
 
-bool recognise(const Call *call, FacedProbe probe, size_t wanted, Recognition *recognition) {
-    Gallery *gallery = call->gallery;
-    recognition->verdict = FACED_TOO_SMALL;
-    recognition->compared = false;
+// False, with the reason, for a face that must not be compared at all. A picture that is held up
+// to the camera thus learns nothing of whom it shows.
+static bool is_comparable(Probe probe, Recognition *recognition) {
     recognition->count = 0;
-    if (!probe.features)
+    recognition->compared = probe.face.features;
+    recognition->reason = !probe.face.features ? faced_verdict_reasons[FACED_TOO_SMALL]
+                          : probe.not_live     ? "not_live"
+                                               : NULL;
+    return !recognition->reason;
+}
+
+bool recognise(const Call *call, Probe probe, size_t wanted, Recognition *recognition) {
+    if (!is_comparable(probe, recognition))
         return true;
+    Gallery *gallery = call->gallery;
     double started = clock_seconds();
+    const int64_t group = group_id(&call->group);
     FacedIdentification found;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_identify(&gallery->rule, gallery->index, &probe, wanted, &found, call->error);
+    bool ok = faced_identify_in_group(&gallery->rule, gallery->index, group, &probe.face,
+                                      FACED_MIN(wanted, FACED_MAX_MATCHES), &found, call->error);
     if (ok)
         disclose(call, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
     metrics_stage(METRIC_STAGE_SEARCH, started);
     if (ok)
-        metrics_count(recognition->verdict == FACED_NAMED ? METRIC_MATCHES : METRIC_UNKNOWNS);
+        metrics_count(recognition->reason ? METRIC_UNKNOWNS : METRIC_MATCHES);
     return ok;
 }
 
@@ -192,15 +212,18 @@ bool verify_person(const Call *call, const Extraction *faces, const PersonName *
                    Recognition *recognition) {
     if (!require_face(faces, call->error))
         return false;
-    const FacedProbe probe = extraction_probe(faces, 0);
+    const Probe probe = extraction_probe(faces, 0);
     Gallery *gallery = call->gallery;
     Db *db = store_read(call->service->store, call->error);
-    int64_t person = db ? store_require_person(db, gallery->id, name) : 0;
+    int64_t person = db ? store_require_member(db, gallery->id, name, &call->group) : 0;
     if (!store_end(db))
         return false;
+    if (!is_comparable(probe, recognition))
+        return true;
     FacedIdentification found;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_verify(&gallery->rule, gallery->index, &probe, person, &found, call->error);
+    bool ok =
+        faced_verify(&gallery->rule, gallery->index, &probe.face, person, &found, call->error);
     if (ok)
         disclose(call, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
@@ -209,14 +232,16 @@ bool verify_person(const Call *call, const Extraction *faces, const PersonName *
                              "That person has no face to compare with. Enrol one first."));
 }
 
-bool compare_faces(const Call *call, FacedProbe a, bool enrolled, FacedProbe b, double *score) {
+bool compare_faces(const Call *call, Probe a, Probe b, double *score) {
     Gallery *gallery = call->gallery;
-    double evidence = 0;
+    double evidence = -INFINITY;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_compare(&gallery->rule, &a, &b, &evidence, call->error);
+    const CachedPerson *owner = name_table_person(&gallery->names, a.person);
+    const bool barred = b.not_live || (a.person && (!owner || cached_bar(owner)));
+    bool ok = barred || faced_compare(&gallery->rule, &a.face, &b.face, &evidence, call->error);
     pthread_rwlock_unlock(&gallery->lock);
     *score = faced_match_score(evidence);
-    if (enrolled)
+    if (a.person)
         *score = disclosed_score(call, *score);
     return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pipeline/sample.h"
+#include "server/service/liveness.h"
 #include "server/service/turn.h"
 
 enum { MAX_FACES = 1000 };
@@ -12,6 +13,8 @@ typedef struct {
     FacedDetectedFaces detected; // a matrix counts as one face, with an empty box
     float *features;             // `dimensions` for each face
     size_t dimensions;
+    LivenessRule liveness; // the collection's, when the work began
+    int64_t person;        // for an enrolled face, whose it is; else 0
     double extract_seconds, project_seconds;
 } Extraction;
 
@@ -21,7 +24,7 @@ bool extract_from_file(const Call *call, FacedBytes file, FacedExtractOptions op
 // The same for X matrices that lie end to end, each of which counts as a face.
 bool extract_from_matrices(const Call *call, const float *matrices, size_t count,
                            Extraction *faces);
-// The same for an enrolled face, whose person it names.
+// The same for an enrolled face of the call's group, whose person it names.
 bool extract_from_enrolled(const Call *call, const char *face_id, char identity[PERSON_NAME_SIZE],
                            Extraction *faces);
 // The same for boxes and landmarks alone, which need no collection.
@@ -30,30 +33,41 @@ bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options
 // Gives up the turn but keeps the faces, as a thread must before it makes a second extraction.
 void extraction_leave(Extraction *faces);
 void extraction_close(Extraction *faces);
-// One of the faces as a probe, which borrows its features. It has none if it is too small to name.
-FacedProbe extraction_probe(const Extraction *faces, size_t face);
+
+typedef struct {
+    FacedProbe face; // without features if it is too small to name
+    bool not_live;   // the collection requires a live face, and this one is not shown to be
+    int64_t person;  // as in the extraction
+} Probe;
+
+// One of the faces as a probe, which borrows its features.
+Probe extraction_probe(const Extraction *faces, size_t face);
 
 typedef struct {
     double distance, score;
     FacedFaceId face;
-    char identity[PERSON_NAME_SIZE];
+    int64_t person;
+    char identity[PERSON_NAME_SIZE], display_name[PERSON_NAME_SIZE];
 } Candidate;
 
 // The nearest people, best first. The first is the one who is named, if anyone is. Only an admin
-// key is given those who do not match, or exact numbers.
+// key is given those who do not match, or exact numbers. No one who is suspended or has expired is
+// listed, and if the face is theirs, nor is anyone else.
 typedef struct {
-    FacedVerdict verdict;
-    bool compared; // with someone, though they may not be listed
+    const char *reason; // static: why no one is named, as the API spells it; else NULL
+    bool compared;      // or could have been, with someone who may not be listed
     size_t count;
     Candidate candidates[FACED_MAX_MATCHES];
 } Recognition;
 
-bool recognise(const Call *call, FacedProbe probe, size_t wanted, Recognition *recognition);
+// Searches the call's group.
+bool recognise(const Call *call, Probe probe, size_t wanted, Recognition *recognition);
 // Compares the largest face with one person, so no one else is a candidate.
 bool verify_person(const Call *call, const Extraction *faces, const PersonName *name,
                    Recognition *recognition);
-// The one-to-one score of two faces. If `a` is `enrolled`, it is only as exact as a candidate's.
-bool compare_faces(const Call *call, FacedProbe a, bool enrolled, FacedProbe b, double *score);
+// The one-to-one score of two faces, of which `b` must be live if the collection requires that. If
+// `a` is enrolled, the score is only as exact as a candidate's.
+bool compare_faces(const Call *call, Probe a, Probe b, double *score);
 
 typedef struct {
     FacedVerdict verdict; // FACED_NAMED if they show one person

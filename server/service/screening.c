@@ -274,7 +274,8 @@ static bool album_read(const Screening *screening, int64_t person, Album *album)
 // Leaves the conflict without a name if the face has been deleted.
 static bool inspect(Call *call, Conflict *conflict) {
     FacedSample sample;
-    if (!face_sample(call, id_format(conflict->face).text, &sample, conflict->identity)) {
+    int64_t owner;
+    if (!face_sample(call, id_format(conflict->face).text, &sample, &owner, conflict->identity)) {
         faced_sample_free(&sample);
         return call->error->kind == FACED_NOT_FOUND;
     }
@@ -373,10 +374,10 @@ bool conflicts_find(Call *call, Page *page, FacedBuffer *conflicts) {
         Db *db = store_read(call->service->store, call->error);
         if (!db)
             return false;
-        int64_t person;
-        const char *name;
-        store_list_names(db, gallery->id, page->id, 1);
-        page->more = store_next_name(db, &person, &name);
+        PersonSummary next = {0};
+        store_list_summaries(db, gallery->id, page->id, 1);
+        page->more = store_next_summary(db, &next);
+        const int64_t person = next.id;
         ok = store_end(db);
         if (!ok || !page->more || examined >= FACES_AT_ONCE ||
             conflicts->size / sizeof(Conflict) >= (size_t)page->limit)

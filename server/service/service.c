@@ -3,6 +3,7 @@
 #include "server/base/log.h"
 #include "server/base/metrics.h"
 #include "server/service/folder.h"
+#include "server/service/housekeeping.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,10 +15,20 @@ enum {
     MAX_PHOTO_PLACES = 32,
 };
 
+static bool check_public_url(const char *url, FacedError *error) {
+    return !url ||
+           ((strncmp(url, "https://", 8) == 0 || strncmp(url, "http://", 7) == 0) &&
+            !strpbrk(url, " ?#") && strlen(url) <= MAX_PUBLIC_URL) ||
+           faced_fail(error, FACED_INVALID, "invalid_setting",
+                      "public_url must be the address at which people's browsers reach this "
+                      "server, such as https://faces.example.org.");
+}
+
 static bool open_parts(Service *service, FacedError *error) {
     const ServiceOptions *options = &service->options;
     const int threads = options->threads;
-    if (!(service->pool = faced_pool_new(threads, error)) ||
+    if (!check_public_url(options->public_url, error) ||
+        !(service->pool = faced_pool_new(threads, error)) ||
         !folder_lock(options->data, &service->folder_lock, error) ||
         !(service->store = store_open(options->data, options->database, error)) ||
         !(service->networks =
@@ -52,7 +63,7 @@ static bool open_parts(Service *service, FacedError *error) {
             return false;
     }
     service->jobs = jobs_start(service->cache, &service->load, options->erasure_seconds, error);
-    return service->jobs;
+    return service->jobs && (service->housekeeping = housekeeping_start(service, error));
 }
 
 Service *service_open(const ServiceOptions *options, FacedError *error) {
@@ -74,6 +85,8 @@ void service_close(Service *service) {
     if (!service)
         return;
     if (service->jobs) {
+        service_drain(service);
+        housekeeping_free(service->housekeeping);
         jobs_free(service->jobs);
         // Leaves the database whole in one file. If that fails, the log keeps it whole.
         FacedError ignored;
@@ -107,7 +120,17 @@ bool call_open(Call *call, const char *collection) {
     int64_t id = call->key.collection_id;
     call->gallery = id ? cache_gallery_by_id(cache, id, call->error)
                        : cache_gallery(cache, collection, call->error);
+    call->group = call->key.group;
     return call->gallery;
+}
+
+bool call_confine(Call *call, const GroupName *group) {
+    const char *own = call->key.group.text;
+    if (*own && strcmp(own, group->text) != 0)
+        return faced_fail(call->error, FACED_FORBIDDEN, "forbidden",
+                          "This key is confined to the group \"%s\".", own);
+    call->group = *group;
+    return true;
 }
 
 bool call_reopen(Call *call) {
@@ -139,6 +162,10 @@ bool page_takes(Page *page, int64_t id) {
     page->taken++;
     page->id = id;
     return true;
+}
+
+const char *service_public_url(const Call *call) {
+    return call->service->options.public_url;
 }
 
 bool service_ready(const Call *call) {
@@ -180,12 +207,14 @@ bool service_backup(const Call *call, int *file) {
     return store_backup(call->service->store, file, call->error);
 }
 
-bool service_list_audit(const Call *call, Page *page,
+bool service_list_audit(const Call *call, AuditQuery query, Page *page,
                         void (*visit)(void *context, const AuditEvent *event), void *context) {
     Db *db = store_read(call->service->store, call->error);
     if (!db)
         return false;
-    store_list_audit(db, call->key.collection_id, page->id, page->limit + 1);
+    if (call->key.collection_id)
+        query.collection = call->key.collection_id;
+    store_list_audit(db, &query, page->id, page->limit + 1);
     for (AuditEvent event; store_next_audit(db, &event) && page_takes(page, event.id);)
         visit(context, &event);
     return store_end(db);

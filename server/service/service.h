@@ -5,6 +5,7 @@
 //   - Each connection has one, which runs its requests from start to end.
 //   - The transport has one that accepts connections, and one that enforces their deadlines.
 //   - The job runner has one that ticks, and two workers, each with a thread pool during a job.
+//   - Housekeeping has one, which deletes what has outlived its time.
 //   - The follower has one, if replicas share the database.
 //   - Whichever thread loads a large gallery starts two more, until it is loaded.
 //   - The service's thread pool helps with photos and searches.
@@ -28,7 +29,8 @@
 // Stopping
 //   1. service_drain() cancels the jobs, which wakes the requests that wait for them.
 //   2. The transport stops, once its requests have ended.
-//   3. service_close() joins the runner's threads, empties the database's log, joins the follower,
+//   3. service_close() joins housekeeping and the runner's threads, empties the database's log,
+//   joins the follower,
 //      and frees the rest.
 #pragma once
 
@@ -52,7 +54,9 @@ typedef struct {
     const char *search_kernel; // NULL for the best
     int64_t max_pixels;
     int threads, queue_length;
-    int erasure_seconds; // within which a model that learned from a deleted face is replaced
+    int erasure_seconds;    // within which a model that learned from a deleted face is replaced
+    int audit_days;         // for which events are kept; 0 for ever
+    const char *public_url; // at which people reach this server, or NULL
 } ServiceOptions;
 
 // Work waits in lanes, so that small requests never queue behind large ones. turn.c chooses one.
@@ -70,6 +74,7 @@ typedef struct {
     Follower *follower; // NULL unless the store is shared
     Access *access;
     Jobs *jobs;
+    struct Housekeeping *housekeeping;
     Gate *lanes[LANE_COUNT];
     Load load;
 } Service;
@@ -84,6 +89,7 @@ typedef struct {
     Service *service;
     Key key;          // of the caller
     Gallery *gallery; // of the collection that it acts on, from call_open() to call_close()
+    GroupName group;  // among whose members it searches: the key's, unless it is confined further
     double deadline;  // on clock_seconds(), for waiting in a lane; INFINITY once its work has begun
     FacedError *error;
     BudgetShare *share;
@@ -95,6 +101,8 @@ bool call_authenticate(Call *call, const char *secret, const char *client);
 bool call_refresh(const Call *call);
 // Opens the collection of that name, or the one that the key is confined to.
 bool call_open(Call *call, const char *collection);
+// Confines its searches to a group, which a key that is confined to another may not ask for.
+bool call_confine(Call *call, const GroupName *group);
 // Moves on to the gallery of the model that serves the open collection now.
 bool call_reopen(Call *call);
 void call_close(Call *call);
@@ -108,18 +116,21 @@ typedef struct {
     int limit, taken;
     bool more;
     int64_t id;
-    PersonName name; // instead of the id, for a list in the order of names
+    PersonName name; // for a list in the order of a text, in which the id breaks ties
 } Page;
 
 // False if the page is full.
 bool page_takes(Page *page, int64_t id);
 
+enum { MAX_PUBLIC_URL = 400 };
+// The setting, or NULL.
+const char *service_public_url(const Call *call);
 // True if it could answer an identification now.
 bool service_ready(const Call *call);
 // Appends the metrics in Prometheus's text format.
 bool service_metrics(const Call *call, FacedBuffer *text);
 // Gives an open file that holds a copy of the database. The caller closes it.
 bool service_backup(const Call *call, int *file);
-// Newest first. A confined key sees only its collection's.
-bool service_list_audit(const Call *call, Page *page,
+// Newest first. A confined key sees only its collection's, whatever the query says.
+bool service_list_audit(const Call *call, AuditQuery query, Page *page,
                         void (*visit)(void *context, const AuditEvent *event), void *context);

@@ -16,19 +16,16 @@ void store_log_change(Db *db, int64_t collection, const Change *change) {
 
 void store_list_changes(Db *db, int64_t collection, int64_t sequence) {
     db_query(db,
-             "SELECT kind, person_id, other_id, face_uuid, p.name FROM changes c "
-             "LEFT JOIN people p ON p.id = c.person_id "
-             "WHERE sequence > ?2 AND c.collection_id = ?1 ORDER BY sequence, c.id",
+             "SELECT kind, person_id, other_id, face_uuid FROM changes "
+             "WHERE sequence > ?2 AND collection_id = ?1 ORDER BY sequence, id",
              sql_integer(collection), sql_integer(sequence));
 }
 
 bool store_next_change(Db *db, Change *change) {
     if (!db_next(db))
         return false;
-    *change = (Change){.kind = db_integer(db, 0),
-                       .person = db_integer(db, 1),
-                       .other = db_integer(db, 2),
-                       .name = db_text(db, 4)};
+    *change = (Change){
+        .kind = db_integer(db, 0), .person = db_integer(db, 1), .other = db_integer(db, 2)};
     db_exact_blob(db, 3, &change->face, sizeof change->face);
     return db_ok(db);
 }

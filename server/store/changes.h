@@ -1,4 +1,4 @@
-// The log of deletions, renames and merges, which cached galleries replay. Additions need no
+// The log of deletions, updates and merges, which cached galleries replay. Additions need no
 // entry, since ids grow in the order of commits. See store.h for failure and lifetimes.
 #pragma once
 
@@ -12,7 +12,7 @@ enum { CHANGES_KEPT = 1000000 };
 typedef enum {
     CHANGE_FACE_DELETED = 0,
     CHANGE_PERSON_DELETED = 1,
-    CHANGE_RENAMED = 2,
+    CHANGE_PERSON_UPDATED = 2, // see store_list_changed()
     CHANGE_MERGED = 3,
 } ChangeKind;
 
@@ -21,7 +21,6 @@ typedef struct {
     int64_t person;
     int64_t other;    // whom the person was merged into
     FacedFaceId face; // that was deleted
-    const char *name; // when read: the person's name now, or empty if they are gone
 } Change;
 
 void store_log_change(Db *db, int64_t collection, const Change *change);

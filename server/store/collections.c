@@ -6,6 +6,8 @@
 
 enum { FEATURES_DELETED_AT_ONCE = 2048 };
 
+const char *const liveness_names[] = {"off", "report", "require", NULL};
+
 // A column of the table `models`, and the field of a ModelRecord that it holds.
 typedef struct {
     const char *name;
@@ -122,13 +124,20 @@ bool store_collection(Db *db, int64_t id, CollectionRecord *collection) {
     *collection = (CollectionRecord){.id = id};
     if (!db_run(db,
                 "SELECT name, false_match_rate, threshold, auto_train, model_id, pending_model_id, "
-                "changes, erasures, erased_at FROM collections WHERE id = ?1",
+                "changes, erasures, erased_at, liveness, liveness_threshold, erase_expired_days, "
+                "sighting_days, consent_text FROM collections WHERE id = ?1",
                 sql_integer(id)))
         return db_fail(db, FACED_NOT_FOUND, "collection_not_found",
                        "The collection has been deleted.");
     copy_text(collection->name, db_text(db, 0));
-    collection->policy =
-        (Policy){db_real(db, 1), db_is_null(db, 2) ? -1 : db_real(db, 2), db_integer(db, 3)};
+    collection->policy = (Policy){.false_match_rate = db_real(db, 1),
+                                  .threshold = db_is_null(db, 2) ? -1 : db_real(db, 2),
+                                  .auto_train = db_integer(db, 3),
+                                  .liveness = db_choice(db, 9, liveness_names),
+                                  .liveness_threshold = db_real(db, 10),
+                                  .erase_expired_days = db_is_null(db, 11) ? -1 : db_real(db, 11),
+                                  .sighting_days = db_real(db, 12)};
+    copy_text(collection->policy.consent_text, db_text(db, 13));
     collection->model.id = db_integer(db, 4);
     collection->pending_model = db_integer(db, 5);
     collection->changes = db_integer(db, 6);
@@ -171,10 +180,14 @@ void store_add_collection(Db *db, CollectionRecord *collection, FacedBytes recog
 void store_set_policy(Db *db, int64_t collection, const Policy *policy) {
     db_run(db,
            "UPDATE collections SET false_match_rate = ?2, threshold = ?3, auto_train = ?4, "
-           "sequence = ?5 WHERE id = ?1",
+           "sequence = ?5, liveness = ?6, liveness_threshold = ?7, erase_expired_days = ?8, "
+           "sighting_days = ?9, consent_text = ?10 WHERE id = ?1",
            sql_integer(collection), sql_real(policy->false_match_rate),
            policy->threshold < 0 ? sql_null() : sql_real(policy->threshold),
-           sql_integer(policy->auto_train), sql_integer(db->sequence));
+           sql_integer(policy->auto_train), sql_integer(db->sequence),
+           sql_text(liveness_names[policy->liveness]), sql_real(policy->liveness_threshold),
+           policy->erase_expired_days < 0 ? sql_null() : sql_real(policy->erase_expired_days),
+           sql_real(policy->sighting_days), sql_text(policy->consent_text));
 }
 
 void store_touch_collection(Db *db, int64_t collection, int64_t faces, bool erased) {

@@ -6,11 +6,22 @@
 #include "server/base/names.h"
 #include "server/store/store.h"
 
+typedef enum { LIVENESS_OFF, LIVENESS_REPORT, LIVENESS_REQUIRE } LivenessMode;
+// In order, ended by NULL.
+extern const char *const liveness_names[];
+
+enum { CONSENT_TEXT_SIZE = 4000 + 1 };
+
 // The settings that can change without new features.
 typedef struct {
     double false_match_rate;
     double threshold; // below zero if the calibration decides
     bool auto_train;
+    LivenessMode liveness;
+    double liveness_threshold;
+    double erase_expired_days; // below zero to keep those who have expired
+    double sighting_days;
+    char consent_text[CONSENT_TEXT_SIZE]; // or empty
 } Policy;
 
 // How a model is made.

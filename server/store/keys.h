@@ -1,6 +1,8 @@
 // API keys, of which only hashes are kept. See store.h for failure and lifetimes.
 #pragma once
 
+#include "server/base/clock.h"
+#include "server/base/groups.h"
 #include "server/base/ids.h"
 #include "server/base/names.h"
 #include "server/store/store.h"
@@ -20,7 +22,10 @@ typedef struct {
     int64_t collection_id;                 // 0 if the key is not confined to one
     char collection[COLLECTION_NAME_SIZE]; // or empty
     char label[KEY_LABEL_SIZE];
-    int64_t created_at;
+    int64_t created_at, expires_at;
+    GroupName group;    // whose members alone it finds and enrols
+    bool sees_metadata; // of the people whom it names
+    int64_t invitee;    // for an invitation's key: the one person to whom it adds faces; else 0
 } Key;
 
 // Oldest first, from the one after the position `after`; of one collection, or all for 0.

@@ -31,10 +31,12 @@ def test_every_route_gives_each_key_its_promised_status(start):
                 # The unknown field keeps a request that is let in from changing anything.
                 status = caller.request(method, path, stray="1").status
                 elsewhere = operation.get("x-unconfined") or f"/{name}" in path and name != confined
-                if "x-role" not in operation:
+                if operation.get("security") == []:
                     assert status in (200, 404), (method, path)
                 elif not role:
                     assert status == 401, (method, path)
+                elif "x-role" not in operation:
+                    assert status == 403, (method, path, "is for invitations")
                 elif ROLES.index(role) < ROLES.index(operation["x-role"]) or confined and elsewhere:
                     assert status == 403, (method, path, role, confined)
                 else:

@@ -10,16 +10,22 @@ from harness.specification import CheckedClient, operations
 
 def test_the_table_of_routes_is_the_specifications():
     source = (ROOT / "server/api/v1/routes.c").read_text()
-    rows = re.findall(r'\{"(\w+)", ([^,]+), SCOPE_(\w+), ROLE_(\w+),', source)
-    table = {
-        (method, re.sub(r'[" ]', "", path.replace("COLLECTION", "/v1/collections/{collection}"))): (
-            None if scope == "PUBLIC" else role.lower(),
-            scope == "SERVER",
-        )
-        for method, path, scope, role in rows
+    rows = re.findall(r'\{"(\w+)", ([^,]+), SCOPE_(\w+),\s+ROLE_(\w+),', source)
+    paths = {
+        "PERSON": 'COLLECTION "/identities/{name}"',
+        "COLLECTION": "/v1/collections/{collection}",
     }
+    table = {}
+    for method, path, scope, role in rows:
+        for macro, text in paths.items():
+            path = path.replace(macro, text)
+        table[method, re.sub(r'[" ]', "", path)] = (
+            None if scope in ("PUBLIC", "INVITATION") else role.lower(),
+            scope == "SERVER",
+            scope in ("ENROLMENT", "INVITATION"),
+        )
     assert table == {
-        route: (operation.get("x-role"), operation.get("x-unconfined", False))
+        route: (operation.get("x-role"), "x-unconfined" in operation, "x-invitation" in operation)
         for route, operation in operations().items()
     }
 
@@ -31,7 +37,15 @@ def test_the_daemon_serves_the_specification(client):
 
 def test_every_route_replies_as_specified(daemon):
     client = CheckedClient(daemon.url, daemon.key)
-    for path in ("/", "/console/index.html", "/healthz", "/readyz", "/metrics", "/openapi.yaml"):
+    for path in (
+        "/",
+        "/invite",
+        "/console/index.html",
+        "/healthz",
+        "/readyz",
+        "/metrics",
+        "/openapi.yaml",
+    ):
         client.request("GET", path).expect(200)
     crops = client.create("specified", input="crop", size=[56, 46], auto_train=False)
     crops.request("PATCH", "", {"false_match_rate": 0.02, "threshold": None}).expect(200)
@@ -54,7 +68,19 @@ def test_every_route_replies_as_specified(daemon):
     crops.request("GET", f"/faces/{face_id}").expect(404)
     crops.person("PUT", "new", {"metadata": {"floor": 3}}).expect(201)
     crops.person("PATCH", "new", {"name": "newer"}).expect(200)
+    crops.person("PATCH", "newer", {"display_name": "New", "groups": ["a"]}).expect(200)
     crops.person("GET", "newer").expect(200)
+    crops.request("GET", "/groups").expect(200)
+    invitation = crops.request("POST", "/identities/newer/invitations", {"faces": 2}).expect(201)
+    invited = client.with_key(invitation["key"])
+    invited.succeeded = client.succeeded
+    text = invited.request("GET", "/v1/invitation").expect(200)["consent_text"]
+    invited.request("POST", "/v1/invitation/consent", {"text": text}).expect(204)
+    invited.request("POST", "/v1/invitation/advice", face_fields(face(9))).expect(200)
+    invited.collection(crops.name).enrol("newer", face(9))
+    for part in ("export", "invitations"):
+        crops.request("GET", f"/identities/newer/{part}").expect(200)
+    crops.request("DELETE", "/identities/newer/invitations").expect(204)
     crops.person("DELETE", "newer").expect(204)
     assert crops.names() and crops.faces() and crops.info()
     key = client.request("POST", "/v1/keys", {"role": "enroll", "label": "door"}).expect(201)

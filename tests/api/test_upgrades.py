@@ -237,3 +237,15 @@ def test_the_defaults_mend_a_model_whose_method_no_longer_fits(start):
     crops = daemon.start().client.collection("crops")
     eventually(lambda: "error" not in crops.model())
     assert crops.nearest(face(2, 3))["identity"] == "person-02"
+
+
+def test_the_batches_of_format_1_join_their_peoples_trails(start, tmp_path):
+    expected = restore(ROOT / "tests/stored/format-1", tmp_path)
+    client = start(folder=tmp_path).client
+    batches = [
+        e for e in client.pages("/v1/audit", "events", collection="trained") if e["faces"] > 4
+    ]
+    assert batches and not any(event["identity"] for event in batches)
+    for person in expected["people"]["trained"]:
+        trail = client.pages("/v1/audit", "events", collection="trained", identity=person["name"])
+        assert sum(e["faces"] for e in trail if e["action"] == "enroll") == person["faces"] > 0

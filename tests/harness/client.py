@@ -21,6 +21,11 @@ def eventually(check, seconds=60):
     return result
 
 
+def in_seconds(seconds):
+    """That long from now, as RFC 3339."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds))
+
+
 def face_fields(face):
     """The JSON members for the bytes of an image, or for a matrix."""
     if isinstance(face, bytes):
@@ -92,6 +97,9 @@ class Client:
         except BaseException:
             connection.close()
             raise
+
+    def with_new_key(self, **fields):
+        return self.with_key(self.request("POST", "/v1/keys", fields).expect(201)["key"])
 
     def collection(self, name):
         return Collection(self, name)

@@ -150,7 +150,7 @@ static void open_face(Request *request, const char *key, const Extraction *faces
 }
 
 // The nearest people, as an array of {"subject", "similarity"}.
-static bool write_subjects(Request *request, const char *key, FacedProbe probe, int count) {
+static bool write_subjects(Request *request, const char *key, Probe probe, int count) {
     Recognition found;
     if (!recognise(&request->call, probe, count, &found))
         return false;
@@ -178,7 +178,7 @@ static bool read_prediction_count(Request *request, int *count) {
 
 // Clients take the first subject of every face, so one too small to compare is left out.
 static bool is_listed(const Extraction *faces, size_t face, const Options *options) {
-    return options->extract.boxes_only || extraction_probe(faces, face).features;
+    return options->extract.boxes_only || extraction_probe(faces, face).face.features;
 }
 
 // Gives the number of listed faces, or 0 on failure.
@@ -199,7 +199,7 @@ static size_t extract_image(Request *request, const char *field, const Options *
 // What to add to each face: its nearest people, or its similarity to one reference.
 typedef struct {
     int subjects;
-    FacedProbe reference;
+    Probe reference;
     const char *subject; // whose the reference is
 } Comparison;
 
@@ -213,16 +213,15 @@ static bool reply_faces(Request *request, const char *field, const char *key,
     for (size_t i = 0; ok && i < faces.detected.count; i++) {
         if (!is_listed(&faces, i, options))
             continue;
-        const FacedProbe probe = extraction_probe(&faces, i);
+        const Probe probe = extraction_probe(&faces, i);
         open_face(request, NULL, &faces, i, options);
         if (comparison.subjects)
             ok = write_subjects(request, "subjects", probe, comparison.subjects);
         if (comparison.subject)
             json_text(json, "subject", comparison.subject);
-        if (ok && comparison.reference.features) {
+        if (ok && comparison.reference.face.features) {
             double score;
-            ok = compare_faces(&request->call, comparison.reference, comparison.subject, probe,
-                               &score);
+            ok = compare_faces(&request->call, comparison.reference, probe, &score);
             json_number(json, "similarity", five_decimals(score));
         }
         json_end(json);
@@ -373,7 +372,7 @@ static int best_first(const void *a, const void *b) {
 }
 
 // Compares the one face of `source` with each embedding in `field`.
-static bool reply_matches(Request *request, Extraction *source, bool enrolled, const char *field) {
+static bool reply_matches(Request *request, Extraction *source, const char *field) {
     extraction_leave(source);
     Extraction targets = {0};
     Match matches[MAX_FACES];
@@ -381,7 +380,7 @@ static bool reply_matches(Request *request, Extraction *source, bool enrolled, c
     const size_t count = targets.detected.count;
     for (size_t i = 0; ok && i < count; i++) {
         matches[i].position = i;
-        ok = compare_faces(&request->call, extraction_probe(source, 0), enrolled,
+        ok = compare_faces(&request->call, extraction_probe(source, 0),
                            extraction_probe(&targets, i), &matches[i].score);
     }
     if (ok)
@@ -403,7 +402,7 @@ bool compreface_verify_example_embeddings(Request *request) {
     Extraction example;
     char subject[PERSON_NAME_SIZE];
     bool ok = extract_from_enrolled(&request->call, request->argument, subject, &example) &&
-              reply_matches(request, &example, true, "embeddings");
+              reply_matches(request, &example, "embeddings");
     extraction_close(&example);
     return ok;
 }
@@ -411,7 +410,7 @@ bool compreface_verify_example_embeddings(Request *request) {
 bool compreface_verify_embeddings(Request *request) {
     Extraction source = {0};
     bool ok = open_embeddings(request, "source", false, &source) &&
-              reply_matches(request, &source, false, "targets");
+              reply_matches(request, &source, "targets");
     extraction_close(&source);
     return ok;
 }

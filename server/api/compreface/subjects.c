@@ -35,7 +35,7 @@ static bool find_subject_of_path(Request *request, PersonName *name) {
 }
 
 static void write_name(void *json, const PersonRecord *person) {
-    json_text(json, NULL, person->name);
+    json_text(json, NULL, person->summary.name);
 }
 
 bool compreface_list_subjects(Request *request) {

@@ -4,11 +4,12 @@
 
 #include <float.h>
 #include <limits.h>
+#include <math.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DIMS = 65536 };
+enum { MAX_DIMS = 65536, MAX_DAYS = 36500 };
 
 // The members of FacedTrainOptions that a request may set and a model's "options" show.
 static const struct TrainOption {
@@ -115,14 +116,39 @@ static void write_options(Json *json, const FacedTrainOptions *options) {
     json_end(json);
 }
 
-static PolicyChange read_policy(Fields *fields) {
-    PolicyChange change = {.policy.threshold = -1};
-    Policy *policy = &change.policy;
-    change.false_match_rate = read_false_match_rate(fields, &policy->false_match_rate);
-    change.threshold = fields_null(fields, "threshold") ||
-                       fields_number(fields, "threshold", 0, FLT_MAX, &policy->threshold);
-    change.auto_train = fields_flag(fields, "auto_train", &policy->auto_train);
-    return change;
+// Reads them as the last fields.
+static bool read_policy(Request *request, PolicyChange *change) {
+    Fields *fields = request->fields;
+    *change = (PolicyChange){.policy = {.threshold = -1, .erase_expired_days = -1}};
+    Policy *policy = &change->policy;
+    change->false_match_rate = read_false_match_rate(fields, &policy->false_match_rate);
+    change->threshold = fields_null(fields, "threshold") ||
+                        fields_number(fields, "threshold", 0, FLT_MAX, &policy->threshold);
+    change->auto_train = fields_flag(fields, "auto_train", &policy->auto_train);
+    int liveness = LIVENESS_OFF;
+    change->liveness = fields_choice(fields, "liveness", liveness_names, &liveness);
+    policy->liveness = liveness;
+    change->liveness_threshold =
+        fields_number(fields, "liveness_threshold", 0, 1, &policy->liveness_threshold);
+    change->erase_expired_days =
+        fields_null(fields, "erase_expired_days") ||
+        fields_number(fields, "erase_expired_days", 0, MAX_DAYS, &policy->erase_expired_days);
+    change->sighting_days =
+        fields_number(fields, "sighting_days", 0, MAX_DAYS, &policy->sighting_days);
+    const char *consent = "";
+    change->consent_text =
+        fields_null(fields, "consent_text") || fields_text(fields, "consent_text", &consent);
+    copy_text(policy->consent_text, consent);
+    return fields_done(fields) &&
+           (strlen(consent) < CONSENT_TEXT_SIZE ||
+            faced_fail(&request->error, FACED_INVALID, "invalid_field",
+                       "The consent text may have at most %d bytes. Link to a longer one.",
+                       CONSENT_TEXT_SIZE - 1));
+}
+
+// A value below zero stands for none.
+static void write_optional_number(Json *json, const char *key, double value) {
+    json_double(json, key, value < 0 ? NAN : value);
 }
 
 static void write_collection(void *json, const GalleryStatus *status) {
@@ -137,11 +163,13 @@ static void write_collection(void *json, const GalleryStatus *status) {
     json_text(json, "normalize", faced_normalize_names[spec->recipe.normalize]);
     json_text(json, "metric", faced_metric_names[spec->recipe.metric]);
     json_double(json, "false_match_rate", policy->false_match_rate);
-    if (policy->threshold < 0)
-        json_raw(json, "threshold", NULL);
-    else
-        json_double(json, "threshold", policy->threshold);
+    write_optional_number(json, "threshold", policy->threshold);
     json_flag(json, "auto_train", policy->auto_train);
+    json_text(json, "liveness", liveness_names[policy->liveness]);
+    json_double(json, "liveness_threshold", policy->liveness_threshold);
+    write_optional(json, "consent_text", policy->consent_text);
+    write_optional_number(json, "erase_expired_days", policy->erase_expired_days);
+    json_double(json, "sighting_days", policy->sighting_days);
     json_integer(json, "identities", (int64_t)status->people);
     json_integer(json, "faces", (int64_t)status->faces);
     json_integer(json, "model", status->record.model.version);
@@ -168,9 +196,9 @@ bool put_collection(Request *request) {
         return false;
     if (change.recipe.input == FACED_INPUT_MATRIX)
         fields_require(request->fields, "size");
-    PolicyChange policy = read_policy(request->fields);
+    PolicyChange policy;
     bool created = false;
-    return fields_done(request->fields) &&
+    return read_policy(request, &policy) &&
            collection_create(&request->call, request->collection, &change, &policy, &created) &&
            reply_collection(request, created ? 201 : 200);
 }
@@ -183,8 +211,8 @@ bool patch_collection(Request *request) {
     ModelSpec change;
     if (!read_settings(request, collection_recipe(&request->call)->input, &change))
         return false;
-    PolicyChange policy = read_policy(request->fields);
-    return fields_done(request->fields) && collection_change(&request->call, &change, &policy) &&
+    PolicyChange policy;
+    return read_policy(request, &policy) && collection_change(&request->call, &change, &policy) &&
            reply_collection(request, 200);
 }
 

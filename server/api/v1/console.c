@@ -22,10 +22,9 @@ static const char *media_type(const char *path) {
     return "application/octet-stream";
 }
 
-bool get_console(Request *request) {
+static bool reply_file(Request *request, const char *name) {
     char path[128];
-    snprintf(path, sizeof path, "server/console/%s",
-             request->argument ? request->argument : "index.html");
+    snprintf(path, sizeof path, "server/console/%s", name);
     const EmbeddedFile *file = embedded_file(path);
     if (!file)
         return faced_fail(&request->error, FACED_NOT_FOUND, "route_not_found",
@@ -34,4 +33,12 @@ bool get_console(Request *request) {
     http_add_header(request->response, "Content-Security-Policy", POLICY);
     http_add_header(request->response, "Referrer-Policy", "no-referrer");
     return reply_body(request, media_type(path));
+}
+
+bool get_console(Request *request) {
+    return reply_file(request, request->argument ? request->argument : "index.html");
+}
+
+bool get_invitation_page(Request *request) {
+    return reply_file(request, "invite.html");
 }

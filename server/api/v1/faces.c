@@ -1,5 +1,6 @@
 // The routes that enrol, list, move and delete faces.
 #include "server/api/v1/inputs.h"
+#include "server/api/v1/records.h"
 #include "server/api/v1/routes.h"
 #include "server/service/people.h"
 #include "server/service/screening.h"
@@ -18,7 +19,11 @@ static bool read_enrolment(const Request *request, Fields *fields, bool force, E
                            FacedError *error) {
     static const char *const pick_names[] = {"largest", "central", NULL};
     static const int picks[] = {0, FACED_PICK_CENTRAL};
-    const char *name = read_identity(fields);
+    const char *name = NULL;
+    if (request->call.key.invitee)
+        fields_text(fields, "identity", &name);
+    else
+        name = read_identity(fields);
     enrolment->file = read_input(fields, collection_recipe(&request->call));
     int choice;
     enrolment->extract.pick = FACED_PICK_ONLY;
@@ -29,7 +34,7 @@ static bool read_enrolment(const Request *request, Fields *fields, bool force, E
     fields_flag(fields, "force", &force);
     enrolment->waiver = force ? WAIVE_ALL : WAIVE_NOTHING;
     return fields_done(fields) && check_force(request, force, error) &&
-           person_name_parse(name, &enrolment->name, error);
+           (!name || person_name_parse(name, &enrolment->name, error));
 }
 
 static void write_outcome(Json *json, const Enrolment *enrolment) {
@@ -95,15 +100,6 @@ bool post_batch(Request *request) {
     }
     free(enrolments);
     return ok && reply_json(request, 200);
-}
-
-static void write_face(void *json, const FaceRecord *face) {
-    json_object(json, NULL);
-    json_text(json, "id", id_format(face->uuid).text);
-    json_text(json, "identity", face->name);
-    write_time(json, "created_at", face->created_at);
-    json_text(json, "enrolled_by", face->enrolled_by);
-    json_end(json);
 }
 
 bool list_faces(Request *request) {

@@ -26,6 +26,17 @@ const char *read_identity(Fields *fields) {
     return identity;
 }
 
+bool read_path_name(Request *request, PersonName *name) {
+    return fields_done(request->fields) &&
+           person_name_normalise(request->argument, name, &request->error);
+}
+
+bool read_group(Request *request, GroupName *group) {
+    const char *text;
+    return !fields_text(request->fields, "group", &text) ||
+           group_name_parse(text, group, &request->error);
+}
+
 bool read_false_match_rate(Fields *fields, double *rate) {
     return fields_number(fields, "false_match_rate", FACED_MIN_FALSE_MATCH_RATE,
                          FACED_MAX_FALSE_MATCH_RATE, rate);
@@ -41,18 +52,18 @@ bool read_page(Request *request, const char *key, bool by_name, Page *page) {
     json_object(&request->json, NULL);
     json_array(&request->json, key);
 
-    size_t length = strlen(cursor), size;
+    const size_t length = by_name ? strcspn(cursor, ".") : 0;
+    const char *digits = cursor + length + (by_name && cursor[length]);
     char text[PERSON_NAME_SIZE] = "";
+    size_t size;
     struct base16_decode_ctx context;
     base16_decode_init(&context);
-    if (!by_name && length <= MAX_ID_DIGITS && strspn(cursor, "0123456789") == length) {
-        page->id = length ? strtoll(cursor, NULL, 10) : page->id;
-        return true;
-    }
-    if (by_name && length < 2 * sizeof text - 1 &&
+    if (strlen(digits) <= MAX_ID_DIGITS && !digits[strspn(digits, "0123456789")] &&
+        length < 2 * sizeof text - 1 &&
         base16_decode_update(&context, &size, (uint8_t *)text, length, cursor) &&
         base16_decode_final(&context)) {
-        bool ok = person_name_normalise(text, &page->name, &request->error);
+        page->id = *digits ? strtoll(digits, NULL, 10) : page->id;
+        bool ok = !length || person_name_normalise(text, &page->name, &request->error);
         if (ok || request->error.kind != FACED_INVALID)
             return ok;
     }
@@ -61,12 +72,11 @@ bool read_page(Request *request, const char *key, bool by_name, Page *page) {
 }
 
 bool reply_page(Request *request, const Page *page) {
-    char cursor[2 * PERSON_NAME_SIZE] = "";
-    const char *name = page->name.text;
-    if (*name)
-        base16_encode_update(cursor, strlen(name), (const uint8_t *)name);
-    else
-        snprintf(cursor, sizeof cursor, "%" PRId64, page->id);
+    char cursor[2 * PERSON_NAME_SIZE + MAX_ID_DIGITS + 4];
+    const size_t length = strlen(page->name.text);
+    base16_encode_update(cursor, length, (const uint8_t *)page->name.text);
+    snprintf(cursor + 2 * length, sizeof cursor - 2 * length, "%s%" PRId64, length ? "." : "",
+             page->id);
     json_end(&request->json);
     json_text(&request->json, "next_cursor", page->more ? cursor : NULL);
     return reply_json(request, 200);

@@ -1,5 +1,6 @@
 // The routes for whoever runs the daemon: health, metrics, backups, the audit trail and keys.
 #include "server/api/v1/inputs.h"
+#include "server/api/v1/records.h"
 #include "server/api/v1/routes.h"
 #include "server/base/embedded.h"
 #include "server/service/keys.h"
@@ -43,22 +44,24 @@ bool get_backup(Request *request) {
     return reply_body(request, "application/vnd.sqlite3");
 }
 
-static void write_event(void *json, const AuditEvent *event) {
-    json_object(json, NULL);
-    write_time(json, "time", event->created_at);
-    json_text(json, "actor", event->actor);
-    json_text(json, "action", event->action);
-    write_optional(json, "collection", event->collection);
-    write_optional(json, "identity", event->name);
-    write_optional(json, "subject", event->subject);
-    json_integer(json, "faces", event->faces);
-    json_end(json);
-}
-
 bool list_audit(Request *request) {
+    Call *call = &request->call;
+    const char *collection = NULL, *identity = NULL;
+    PersonName name;
+    AuditQuery query = {.since = INT64_MIN, .until = TIME_NEVER};
+    fields_text(request->fields, "collection", &collection);
+    if (fields_text(request->fields, "identity", &identity))
+        query.name = &name;
+    fields_time(request->fields, "since", &query.since);
+    fields_time(request->fields, "until", &query.until);
     Page page = {.id = INT64_MAX};
-    return read_page(request, "events", false, &page) &&
-           service_list_audit(&request->call, &page, write_event, &request->json) &&
+    if (!read_page(request, "events", false, &page) ||
+        (identity && !person_name_normalise(identity, &name, &request->error)) ||
+        (collection && !(access_allows(&call->key, ROLE_ADMIN, collection, &request->error) &&
+                         call_open(call, collection))))
+        return false;
+    query.collection = collection ? call->gallery->id : 0;
+    return service_list_audit(call, query, &page, write_event, &request->json) &&
            reply_page(request, &page);
 }
 
@@ -69,7 +72,10 @@ static void write_key(Json *json, const Key *key, const char *secret) {
         json_text(json, "key", secret);
     json_text(json, "role", role_names[key->role]);
     write_optional(json, "collection", key->collection);
+    write_optional(json, "group", key->group.text);
+    json_flag(json, "metadata", key->sees_metadata);
     write_optional(json, "label", key->label);
+    write_time(json, "expires_at", key->expires_at);
     if (key->created_at) // the admin key of the settings has no such time
         write_time(json, "created_at", key->created_at);
     json_end(json);
@@ -100,13 +106,18 @@ bool post_key(Request *request) {
     fields_choice(request->fields, "role", role_names, &role);
     fields_text(request->fields, "collection", &collection);
     fields_text(request->fields, "label", &label);
-    if (!fields_done(request->fields) ||
+    Key key = {.role = role, .expires_at = TIME_NEVER};
+    fields_time(request->fields, "expires_at", &key.expires_at);
+    fields_flag(request->fields, "metadata", &key.sees_metadata);
+    if (!read_group(request, &key.group) || !fields_done(request->fields) ||
         (collection && !collection_name_check(collection, &request->error)))
         return false;
     if (strlen(label) >= KEY_LABEL_SIZE)
         return faced_fail(&request->error, FACED_INVALID, "invalid_field",
                           "A key's label may have at most %d bytes.", KEY_LABEL_SIZE - 1);
-    Key key = {.role = role};
+    if (*key.group.text && role == ROLE_ADMIN)
+        return faced_fail(&request->error, FACED_INVALID, "invalid_field",
+                          "An admin key cannot be confined to a group. Choose another role.");
     copy_text(key.collection, collection ? collection : "");
     copy_text(key.label, label);
     IdText secret;

@@ -1,6 +1,7 @@
 // The routes that identify, verify, compare and detect faces.
 #include "server/api/v1/inputs.h"
 #include "server/api/v1/routes.h"
+#include "server/service/people.h"
 #include "server/service/recognition.h"
 
 static const double LEAST_CONFIDENCE = 0.1;
@@ -36,11 +37,33 @@ static void write_comparison(Json *json, const Candidate *candidate) {
     json_number(json, "score", candidate->score);
 }
 
-static void write_recognition(Json *json, const Recognition *found) {
-    json_text(json, "identity", found->verdict == FACED_NAMED ? found->candidates->identity : NULL);
-    if (found->verdict != FACED_NAMED)
-        json_text(json, "reason", faced_verdict_reasons[found->verdict]);
-    if (found->verdict == FACED_TOO_SMALL)
+static void write_liveness(Json *json, const Extraction *faces, size_t face) {
+    if (faces->liveness.mode != LIVENESS_OFF)
+        json_number(json, "liveness", faces->detected.faces[face].liveness);
+}
+
+static void write_metadata(void *json, const char *metadata) {
+    json_raw(json, "metadata", metadata);
+}
+
+// Why no one is named, or else what the key may learn of the person.
+static bool write_verdict(Request *request, const Recognition *found) {
+    Json *json = &request->json;
+    if (found->reason) {
+        json_text(json, "reason", found->reason);
+        return true;
+    }
+    write_optional(json, "display_name", found->candidates->display_name);
+    return !request->call.key.sees_metadata ||
+           person_metadata(&request->call, found->candidates->person, write_metadata, json);
+}
+
+static bool write_recognition(Request *request, const Recognition *found) {
+    Json *json = &request->json;
+    json_text(json, "identity", found->reason ? NULL : found->candidates->identity);
+    if (!write_verdict(request, found))
+        return false;
+    if (found->reason == faced_verdict_reasons[FACED_TOO_SMALL])
         json_flag(json, "too_small", true);
     json_array(json, "candidates");
     for (size_t i = 0; i < found->count; i++) {
@@ -49,16 +72,19 @@ static void write_recognition(Json *json, const Recognition *found) {
         json_end(json);
     }
     json_end(json);
+    return true;
 }
 
 bool post_identify(Request *request) {
-    const Call *call = &request->call;
+    Call *call = &request->call;
     const FacedRecipe *recipe = collection_recipe(call);
     FacedBytes file = read_input(request->fields, recipe);
     FacedExtractOptions options = read_extract_options(request->fields);
     int top_k = 1;
     fields_integer(request->fields, "top_k", 1, FACED_MAX_MATCHES, &top_k);
-    if (!fields_done(request->fields))
+    GroupName group = call->group;
+    if (!read_group(request, &group) || !fields_done(request->fields) ||
+        !call_confine(call, &group))
         return false;
 
     Json *json = &request->json;
@@ -73,7 +99,8 @@ bool post_identify(Request *request) {
             break;
         json_object(json, NULL);
         write_place(json, recipe->input, &faces.detected.faces[i]);
-        write_recognition(json, &found);
+        write_liveness(json, &faces, i);
+        ok = write_recognition(request, &found);
         json_end(json);
     }
     extraction_close(&faces);
@@ -96,9 +123,8 @@ bool post_verify(Request *request) {
     if (ok) {
         Json *json = &request->json;
         json_object(json, NULL);
-        json_flag(json, "match", found.verdict == FACED_NAMED);
-        if (found.verdict != FACED_NAMED)
-            json_text(json, "reason", faced_verdict_reasons[found.verdict]);
+        json_flag(json, "match", !found.reason);
+        ok = write_verdict(request, &found);
         if (found.count) {
             write_comparison(json, found.candidates);
         } else { // this key may not learn how near a miss was
@@ -108,6 +134,7 @@ bool post_verify(Request *request) {
             json_number(json, "score", 0);
         }
         write_place(json, recipe->input, faces.detected.faces);
+        write_liveness(json, &faces, 0);
         json_integer(json, "model", collection_version(call));
     }
     extraction_close(&faces);

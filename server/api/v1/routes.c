@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #define COLLECTION "/v1/collections/{collection}"
+#define PERSON COLLECTION "/identities/{name}"
 
 static const Route routes[] = {
     {"POST", COLLECTION "/identify", SCOPE_COLLECTION, ROLE_IDENTIFY, post_identify},
@@ -11,7 +12,7 @@ static const Route routes[] = {
     {"POST", "/v1/compare", SCOPE_ANY, ROLE_IDENTIFY, post_compare},
     {"POST", "/v1/detect", SCOPE_ANY, ROLE_IDENTIFY, post_detect},
 
-    {"POST", COLLECTION "/faces", SCOPE_COLLECTION, ROLE_ENROLL, post_face},
+    {"POST", COLLECTION "/faces", SCOPE_ENROLMENT, ROLE_ENROLL, post_face},
     {"POST", COLLECTION "/faces/batch", SCOPE_COLLECTION, ROLE_ENROLL, post_batch},
     {"GET", COLLECTION "/faces", SCOPE_COLLECTION, ROLE_ADMIN, list_faces},
     {"GET", COLLECTION "/faces/{id}", SCOPE_COLLECTION, ROLE_ADMIN, get_face},
@@ -21,10 +22,19 @@ static const Route routes[] = {
     {"GET", COLLECTION "/conflicts", SCOPE_COLLECTION, ROLE_ADMIN, list_conflicts},
 
     {"GET", COLLECTION "/identities", SCOPE_COLLECTION, ROLE_ADMIN, list_identities},
-    {"PUT", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, put_identity},
-    {"GET", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, get_identity},
-    {"PATCH", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, patch_identity},
-    {"DELETE", COLLECTION "/identities/{name}", SCOPE_COLLECTION, ROLE_ADMIN, delete_identity},
+    {"PUT", PERSON, SCOPE_COLLECTION, ROLE_ADMIN, put_identity},
+    {"GET", PERSON, SCOPE_COLLECTION, ROLE_ADMIN, get_identity},
+    {"PATCH", PERSON, SCOPE_COLLECTION, ROLE_ADMIN, patch_identity},
+    {"DELETE", PERSON, SCOPE_COLLECTION, ROLE_ADMIN, delete_identity},
+    {"GET", PERSON "/export", SCOPE_COLLECTION, ROLE_ADMIN, get_export},
+    {"GET", COLLECTION "/groups", SCOPE_COLLECTION, ROLE_ADMIN, list_groups},
+
+    {"POST", PERSON "/invitations", SCOPE_COLLECTION, ROLE_ADMIN, post_invitation},
+    {"GET", PERSON "/invitations", SCOPE_COLLECTION, ROLE_ADMIN, list_invitations},
+    {"DELETE", PERSON "/invitations", SCOPE_COLLECTION, ROLE_ADMIN, delete_invitations},
+    {"GET", "/v1/invitation", SCOPE_INVITATION, ROLE_IDENTIFY, get_own_invitation},
+    {"POST", "/v1/invitation/consent", SCOPE_INVITATION, ROLE_IDENTIFY, post_consent},
+    {"POST", "/v1/invitation/advice", SCOPE_INVITATION, ROLE_IDENTIFY, post_advice},
 
     {"POST", COLLECTION "/train", SCOPE_COLLECTION, ROLE_ADMIN, post_train},
     {"POST", COLLECTION "/preview", SCOPE_COLLECTION, ROLE_ADMIN, post_preview},
@@ -49,6 +59,7 @@ static const Route routes[] = {
     {"GET", "/readyz", SCOPE_PUBLIC, ROLE_IDENTIFY, get_readiness},
     {"GET", "/openapi.yaml", SCOPE_PUBLIC, ROLE_IDENTIFY, get_specification},
     {"GET", "/", SCOPE_PUBLIC, ROLE_IDENTIFY, get_console},
+    {"GET", "/invite", SCOPE_PUBLIC, ROLE_IDENTIFY, get_invitation_page},
     {"GET", "/console/{file}", SCOPE_PUBLIC, ROLE_IDENTIFY, get_console},
     {0},
 };

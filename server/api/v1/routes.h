@@ -10,6 +10,7 @@ bool get_readiness(Request *request);
 bool get_metrics(Request *request);
 bool get_specification(Request *request);
 bool get_console(Request *request);
+bool get_invitation_page(Request *request);
 bool get_backup(Request *request);
 bool list_audit(Request *request);
 
@@ -33,6 +34,15 @@ bool put_identity(Request *request);
 bool get_identity(Request *request);
 bool patch_identity(Request *request);
 bool delete_identity(Request *request);
+bool get_export(Request *request);
+bool list_groups(Request *request);
+
+bool post_invitation(Request *request);
+bool list_invitations(Request *request);
+bool delete_invitations(Request *request);
+bool get_own_invitation(Request *request);
+bool post_consent(Request *request);
+bool post_advice(Request *request);
 
 bool post_identify(Request *request);
 bool post_verify(Request *request);

@@ -1,0 +1,78 @@
+// The route that gives everything that is held on a person, as one JSON document.
+#include "server/service/export.h"
+#include "server/api/v1/inputs.h"
+#include "server/api/v1/records.h"
+#include "server/api/v1/routes.h"
+
+#include <time.h>
+
+static void export_person(void *context, const PersonRecord *person) {
+    Json *json = &((Request *)context)->json;
+    json_object(json, "identity");
+    write_person_members(json, person);
+}
+
+// Ends the person, or the list before.
+static void begin_list(void *context, const char *name) {
+    Json *json = &((Request *)context)->json;
+    json_end(json);
+    json_array(json, name);
+}
+
+static void write_floats(Json *json, const char *key, const FacedBuffer *floats) {
+    if (!floats->size)
+        return;
+    json_array(json, key);
+    for (size_t i = 0; i < floats->size / sizeof(float); i++)
+        json_number(json, NULL, ((const float *)floats->data)[i]);
+    json_end(json);
+}
+
+static bool export_face(void *context, const FaceRecord *face, const FacedSample *sample) {
+    Request *request = context;
+    Json *json = &request->json;
+    const FacedRecipe *recipe = collection_recipe(&request->call);
+    const size_t before = json->text.size;
+    json_object(json, NULL);
+    write_face_members(json, face);
+    bool ok = true;
+    if (recipe->input != FACED_INPUT_MATRIX) {
+        FacedBuffer picture = {0};
+        const char *media_type;
+        if ((ok = faced_sample_picture(recipe, sample, &picture, &media_type, &request->error)))
+            json_file(json, "image", media_type, faced_buffer_bytes(&picture));
+        faced_buffer_free(&picture);
+    }
+    write_floats(json, "landmarks", &sample->landmarks);
+    write_floats(json, "matrix", &sample->values);
+    json_end(json);
+    return ok && budget_charge(request->call.share, json->text.size - before, &request->error);
+}
+
+static void export_invitation(void *context, const Invitation *invitation) {
+    write_invitation(&((Request *)context)->json, invitation);
+}
+
+static void export_consent(void *context, const Consent *consent) {
+    Json *json = &((Request *)context)->json;
+    json_object(json, NULL);
+    write_time(json, "time", consent->created_at);
+    json_text(json, "invitation", consent->invitation);
+    json_text(json, "text", consent->text);
+    json_end(json);
+}
+
+static void export_event(void *context, const AuditEvent *event) {
+    write_event(&((Request *)context)->json, event);
+}
+
+bool get_export(Request *request) {
+    const ExportVisitor visitor = {request,           export_person,  begin_list,  export_face,
+                                   export_invitation, export_consent, export_event};
+    json_object(&request->json, NULL);
+    json_text(&request->json, "collection", request->collection);
+    write_time(&request->json, "exported_at", time(NULL));
+    PersonName name;
+    return read_path_name(request, &name) && person_export(&request->call, &name, &visitor) &&
+           reply_json(request, 200);
+}

@@ -1,0 +1,18 @@
+// How stored records are spelled, in their own routes and in a person's export. Each of the
+// visitors takes a Json, and writes one object.
+#pragma once
+
+#include "server/api/request.h"
+#include "server/store/faces.h"
+#include "server/store/invitations.h"
+#include "server/store/people.h"
+
+void write_person(void *json, const PersonRecord *person);
+void write_face(void *json, const FaceRecord *face);
+void write_invitation(void *json, const Invitation *invitation);
+void write_event(void *json, const AuditEvent *event);
+
+// These write members of the open object.
+void write_person_members(Json *json, const PersonRecord *person);
+void write_face_members(Json *json, const FaceRecord *face);
+void write_invitation_members(Json *json, const Invitation *invitation);
