@@ -11,3 +11,10 @@ $(ONNX_READER): core/network/convnet/onnx.proto
 
 $(call objects,core/network/convnet/graph_files.c core/network/convnet/translate.c \
 	tests/unit/support/networks.c): $(ONNX_READER)
+
+# The AVX-512 kernels over SIMDe, for the tests. Optimising them would take minutes.
+$(BUILD)/tests/test_convnet: $(BUILD)/emulated-network-kernels.o
+$(BUILD)/emulated-network-kernels.o: core/network/kernels/avx512.c \
+		tests/unit/support/emulated_narrowing.h $(call objects,core/network/kernels/avx512.c)
+	@$(CC) $(PREPROCESS) $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),-mavx2 -mfma \
+		-include $(word 2,$^)) -Wno-psabi -Dfaced_kernels_avx512=emulated_avx512 -c -o $@ $<

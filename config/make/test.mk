@@ -37,7 +37,6 @@ $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)
 
 # Linked ahead of the library, these objects stand in for the real AVX-512 kernels.
 $(BUILD)/tests/test_search_codes: $(BUILD)/emulated/core/search/kernel_avx512.o
-$(BUILD)/tests/test_convnet: $(BUILD)/emulated/core/network/convnet/multiply_avx512.o
 $(BUILD)/emulated/%.o: %.c tests/unit/support/emulated_avx512.h $(BUILD)/libfaced.a
 	@mkdir -p $(@D)
 	@$(COMPILE) -Wno-psabi -include tests/unit/support/emulated_avx512.h -c -o $@ $<

@@ -40,7 +40,8 @@ static bool hash_data_files(struct sha256_ctx *hash, const char *model, FacedByt
     return done;
 }
 
-// Covers the weights and every number of the manifest that X depends on.
+// Covers the weights and every number of the manifest that X depends on. The bits only add a
+// little noise to X, so faces that were described with other bits stay comparable.
 static bool take_fingerprint(FacedEmbedder *embedder, const char *path, FacedBytes file,
                              FacedError *error) {
     const FacedManifest *manifest = &embedder->manifest;
@@ -110,6 +111,16 @@ static bool load_statistics(FacedEmbedder *embedder, const char *folder, FacedEr
     return done;
 }
 
+// SFace, which its centre shows, is known to bear 8 bits. Other networks must say that they do.
+static bool read_manifest(const char *path, FacedManifest *manifest, FacedError *error) {
+    if (!faced_manifest_read(path, manifest, error))
+        return false;
+    if (!manifest->states_bits)
+        manifest->scaling.eight_bits = faced_statistics_fit(
+            faced_default_statistics(), manifest->centre, manifest->centre_count);
+    return true;
+}
+
 FacedEmbedder *faced_embedder_load(const char *folder, const char *name, FacedPool *pool,
                                    FacedError *error) {
     FacedEmbedder *embedder = faced_allocate(sizeof *embedder, error);
@@ -121,7 +132,7 @@ FacedEmbedder *faced_embedder_load(const char *folder, const char *name, FacedPo
     snprintf(manifest_name, sizeof manifest_name, "%s.ini", embedder->info.name);
     FacedBuffer file = {0};
     if (faced_model_file_read(folder, manifest_name, path, NULL, error) &&
-        faced_manifest_read(path, manifest, error) &&
+        read_manifest(path, manifest, error) &&
         faced_model_file_read(folder, manifest->file, path, &file, error) &&
         take_fingerprint(embedder, path, faced_buffer_bytes(&file), error))
         embedder->session = faced_session_open(path, faced_buffer_bytes(&file), &manifest->scaling,

@@ -49,6 +49,11 @@ static int read_entry(void *context, const char *section, const char *name, cons
         manifest->scaling.blue_first = strcmp(value, "bgr") == 0;
         return manifest->scaling.blue_first || strcmp(value, "rgb") == 0;
     }
+    if (strcmp(name, "bits") == 0) {
+        manifest->states_bits = true;
+        manifest->scaling.eight_bits = strcmp(value, "8") == 0;
+        return manifest->scaling.eight_bits || strcmp(value, "16") == 0;
+    }
     return strcmp(name, "licence") == 0;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     char file[200];
     int size; // of the square input
     FacedScaling scaling;
+    bool states_bits;
     FacedPoint landmarks[FACED_LANDMARKS]; // the template
     // Two strangers are nearer than `distance` once in a thousand pairs, and that chance falls
     // with this power of the distance. Zeros without a calibration.

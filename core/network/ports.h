@@ -7,6 +7,9 @@
 typedef struct {
     bool blue_first;
     float mean[3], deviation[3];
+    // Lets our own engine scale the factors of its products to 8 bits in place of 16. That is up to
+    // twice as fast, but not every network bears it.
+    bool eight_bits;
 } FacedScaling;
 
 // The same scaling as pixel * gain + offset, for red, green and blue in turn.

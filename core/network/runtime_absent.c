@@ -4,8 +4,7 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 FacedRuntimeModel *faced_runtime_open(const char *path, int threads, FacedError *error) {
-    faced_error_set(error, FACED_UNUSABLE, "photos_unavailable",
-                    "faced was built without ONNX Runtime. Install that, and build faced again");
+    faced_error_set(error, FACED_UNUSABLE, "photos_unavailable", "faced was built without it");
     return NULL;
 }
 

@@ -37,7 +37,9 @@ FacedSession *faced_session_open(const char *path, FacedBytes file, const FacedS
     if (!session)
         return NULL;
     *session = (FacedSession){.pool = pool, .scaling = *scaling};
-    if ((session->convnet = faced_convnet_new(file, scaling, side, &session->declined)))
+    session->convnet =
+        faced_convnet_new(file, scaling, side, faced_network_kernels(0), &session->declined);
+    if (session->convnet)
         return session;
     FacedError cause;
     if (session->declined.kind != FACED_UNSUPPORTED)
@@ -45,8 +47,10 @@ FacedSession *faced_session_open(const char *path, FacedBytes file, const FacedS
     else if ((session->model = faced_runtime_open(path, faced_pool_cores(pool), &cause)))
         return session;
     else if (cause.kind == FACED_UNUSABLE) // the library is missing
-        faced_error_set(error, cause.kind, cause.code, "%s needs ONNX Runtime. %s. %s", path,
-                        session->declined.message, cause.message);
+        faced_error_set(error, cause.kind, cause.code,
+                        "%s needs ONNX Runtime: add ONNX_RUNTIME=1 to the make command or the "
+                        "image's build arguments. %s. %s",
+                        path, session->declined.message, cause.message);
     else
         *error = cause;
     free(session);

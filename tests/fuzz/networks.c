@@ -24,7 +24,9 @@ static void seed_networks(void) {
 
 static void run_network(FacedBytes input) {
     FacedError error;
-    FacedConvnet *net = faced_convnet_new(input, &scaling, SIDE, &error);
+    FacedScaling chosen = scaling;
+    chosen.eight_bits = input.size % 2;
+    FacedConvnet *net = faced_convnet_new(input, &chosen, SIDE, faced_network_kernels(0), &error);
     if (!net) {
         require_explained(&error);
         return;

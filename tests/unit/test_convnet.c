@@ -1,7 +1,6 @@
-// On x86-64 this program's AVX-512 kernel is built over SIMDe, which checks its logic on any CPU.
 #include "core/base/bytes.h"
 #include "core/network/convnet/convnet.h"
-#include "core/network/convnet/kernels.h"
+#include "core/network/convnet/plan.h"
 #include "core/network/runtime.h"
 #include "tests/unit/support/image_files.h"
 #include "tests/unit/support/networks.h"
@@ -41,39 +40,113 @@ static float *run(FacedConvnet *net, const FacedCanvas *input, FacedPool *pool,
     return output.values;
 }
 
+// A random image and network.
+typedef struct {
+    FacedImage image;
+    int side;
+    FacedScaling scaling;
+    RandomNetwork network;
+} Trial;
+
+static Trial trial_of(uint64_t seed, int max_side) {
+    FacedRandom random = {seed};
+    Trial trial = {noise_image(&random, max_side, 3, 256),
+                   .scaling = {seed % 2, {100, 120, 140}, .deviation = {50, 60, 70}}};
+    trial.side = FACED_MAX(FACED_MAX(trial.image.width, trial.image.height), 3) + (int)(seed % 3);
+    trial.network = random_network(&random, &(FacedCanvas){&trial.image, trial.side, trial.side},
+                                   &trial.scaling, FLAW_NONE);
+    return trial;
+}
+
+static size_t output_count(const Trial *trial) {
+    return trial->network.expected.size / sizeof(float);
+}
+
+static float *run_trial(Trial *trial, bool eight_bits, const FacedKernels *kernels,
+                        FacedPool *pool) {
+    FacedError error;
+    trial->scaling.eight_bits = eight_bits;
+    FacedConvnet *net = faced_convnet_new(faced_buffer_bytes(&trial->network.file), &trial->scaling,
+                                          trial->side, kernels, &error);
+    if (!net)
+        fail_msg("%s", error.message);
+    assert_int_equal(faced_convnet_output_count(net), output_count(trial));
+    float *values = run(net, &(FacedCanvas){&trial->image, trial->side, trial->side}, pool,
+                        (FacedOutput){.count = output_count(trial)});
+    faced_convnet_free(net);
+    return values;
+}
+
+static void trial_free(Trial *trial) {
+    random_network_free(&trial->network);
+    faced_image_free(&trial->image);
+}
+
+static void check_definition(const Trial *trial, const float *values, uint64_t seed) {
+    const double off =
+        relative_error(values, (float *)trial->network.expected.data, output_count(trial));
+    if (!(off < (trial->scaling.eight_bits ? 5e-2 : 2e-3)))
+        fail_msg("Seed %d is off by %g", (int)seed, off);
+}
+
+// An emulated processor is some thirty times slower.
+static uint64_t seeds(uint64_t count) {
+    return getenv("QEMU_CPU") && !getenv("FACED_TEST_LONG") ? count / 12 : count;
+}
+
+// A few images are large enough for chains of layers, and for several runs in a row.
 static void any_network_gives_its_definition_and_the_same_bits_with_any_pool(void **state) {
     (void)state;
-    need(faced_best_kernels(), "AVX2");
     FacedError error;
     FacedPool *pools[] = {faced_pool_new(2, &error), faced_pool_new(7, &error)};
-    for (uint64_t seed = 0; seed < 300; seed++) {
-        FacedRandom random = {seed};
-        FacedImage image = noise_image(&random, 44, 3, 256);
-        const int side = FACED_MAX(FACED_MAX(image.width, image.height), 3) + (int)(seed % 3);
-        const FacedCanvas input = {&image, side, side};
-        const FacedScaling scaling = {seed % 2, {100, 120, 140}, {50, 60, 70}};
-        RandomNetwork network = random_network(&random, &input, &scaling, FLAW_NONE);
-        FacedConvnet *net =
-            faced_convnet_new(faced_buffer_bytes(&network.file), &scaling, side, &error);
-        if (!net)
-            fail_msg("Seed %d: %s", (int)seed, error.message);
-        const FacedOutput output = {.count = faced_convnet_output_count(net)};
-        assert_int_equal(output.count * sizeof(float), network.expected.size);
-        float *alone = run(net, &input, NULL, output);
-        float *shared = run(net, &input, pools[seed / 2 % 2], output);
-        const double off = relative_error(alone, (float *)network.expected.data, output.count);
-        if (!(off < 2e-3))
-            fail_msg("Seed %d is off by %g", (int)seed, off);
-        assert_memory_equal(alone, shared, network.expected.size);
-        free(alone);
-        free(shared);
-        faced_convnet_free(net);
-        random_network_free(&network);
-        faced_image_free(&image);
+    for (uint64_t seed = 0; seed < seeds(320); seed++) {
+        Trial trial = trial_of(seed, seed < 300 ? 44 : 150);
+        for (int eight_bits = 0; eight_bits < 2; eight_bits++) {
+            float *alone = run_trial(&trial, eight_bits, faced_network_kernels(0), NULL);
+            float *shared =
+                run_trial(&trial, eight_bits, faced_network_kernels(0), pools[seed / 2 % 2]);
+            check_definition(&trial, alone, seed);
+            assert_memory_equal(alone, shared, trial.network.expected.size);
+            free(alone);
+            free(shared);
+        }
+        trial_free(&trial);
     }
     faced_pool_free(pools[0]);
     faced_pool_free(pools[1]);
 }
+
+static void compare_with_portable(const FacedKernels *kernels, uint64_t count) {
+    print_message("Checking %s.\n", kernels->name);
+    for (uint64_t seed = 0; seed < count; seed++) {
+        Trial trial = trial_of(seed, 20);
+        for (int eight_bits = 0; eight_bits < 2; eight_bits++) {
+            float *values = run_trial(&trial, eight_bits, kernels, NULL);
+            float *portable = run_trial(&trial, eight_bits, &faced_kernels_portable, NULL);
+            check_definition(&trial, values, seed);
+            const bool fuses = strcmp(kernels->name, "SSE2") != 0;
+            assert_true(!fuses || relative_error(values, portable, output_count(&trial)) == 0);
+            free(values);
+            free(portable);
+        }
+        trial_free(&trial);
+    }
+}
+
+static void all_kernels_give_the_values_of_the_portable_ones(void **state) {
+    (void)state;
+    for (size_t rank = 0; faced_network_kernels(rank) != &faced_kernels_portable; rank++)
+        compare_with_portable(faced_network_kernels(rank), seeds(120));
+}
+
+#ifdef __x86_64__
+static void so_does_avx512_under_emulation(void **state) {
+    (void)state;
+    extern const FacedKernels emulated_avx512;
+    need(faced_kernels_avx2.supported(), "AVX2");
+    compare_with_portable(&emulated_avx512, 30);
+}
+#endif
 
 static void what_is_not_covered_is_declined(void **state) {
     (void)state;
@@ -83,7 +156,8 @@ static void what_is_not_covered_is_declined(void **state) {
         RandomNetwork network = random_network(&(FacedRandom){seed}, &(FacedCanvas){&image, 8, 8},
                                                &scaling, 1 + seed % (FLAW_COUNT - 1));
         FacedError error;
-        assert_null(faced_convnet_new(faced_buffer_bytes(&network.file), &scaling, 8, &error));
+        assert_null(faced_convnet_new(faced_buffer_bytes(&network.file), &scaling, 8,
+                                      faced_network_kernels(0), &error));
         assert_int_equal(error.kind, FACED_UNSUPPORTED);
         random_network_free(&network);
     }
@@ -97,7 +171,8 @@ static void compare_with_runtime(const char *name, int side, const FacedScaling 
     FacedBuffer file = {0};
     FacedError error;
     assert_true(faced_read_file(path, 100, &file, &error));
-    FacedConvnet *net = faced_convnet_new(faced_buffer_bytes(&file), scaling, side, &error);
+    FacedConvnet *net = faced_convnet_new(faced_buffer_bytes(&file), scaling, side,
+                                          faced_network_kernels(0), &error);
     FacedRuntimeModel *model = faced_runtime_open(path, 1, &error);
     assert_true(net && model);
     FacedImage image = smooth_image(side, side, 3);
@@ -108,8 +183,8 @@ static void compare_with_runtime(const char *name, int side, const FacedScaling 
     assert_true((planes = faced_planes_of(&input, scaling, &error)));
     assert_true(faced_runtime_run(model, &input, planes, &output, 1, &error));
     const double off = relative_error(ours, output.values, output.count);
-    print_message("%s is off by %.1e.\n", name, off);
-    assert_true(off < 1e-2);
+    print_message("%s is off by %.1e at %d bits.\n", name, off, scaling->eight_bits ? 8 : 16);
+    assert_true(off < (scaling->eight_bits ? 0.15 : 1e-2));
     free(ours);
     free(output.values);
     free(planes);
@@ -124,76 +199,66 @@ static void the_face_networks_agree_with_onnx_runtime(void **state) {
     char path[PATH_MAX];
     const char *folder = getenv("FACED_TEST_MODELS");
     snprintf(path, sizeof path, "%s/MobileFaceNet.onnx", folder ? folder : "");
-    need(faced_best_kernels(), "AVX2");
     need(access(path, R_OK) == 0, "the models in $FACED_TEST_DATA, and `make test-models`");
 #ifndef FACED_ONNX_RUNTIME
     need(false, "`make runtime`");
 #endif
     const FacedScaling plain = {.deviation = {1, 1, 1}};
-    const FacedScaling centred = {false, {124, 116, 104}, {58, 57, 57}};
+    const FacedScaling centred = {.mean = {124, 116, 104}, .deviation = {58, 57, 57}};
+    const FacedScaling coarse = {.deviation = {1, 1, 1}, .eight_bits = true};
     compare_with_runtime("yunet_n_dynamic.onnx", 160, &plain, (FacedOutput){"kps_8", NULL, 4000});
     compare_with_runtime("sface.onnx", 112, &plain, (FacedOutput){.count = 128});
+    compare_with_runtime("sface.onnx", 112, &coarse, (FacedOutput){.count = 128});
     compare_with_runtime("MobileFaceNet.onnx", 112, &centred, (FacedOutput){.count = 128});
 }
 
-static void both_kernels_give_the_same_sums(void **state) {
-    (void)state;
-    need(faced_best_kernels(), "AVX2");
-#ifdef __x86_64__
-    enum { PIXELS = 11, DEPTH = 5, SUMS = FACED_PANELS_AT_ONCE * PIXELS };
-    static FacedCodes inputs[DEPTH * PIXELS];
-    _Alignas(64) static int16_t weights[FACED_PANELS_AT_ONCE * DEPTH * FACED_PANEL * FACED_PANEL];
-    static FacedPanel destination[SUMS];
-    FacedRandom random = {1};
-    for (size_t i = 0; i < FACED_COUNT(weights); i++)
-        weights[i] = (int16_t)(faced_random_below(&random, 6000) - 3000);
-    memcpy(inputs, weights + 7, sizeof inputs);
-    for (size_t trial = 0; trial < PIXELS * DEPTH * FACED_PANELS_AT_ONCE; trial++) {
-        const FacedFactors factors = {inputs,  1 + trial % PIXELS, 1 + trial % DEPTH,
-                                      weights, 1 + trial % 2,      destination,
-                                      PIXELS};
-        FacedSums narrow[SUMS] = {0}, wide[SUMS] = {0};
-        faced_multiply_avx2(&factors, narrow);
-        faced_multiply_avx512(&factors, wide);
-        assert_memory_equal(narrow, wide, sizeof narrow);
-        assert_int_not_equal(narrow[factors.panels * factors.pixels - 1][0], 0);
+// The worst case of the bounds: every input at the highest level, and every weight of one sign.
+static float sum_of_ones(const FacedKernels *kernels, size_t code_size, int count, float sign) {
+    static FacedPanel ones[FACED_MAX_FLAT_VALUES / FACED_PANEL];
+    static float weights[FACED_MAX_FLAT_VALUES];
+    for (int i = 0; i < count; i++) {
+        ones[i / FACED_PANEL][i % FACED_PANEL] = 1;
+        weights[i] = sign;
     }
-#endif
+    static FacedLayers network;
+    network = (FacedLayers){kernels->block, code_size, .layers = {{.gather = FACED_GATHER_FLAT}},
+                            .layer_count = 1};
+    FacedError error;
+    assert_true(faced_layer_set_product(network.layers, &(FacedWeights){weights, NULL, 1, count, 1},
+                                        &network, &error));
+    static FacedScratch scratch;
+    FacedPanel sum;
+    faced_step_run(&(FacedStep){.kernels = kernels,
+                                .layer = network.layers,
+                                .input = {ones, 1, 1, 1, count / FACED_PANEL},
+                                .output = {&sum, 1, 1, 1, 1},
+                                .scratch = &scratch},
+                   (FacedSpan){0, 1}, (FacedSpan){0, 1});
+    faced_layers_free(&network);
+    return sum[0];
 }
 
-// The worst case of the bound: the longest vector, in the direction of a row of weights.
 static void no_sum_overflows(void **state) {
     (void)state;
-    need(faced_best_kernels(), "AVX2");
-    static float ones[FACED_MAX_FLAT_VALUES] __attribute__((aligned(64)));
-    for (size_t i = 0; i < FACED_COUNT(ones); i++)
-        ones[i] = 1;
-    for (int count = FACED_PANEL; count <= FACED_MAX_FLAT_VALUES; count *= 4) {
-        static FacedLayers network;
-        FacedLayer *layer = network.layers;
-        network = (FacedLayers){.layers = {{.gather = FACED_GATHER_FLAT}}, .layer_count = 1};
-        FacedError error;
-        assert_true(faced_layer_set_product(layer, &(FacedWeights){ones, NULL, 1, count, 1},
-                                            &network.image_port, &error));
-        static FacedScratch scratch;
-        FacedPanel sum;
-        faced_step_run(&(FacedStep){.layer = layer,
-                                    .input = {(FacedPanel *)ones, 1, 1, count / FACED_PANEL},
-                                    .output = {&sum, 1, 1, 1},
-                                    .kernels = faced_best_kernels(),
-                                    .scratch = &scratch},
-                       NULL);
-        assert_float_equal(sum[0], count, 0.01 * count);
-        faced_layers_free(&network);
-    }
+    for (size_t rank = 0; faced_network_kernels(rank); rank++)
+        for (int count = FACED_PANEL; count <= FACED_MAX_FLAT_VALUES; count *= 4)
+            for (int trial = 0; trial < 4; trial++) {
+                const float sign = trial / 2 ? -1 : 1;
+                const float sum =
+                    sum_of_ones(faced_network_kernels(rank), 1 + trial % 2, count, sign);
+                assert_float_equal(sum, sign * count, 0.01 * count);
+            }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_network_gives_its_definition_and_the_same_bits_with_any_pool),
+        cmocka_unit_test(all_kernels_give_the_values_of_the_portable_ones),
+#ifdef __x86_64__
+        cmocka_unit_test(so_does_avx512_under_emulation),
+#endif
         cmocka_unit_test(what_is_not_covered_is_declined),
         cmocka_unit_test(the_face_networks_agree_with_onnx_runtime),
-        cmocka_unit_test(both_kernels_give_the_same_sums),
         cmocka_unit_test(no_sum_overflows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

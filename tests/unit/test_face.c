@@ -123,7 +123,7 @@ static void a_warp_shows_the_right_point_and_black_outside(void **state) {
 static void planes_are_scaled_ordered_and_padded(void **state) {
     (void)state;
     const FacedImage image = {1, 1, 3, (uint8_t[]){10, 20, 40}};
-    const FacedScaling scaling = {true, {0, 10, 20}, {4, 2, 1}};
+    const FacedScaling scaling = {true, {0, 10, 20}, .deviation = {4, 2, 1}};
     FacedError error;
     float *planes = faced_planes_of(&(FacedCanvas){&image, 2, 2}, &scaling, &error);
     const float expected[] = {10, 0, 0, 0, 5, 0, 0, 0, -10, 0, 0, 0};

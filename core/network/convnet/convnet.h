@@ -5,14 +5,15 @@
 
 #include "core/base/bytes.h"
 #include "core/base/pool.h"
+#include "core/network/kernels/kernels.h"
 #include "core/network/ports.h"
 
 typedef struct FacedConvnet FacedConvnet;
 
 // The network must take a square of `side` pixels. Fails as FACED_UNSUPPORTED, with the reason, for
-// a file or a processor that is not covered. Keeps nothing of `file`.
+// a file that is not covered. Keeps nothing of `file`.
 FacedConvnet *faced_convnet_new(FacedBytes file, const FacedScaling *scaling, int side,
-                                FacedError *error);
+                                const FacedKernels *kernels, FacedError *error);
 void faced_convnet_free(FacedConvnet *net);
 
 // How many values the first output has for that square.

@@ -1,105 +1,177 @@
-// Cuts a layer's work into batches of pixels, whose codes stay in the cache while each panel of
-// weights is multiplied with them. The batches depend only on the layer and its size, so the result
-// is the same on any number of threads.
-#include "core/network/convnet/kernels.h"
+#include "core/network/convnet/step.h"
 
-enum {
-    BATCH_PANELS = 256,
-    // Work is counted in products of a panel by a panel, each of about ten cycles.
-    TASK_WORK = 500,
-    MIN_SHARED_TASKS = 5,
-};
+#include <math.h>
 
-// A task is some batches, and some panels of their output.
-typedef struct {
-    const FacedStep *step;
-    const FacedPool *pool;
-    size_t pixels, batches;
-    size_t batch_parts, panel_parts;
-} Plan;
+// The floats of a run stay in the first-level cache until they are quantised.
+enum { RUN_PANELS = 448 };
 
-typedef struct {
-    size_t first, end;
-} Span;
+_Static_assert(FACED_MAX_FLAT_VALUES * 2 <= sizeof((FacedScratch *)0)->codes, "A flat map fits");
 
-const FacedKernels *faced_best_kernels(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return __builtin_cpu_supports("avx512vnni") ? &faced_kernels_avx512 : &faced_kernels_avx2;
-#endif
-    return &faced_kernels_portable;
+FacedSpan faced_rows_under(const FacedLayer *layer, int input_height, int y) {
+    if (layer->gather == FACED_GATHER_FLAT)
+        return (FacedSpan){0, input_height};
+    if (layer->gather == FACED_GATHER_UPSAMPLE)
+        return (FacedSpan){y / 2, y / 2 + 1};
+    const int top = y * layer->window.stride - layer->window.padding;
+    return (FacedSpan){top, top + layer->window.side};
 }
 
-// One of `parts` nearly equal shares of `total`, in whole units.
-static Span share_of(size_t total, size_t unit, size_t part, size_t parts) {
-    const size_t units = faced_divide_up(total, unit);
-    return (Span){units * part / parts * unit, FACED_MIN(units * (part + 1) / parts * unit, total)};
+static FacedRun run_of(const FacedMap *map, int y, FacedSpan columns) {
+    return (FacedRun){faced_map_row(map, y) + columns.first, map->width, map->planes,
+                      columns.end - columns.first};
 }
 
-static void multiply_batch(const FacedStep *step, size_t first, size_t count, Span panels,
-                           FacedScratch *scratch) {
-    const FacedKernels *kernels = step->kernels;
+// ---- Gathering.
+
+FACED_VECTORISED
+static void convert(const uint8_t *restrict bytes, size_t count, float *restrict values) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = bytes[i];
+}
+
+// Stands in for a pixel that the image lacks, with the colour that means its value to the network.
+// Outside the canvas is the convolution's own padding.
+static void fill_in(const FacedStep *step, int x, int y, float *colour) {
+    const FacedImagePort *port = step->image_port;
+    const bool on_canvas = x >= 0 && y >= 0 && x < step->input.width && y < step->input.height;
+    for (int i = 0; i < 3; i++)
+        colour[i] = ((on_canvas ? port->beyond : 0) - port->offset[i]) / port->gain[i];
+}
+
+static void read_colours(const FacedStep *step, int y, int left, int end, float *colours) {
+    const FacedImage *image = step->image;
+    for (int x = left, count; x < end; x += count, colours += 3 * count) {
+        const bool inside = x >= 0 && y >= 0 && x < image->width && y < image->height;
+        count = inside ? FACED_MIN(end, image->width) - x : 1;
+        if (inside)
+            convert(image->pixels + 3 * ((size_t)y * image->width + x), 3 * (size_t)count, colours);
+        else
+            fill_in(step, x, y, colours);
+    }
+}
+
+static FacedRange gather(const FacedStep *step, int y, int x, FacedRun run) {
+    const FacedLayer *layer = step->layer;
+    const FacedSpan under = faced_rows_under(layer, step->input.height, y);
+    const int left = x * layer->window.stride - layer->window.padding;
+    const int pixels = ((int)faced_round_up(run.count, FACED_MAX_TILE) - 1) * layer->window.stride +
+                       FACED_PATCH_SIDE;
+    FacedGathering source = {layer, x, .width = step->input.width};
+    for (int i = 0, row = under.first; row < under.end; i++, row++)
+        if (layer->gather == FACED_GATHER_PATCH) {
+            float *colours = step->scratch->colours + 3 * i * pixels;
+            read_colours(step, row, left, left + pixels, colours);
+            source.colours[i] = colours;
+        } else if (row >= 0 && row < step->input.height) {
+            source.rows[i] = faced_map_row(&step->input, row);
+        }
+    return step->kernels->gather(&source, run);
+}
+
+// ---- Quantising.
+
+// Spreads the levels over the range, with one to spare so that 0 has a code of its own.
+static void set_scale(FacedCodes *codes, FacedRange range, int levels, float finest) {
+    codes->scale = FACED_MAX((range.high - range.low) / (float)(levels - 1), finest + 1e-30f);
+    const float zero = -range.low / codes->scale;
+    codes->zero = zero > 0 && zero < (float)levels ? (int)(zero + 0.75f) : 0; // unless not finite
+}
+
+static float length_of(const FacedMap *map) {
+    double squares[FACED_PANEL] = {0}, total = 0;
+    for (size_t i = 0; i < faced_map_size(map); i++)
+        for (int channel = 0; channel < FACED_PANEL; channel++)
+            squares[channel] += (double)map->values[i][channel] * map->values[i][channel];
+    for (int channel = 0; channel < FACED_PANEL; channel++)
+        total += squares[channel];
+    return (float)sqrt(total);
+}
+
+static void quantise_flat(const FacedStep *step, FacedCodes *codes) {
+    const FacedMap *input = &step->input;
     const FacedProduct *product = &step->layer->product;
-    const size_t depth = product->depth, pitch = faced_map_pixels(&step->output);
-    float scale;
-    if (step->layer->gather == FACED_GATHER_PIXEL || step->layer->gather == FACED_GATHER_FLAT) {
-        scale = kernels->quantise(step->input.values + first, count, pitch, depth, scratch->codes);
+    const FacedSpan columns = {0, input->width};
+    FacedRange range = {0};
+    for (int y = 0; y < input->height; y++)
+        range = step->kernels->measure(run_of(input, y, columns), range);
+    set_scale(codes, range, product->levels,
+              product->by_length ? length_of(input) / FACED_VECTOR_LENGTH : 0);
+    FacedCodes row = *codes;
+    row.pitch = (size_t)input->width * input->height;
+    for (int y = 0; y < input->height; y++) {
+        step->kernels->quantise(run_of(input, y, columns), &row, product->code_size);
+        row.codes += (size_t)input->width * FACED_PANEL * product->code_size;
+    }
+}
+
+static void quantise_run(const FacedStep *step, int y, FacedSpan columns, FacedCodes *codes) {
+    const FacedProduct *product = &step->layer->product;
+    FacedRun run = {step->scratch->vectors, codes->pitch, product->depth, codes->output.count};
+    FacedRange range = {0};
+    if (step->layer->gather == FACED_GATHER_PIXEL) {
+        run = run_of(&step->input, y, columns);
+        range = step->kernels->measure(run, range);
     } else {
-        kernels->gather(step, first, count, scratch->vectors, count);
-        scale = kernels->quantise(scratch->vectors, count, count, depth, scratch->codes);
+        range = gather(step, y, columns.first, run);
     }
-    FacedFactors factors = {scratch->codes, count, .depth = depth, .pitch = pitch};
-    for (size_t panel = panels.first; panel < panels.end;) {
-        factors.weights = product->codes + panel * faced_panel_weights(depth);
-        factors.panels = FACED_MIN(panels.end - panel, FACED_PANELS_AT_ONCE);
-        factors.destination = step->output.values + panel * pitch + first;
-        kernels->multiply(&factors, scratch->sums);
-        for (size_t i = 0; i < factors.panels; i++, panel++)
-            kernels->dequantise(product, panel, scratch->sums + i * count, count, scale,
-                                step->output.values + panel * pitch + first);
-    }
+    set_scale(codes, range, product->levels, 0);
+    step->kernels->quantise(run, codes, product->code_size);
+}
+
+// ---- Multiplying.
+
+// Runs that wait to be multiplied together.
+typedef struct {
+    FacedCodes runs[FACED_BATCH];
+    size_t run_count, pixels;
+} Batch;
+
+static void add_to_batch(const FacedStep *step, int y, FacedSpan columns, Batch *batch) {
+    const size_t pixel_size = faced_product_words(&step->layer->product) * sizeof(uint32_t);
+    FacedCodes *codes = &batch->runs[batch->run_count++];
+    *codes = (FacedCodes){step->scratch->codes + batch->pixels * pixel_size,
+                          columns.end - columns.first, .output = run_of(&step->output, y, columns)};
+    batch->pixels += codes->pitch;
+    if (step->layer->gather == FACED_GATHER_FLAT)
+        quantise_flat(step, codes);
+    else
+        quantise_run(step, y, columns, codes);
+}
+
+static void multiply_batch(const FacedStep *step, Batch *batch, FacedSpan planes) {
+    if (batch->run_count)
+        step->kernels->multiply(&step->layer->product, batch->runs, batch->run_count,
+                                (size_t)planes.first * FACED_PANEL,
+                                (size_t)planes.end * FACED_PANEL);
+    batch->run_count = batch->pixels = 0;
 }
 
 FACED_VECTORISED
 static void add(FacedPanel *restrict values, const FacedPanel *restrict addend, size_t count) {
-    for (size_t pixel = 0; pixel < count; pixel++)
+    for (size_t i = 0; i < count; i++)
         for (int channel = 0; channel < FACED_PANEL; channel++)
-            values[pixel][channel] += addend[pixel][channel];
+            values[i][channel] += addend[i][channel];
 }
 
-static void run_task(void *context, size_t index) {
-    const Plan *plan = context;
-    const FacedStep *step = plan->step;
-    const Span batches = share_of(plan->batches, 1, index / plan->panel_parts, plan->batch_parts);
-    const Span panels = share_of(step->output.planes, FACED_PANELS_AT_ONCE,
-                                 index % plan->panel_parts, plan->panel_parts);
-    FacedScratch *scratch = &step->scratch[faced_pool_thread_index(plan->pool)];
-    for (size_t batch = batches.first; batch < batches.end; batch++) {
-        const Span pixels = share_of(plan->pixels, FACED_TILE, batch, plan->batches);
-        const size_t first = pixels.first, count = pixels.end - first;
-        if (step->layer->product.depth)
-            multiply_batch(step, first, count, panels, scratch);
-        else
-            step->kernels->gather(step, first, count, step->output.values + first, plan->pixels);
-        for (size_t panel = panels.first; step->addend && panel < panels.end; panel++) {
-            const size_t at = panel * plan->pixels + first;
-            add(step->output.values + at, step->addend + at, count);
+void faced_step_run(const FacedStep *step, FacedSpan rows, FacedSpan planes) {
+    const size_t depth = step->layer->product.depth, width = step->output.width;
+    const size_t fitting = depth ? FACED_MAX(RUN_PANELS / depth, FACED_MAX_TILE) : FACED_MAX_RUN;
+    const size_t runs = faced_divide_up(width, FACED_MIN(fitting, FACED_MAX_RUN));
+    Batch batch;
+    batch.run_count = batch.pixels = 0;
+    for (int y = rows.first; y < rows.end; y++)
+        for (size_t i = 0; i < runs; i++) {
+            const FacedSpan columns = {(int)(width * i / runs), (int)(width * (i + 1) / runs)};
+            if (depth)
+                add_to_batch(step, y, columns, &batch);
+            else
+                gather(step, y, columns.first, run_of(&step->output, y, columns));
+            if (batch.pixels >= FACED_BATCH)
+                multiply_batch(step, &batch, planes);
         }
-    }
-}
-
-void faced_step_run(const FacedStep *step, FacedPool *pool) {
-    const size_t depth = step->layer->product.depth, pixels = faced_map_pixels(&step->output);
-    const size_t fitting = depth ? BATCH_PANELS / depth / FACED_TILE * FACED_TILE : FACED_MAX_BATCH;
-    size_t batches =
-        faced_divide_up(pixels, FACED_MIN(FACED_MAX(fitting, FACED_MIN_BATCH), FACED_MAX_BATCH));
-    batches = batches > 1 ? faced_round_up(batches, 2) : 1; // so that two cores finish together
-    const size_t tasks =
-        faced_divide_up(pixels * (depth + 1) * (step->output.planes + 1), TASK_WORK);
-    const size_t threads = tasks >= MIN_SHARED_TASKS ? faced_pool_size(pool) : 1;
-    Plan plan = {.step = step, .pool = pool, .pixels = pixels, .batches = batches};
-    plan.batch_parts = threads > 1 ? FACED_MIN(faced_round_up(tasks, threads), batches) : 1;
-    // With fewer batches than threads, the panels of a batch are shared too.
-    plan.panel_parts = depth ? faced_divide_up(threads, plan.batch_parts) : 1;
-    faced_pool_run(pool, plan.batch_parts * plan.panel_parts, run_task, &plan);
+    multiply_batch(step, &batch, planes);
+    for (int y = rows.first; step->addend.values && y < rows.end; y++)
+        add(faced_map_row(&step->output, y) + planes.first * width,
+            faced_map_row(&step->addend, y) + planes.first * width,
+            (planes.end - planes.first) * width);
 }

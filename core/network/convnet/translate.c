@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FLOAT_TENSOR = 1, MAX_NODES = 1024, MAX_WINDOW = 15, MAX_SIZE = 1 << 20 };
+enum { FLOAT_TENSOR = 1, MAX_NODES = 1024, MAX_SIZE = 1 << 20 };
 
 // ---- Questions about the graph. Every result is borrowed from it.
 
@@ -119,13 +119,13 @@ static int common_value(const Onnx__Node *node, const char *name, int otherwise)
     if (!list || !list->n_integers)
         return otherwise;
     const int64_t value = list->integers[0];
-    return value >= 0 && value <= MAX_WINDOW && all_equal(list, value) ? (int)value : -1;
+    return value >= 0 && value <= FACED_MAX_WINDOW && all_equal(list, value) ? (int)value : -1;
 }
 
 // False unless the window is square, with the same stride and padding all round.
 static bool node_window(const Onnx__Node *node, int side, FacedWindow *window) {
     *window = (FacedWindow){side, common_value(node, "strides", 1), common_value(node, "pads", 0)};
-    return side <= MAX_WINDOW && common_value(node, "kernel_shape", side) == side &&
+    return side <= FACED_MAX_WINDOW && common_value(node, "kernel_shape", side) == side &&
            window->stride >= 1 && window->padding >= 0 && window->padding < side;
 }
 
@@ -242,12 +242,15 @@ static bool convolve(Translation *work, const Onnx__Node *node, Value *value) {
     const bool pointwise = side == 1 && window.stride == 1;
     if (groups != 1 || weights.inputs != channels || !(pointwise || side == FACED_PATCH_SIDE))
         return false;
-    FacedLayer *layer = pointwise && value->layer > 0 ? open_layer(work, value) : NULL;
+    if (!pointwise) {
+        FacedLayer *layer = start_layer(work, FACED_GATHER_PATCH, window, value);
+        return layer &&
+               faced_layer_set_patch(layer, &weights, &work->network->image_port, work->error);
+    }
+    FacedLayer *layer = value->layer > 0 ? open_layer(work, value) : NULL;
     if (!layer || layer->product.depth)
-        layer =
-            start_layer(work, pointwise ? FACED_GATHER_PIXEL : FACED_GATHER_PATCH, window, value);
-    return layer &&
-           faced_layer_set_product(layer, &weights, &work->network->image_port, work->error);
+        layer = start_layer(work, FACED_GATHER_PIXEL, window, value);
+    return layer && faced_layer_set_product(layer, &weights, work->network, work->error);
 }
 
 static bool connect_fully(Translation *work, const Onnx__Node *node, Value *value) {
@@ -262,15 +265,14 @@ static bool connect_fully(Translation *work, const Onnx__Node *node, Value *valu
     if (faced_round_up(weights.inputs, FACED_PANEL) * weights.positions > FACED_MAX_FLAT_VALUES)
         return false;
     FacedLayer *layer = start_layer(work, FACED_GATHER_FLAT, (FacedWindow){0}, value);
-    return layer &&
-           faced_layer_set_product(layer, &weights, &work->network->image_port, work->error);
+    return layer && faced_layer_set_product(layer, &weights, work->network, work->error);
 }
 
 // The layer that made the value, if that can still take an activation.
 static FacedLayer *linear_layer(const Translation *work, const Value *value) {
     FacedLayer *layer = open_layer(work, value);
     const FacedEpilogue *epilogue = layer ? faced_layer_epilogue(layer) : NULL;
-    return epilogue && !epilogue->slope && epilogue->ceiling == 0 ? layer : NULL;
+    return epilogue && !epilogue->activates ? layer : NULL;
 }
 
 static bool clamp(Translation *work, const Onnx__Node *node, Value *value) {
@@ -281,16 +283,18 @@ static bool clamp(Translation *work, const Onnx__Node *node, Value *value) {
     if (!layer ||
         !(rectifies || (low.count == 1 && *low.values == 0 && high.count == 1 && *high.values > 0)))
         return false;
-    faced_layer_epilogue(layer)->ceiling = rectifies ? INFINITY : *high.values;
+    faced_layer_activate(layer, NULL, rectifies ? INFINITY : *high.values);
     return true;
 }
 
 static bool prelu(Translation *work, const Onnx__Node *node, Value *value) {
     const Constant slopes = node_constant(work->graph, node, 1);
     FacedLayer *layer = linear_layer(work, value);
-    return layer && slopes.rank >= 3 && slopes.sizes[slopes.rank - 3] == layer->channels &&
-           slopes.count == (size_t)layer->channels &&
-           faced_layer_set_slopes(layer, slopes.values, work->error);
+    if (!layer || slopes.rank < 3 || slopes.sizes[slopes.rank - 3] != layer->channels ||
+        slopes.count != (size_t)layer->channels)
+        return false;
+    faced_layer_activate(layer, slopes.values, INFINITY);
+    return true;
 }
 
 static bool add(Translation *work, const Onnx__Node *node, Value *value) {
@@ -409,6 +413,7 @@ static bool take_image(Translation *work, const FacedScaling *scaling) {
         return decline(work->error, "input", "");
     work->values[work->value_count++] = (Value){.name = name};
     network->layers[network->layer_count++] = (FacedLayer){.addend = FACED_NO_LAYER, .channels = 3};
+    network->code_size = scaling->eight_bits ? 1 : 2;
     image_port->blue_first = scaling->blue_first;
     faced_scaling_terms(scaling, image_port->gain, image_port->offset);
     return true;

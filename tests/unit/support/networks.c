@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST = 128, MEMORY = 64 << 20, MAX_FLAT = 20000 };
+enum { MOST = 128, MEMORY = 128 << 20, MAX_FLAT = 20000 };
 
 typedef struct {
     char *name;
