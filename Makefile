@@ -14,6 +14,8 @@ ARCH :=
 CROSS := $(if $(ARCH),$(filter-out $(shell dpkg --print-architecture),$(ARCH)))
 BUILD ?= build$(CROSS:%=/%)$(SANITIZE:%=/%)
 RUNNABLE := $(BUILD)$(if $(CROSS),/qemu)
+# A build uses ONNX Runtime if it is there. ONNX_RUNTIME=1 fetches it, and installs it with faced.
+override ONNX_RUNTIME := $(filter-out 0,$(ONNX_RUNTIME))
 JOBS ?= $(shell nproc)
 PKG_CONFIG ?= pkg-config
 OBJDUMP ?= objdump

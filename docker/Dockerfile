@@ -1,15 +1,20 @@
 # From the repository's root: docker build --file docker/Dockerfile --tag faced .
-FROM docker.io/library/debian:trixie-slim AS build
+# For another architecture, this stage cross-compiles, so only the last one is emulated.
+FROM --platform=$BUILDPLATFORM docker.io/library/debian:trixie-slim AS build
 WORKDIR /source
 COPY config/setup.sh config/choices.sh config/
 COPY config/packages config/packages
 RUN config/setup.sh build deb
 COPY . .
-RUN make models && make deb
+ARG TARGETARCH
+# 1 adds ONNX Runtime, for networks that faced's own engine does not cover.
+ARG ONNX_RUNTIME=0
+RUN make models && make deb ARCH=$TARGETARCH ONNX_RUNTIME=$ONNX_RUNTIME && \
+    mkdir /package && find build -maxdepth 2 -name 'faced_*.deb' -exec mv -t /package {} +
 
 FROM docker.io/library/debian:trixie-slim
 # The user's number is fixed, for the owner of the volume and for Kubernetes' runAsNonRoot.
-RUN --mount=type=bind,from=build,source=/source/build,target=/mnt \
+RUN --mount=type=bind,from=build,source=/package,target=/mnt \
     groupadd --gid 10001 faced && \
     useradd --uid 10001 --gid faced --home-dir /data --shell /usr/sbin/nologin faced && \
     install -d -o faced -g faced -m 700 /data && \
@@ -17,7 +22,7 @@ RUN --mount=type=bind,from=build,source=/source/build,target=/mnt \
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         /mnt/faced_*.deb ca-certificates systemd-standalone-sysusers && \
     apt-get clean && \
-    rm -rf /var/lib/apt/lists/*
+    rm -rf /var/lib/apt/lists/* /var/cache/debconf/*-old
 
 USER 10001:10001
 ENV FACED_DATA=/data FACED_LISTEN=0.0.0.0:8080

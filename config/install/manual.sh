@@ -1,8 +1,9 @@
 #!/bin/sh
-# Usage: manual.sh PROGRAM
+# Usage: manual.sh PROGRAM [EMULATOR]
 # Prints the man page: faced.1, with each command's --help in place of @COMMANDS@.
 set -eu
 program=$1
+emulator=${2:-}
 page=$(dirname "$0")/faced.1
 
 # A help is its usage, then paragraphs, indented examples, and last its flags.
@@ -22,7 +23,7 @@ to_roff() {
 }
 
 describe() {
-    help=$("$program" "$@" --help)
+    help=$($emulator "$program" "$@" --help)
     if [ "$(echo "$help" | head -n 1)" = Usage: ]; then
         for action in $(echo "$help" | awk '/^$/ { exit } NR > 1 { print $3 }'); do
             describe "$1" "$action"
@@ -33,7 +34,7 @@ describe() {
 }
 
 sed '/^@COMMANDS@$/,$d' "$page"
-for command in $("$program" --help | awk '/^  [a-z]/ { print $1 }'); do
+for command in $($emulator "$program" --help | awk '/^  [a-z]/ { print $1 }'); do
     describe "$command"
 done
 sed '1,/^@COMMANDS@$/d' "$page"

@@ -5,6 +5,8 @@ triplet_amd64 := x86_64-linux-gnu
 TRIPLET := $(or $(triplet_$(ARCH)),$(error ARCH must be arm64 or amd64, not "$(ARCH)"))
 SYSROOT := $(abspath build/sysroot-$(ARCH))
 sysroot_libraries := $(SYSROOT)/usr/lib/$(TRIPLET)
+EMULATOR := qemu-$(firstword $(subst -, ,$(TRIPLET)))
+export QEMU_LD_PREFIX := $(SYSROOT)
 
 override CC := $(TRIPLET)-gcc --sysroot=$(SYSROOT)
 AR := $(TRIPLET)-ar
@@ -21,7 +23,7 @@ sysroot_packages = $(shell cd config/packages && grep -h '^libheif-plugin' build
 include $(SYSROOT)/unpacked.mk
 $(SYSROOT)/unpacked.mk: $(if $(OFFLINE)$(MAKE_RESTARTS),,check-sysroot)
 ifndef OFFLINE
-	@config/setup.sh build $(ARCH)
+	@config/setup.sh build emulator $(ARCH)
 	@config/sysroot.sh $(ARCH) $(SYSROOT) $(sysroot_packages:%='%')
 endif
 	@[ -f $@ ] || touch $@

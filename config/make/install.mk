@@ -5,10 +5,12 @@ installed_models = $(PREFIX)/share/faced/models
 to_prefix = '$(DESTDIR)$(PREFIX)'
 installed_ini = '$(DESTDIR)$(SYSCONFDIR)/faced/faced.ini'
 
-# Empty where the system has ONNX Runtime, or nothing has.
-own_runtime = $(if $(filter $(abspath $(RUNTIME))/%,$(runtime_folder)), \
-	$(wildcard $(RUNTIME)/lib/*.so.[0-9]))
-model_files := yunet_n_dynamic.onnx sface.onnx sface.ini
+# If ONNX Runtime is asked for, it is either files to copy or a package of the system's.
+wanted_runtime = $(if $(ONNX_RUNTIME),$(or $(runtime_folder), \
+	$(error ONNX Runtime is not here. Get it with `make runtime`)))
+own_runtime = $(if $(filter $(abspath $(RUNTIME))/%,$(wanted_runtime)),$(wildcard $(RUNTIME)/lib/*.so.[0-9]))
+runtime_package = $(if $(wanted_runtime),$(if $(own_runtime),,$(subst .so.,,$(runtime_name))))
+model_files := yunet_n_dynamic.onnx sface.onnx sface.ini minifasnet.onnx
 ready_models = $(wildcard $(model_files:%=$(MODELS)/%))
 # Link flags whose rpath does not name the build folder.
 relocated = $(subst :$(runtime_folder),,$1)
@@ -36,12 +38,12 @@ install-program: $(call objects,server/main.c) $(BUILD)/libserver.a $(BUILD)/lib
 	@umask 022 && mkdir -p $(to_prefix)/bin && $(LINK) -s -o $(to_prefix)/bin/faced $(PREPROCESS) \
 		-DFACED_DEFAULT_MODELS='"$(installed_models)"' server/config/default_models.c $^ \
 		$(call relocated,$(SERVER_LINK))
-	@$(if $(strip $(own_runtime)),install -D -m 644 -t $(to_prefix)/lib/faced $(own_runtime))
+	@$(if $(own_runtime),install -D -m 644 -t $(to_prefix)/lib/faced $(own_runtime))
 	@$(if $(ready_models),install -D -m 644 -t '$(DESTDIR)$(installed_models)' $(ready_models))
 	@$(fill_in) config/install/faced-models.sh | $(call put,755,$(to_prefix)/bin/faced-models)
 	@install -D -p -m 644 -t $(to_prefix)/share/faced/get-models \
-		$(addprefix config/models/,download.sh install.sh pinned.txt rewrite_sface.py sface.ini)
-	@config/install/manual.sh $(to_prefix)/bin/faced | $(fill_in) | \
+		$(addprefix config/models/,download.sh install.sh pinned.txt sface.ini) $(wildcard config/models/*.py)
+	@config/install/manual.sh $(to_prefix)/bin/faced $(EMULATOR) | $(fill_in) | \
 		$(call put,644,$(to_prefix)/share/man/man1/faced.1)
 	@$(fill_in) config/install/faced.service | \
 		$(call put,644,$(to_prefix)/lib/systemd/system/faced.service)
@@ -65,13 +67,16 @@ uninstall: ## remove what `make install` put there; settings, data and added mod
 		$(model_files:%=share/faced/models/%))
 	@[ ! -d $(to_prefix)/share/faced ] || find $(to_prefix)/share/faced -type d -empty -delete
 
-deb: ready-to-install ## build a package for this system's release into build/
+deb: ready-to-install ## build a package for this system's release into build/, or with ARCH=arm64 into build/arm64
 	@$(if $(OFFLINE),,config/setup.sh deb)
 	@rm -rf $(BUILD)/deb $(BUILD)/faced_*.deb
 	@mkdir $(BUILD)/deb
 	@cp -R config/install/debian $(BUILD)/deb
 	@$(fill_in) -e "s|@DATE@|$$(date -R)|" -i $(BUILD)/deb/debian/changelog
-	@cd $(BUILD)/deb && DH_QUIET=1 $(MAKE) -s -f debian/rules binary SOURCE='$(CURDIR)'
+	@$(if $(CROSS),cp $(SYSROOT)/shlibs $(BUILD)/deb/debian/shlibs.local)
+	@cd $(BUILD)/deb && DH_QUIET=1 dpkg-architecture --force $(CROSS:%=--host-arch %) --command \
+		$(MAKE) -s -f debian/rules binary SOURCE='$(CURDIR)' \
+		LIBRARY_FOLDER='$(sysroot_libraries)' RUNTIME_PACKAGE=$(runtime_package)
 
 # The library's example includes it as its users do.
 lint: CPPFLAGS += -Icore
@@ -83,7 +88,7 @@ INSTALL_TESTS = FACED_BINARY=$(abspath $(BUILD)/faced) $(PYTHON) -m pytest $(PYT
 .PHONY: test-install test-install-full
 test-install: all ## test `make install` and the package, in a temporary folder
 	@config/setup.sh test deb install
-	$(INSTALL_TESTS) -n $(JOBS) --dist loadfile tests/install/test_prefix.py tests/install/test_package.py
+	$(INSTALL_TESTS) -n $(JOBS) --dist loadfile $(patsubst %,tests/install/test_%.py,prefix package unit)
 
 test-install-full: all ## as root: install both ways in a bare Debian 12, and use what is installed
 	@config/setup.sh test deb install roots

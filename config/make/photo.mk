@@ -1,8 +1,7 @@
 # Photo support: ONNX Runtime, the model files, and their calibration.
 CORE_LIBRARIES += inih nettle
 MODELS ?= models
-# A build uses ONNX Runtime if it is there. Only ONNX_RUNTIME=1 and the tests fetch it.
-# The folder is shared by every build for one architecture, and the tests' models by all.
+# Shared by every build for one architecture, and the tests' models by all.
 RUNTIME := build/onnxruntime$(CROSS:%=-%)
 export FACED_TEST_MODELS ?= $(abspath build/test-models)
 

@@ -16,7 +16,7 @@ test: ## install what is missing, build, and run the unit and API tests
 test-programs: all $(BUILD)/describe $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS:$(BUILD)/%=$(RUNNABLE)/%)
-	@printf '%s\n' $^ | OPENBLAS_NUM_THREADS=1 xargs -P$(JOBS) -I{} \
+	@printf '%s\n' $(filter-out $(LEFT_OUT),$^) | OPENBLAS_NUM_THREADS=1 xargs -P$(JOBS) -I{} \
 		sh -c '{} >{}.log 2>&1; status=$$?; cat {}.log; exit $$status'
 
 test-api: $(RUNNABLE)/faced $(RUNNABLE)/describe

@@ -6,14 +6,16 @@
 #include <limits.h>
 #include <seccomp.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { MAX_WORDS = 64 };
 
+// With QEMU_KEEP_SECCOMP set, the call goes to QEMU and fails.
 int seccomp_load(const scmp_filter_ctx filter) {
-    (void)filter;
-    return 0;
+    int (*load)(const scmp_filter_ctx) = dlsym(RTLD_NEXT, "seccomp_load");
+    return getenv("QEMU_KEEP_SECCOMP") ? load(filter) : 0;
 }
 
 // libseccomp asks the kernel whether it can do what an attribute names, unless it has been told.

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 from harness.client import Client
+from harness.emulation import SLOWDOWN
 from harness.postgres import shared_postgres
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,7 +18,7 @@ MODELS = Path(os.environ.get("FACED_TEST_MODELS", ROOT / "models"))
 # The make targets that take minutes ask for the long form of their tests.
 LONG = bool(os.environ.get("FACED_TEST_LONG"))
 ANNOUNCEMENT = "faced listening on "
-PATIENCE = 120
+PATIENCE = 120 * SLOWDOWN
 # Gives each data folder a database of its own, in place of SQLite.
 ON_POSTGRES = os.environ.get("FACED_TEST_DATABASE") == "postgres"
 

@@ -66,9 +66,9 @@ def copy_makers_files(folder):
         shutil.copy(MODELS / name, folder)
 
 
-def build_package(folder):
+def build_package(folder, *settings):
     checkout, package = built_clone(folder), folder / "faced.deb"
-    run("make", "deb", "OFFLINE=1", cwd=checkout)
+    run("make", "deb", "OFFLINE=1", *settings, cwd=checkout)
     (built,) = (checkout / "build").glob("faced_*.deb")
     built.rename(package)
     shutil.rmtree(checkout)

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import drawing, photos
-from harness.daemon import ANNOUNCEMENT, BINARY, MODELS, PATIENCE, clean_environment
+from harness.daemon import ANNOUNCEMENT, BINARY, MODELS, PATIENCE, Daemon, clean_environment
 
 PEOPLE = 3
 
@@ -19,10 +19,23 @@ def need_models():
         pytest.skip("run `make test-models`")
 
 
-def need_photos():
+def need_runtime():
     need_models()
     if not (BINARY.parent / "runtime-name").read_text().strip():
         pytest.skip("run `make runtime`")
+
+
+def try_a_network_that_needs_the_runtime(program, folder):
+    """The reply to creating a collection with the makers' SFace, whose weights are quantised."""
+    need_models()
+    models, makers = folder / "models", "face_recognition_sface_2021dec_int8bq.onnx"
+    models.mkdir()
+    for name in "yunet_n_dynamic.onnx", makers:
+        (models / name).symlink_to(MODELS / name)
+    manifest = (MODELS / "sface.ini").read_text()
+    (models / "mine.ini").write_text(manifest.replace("file = sface.onnx", f"file = {makers}"))
+    with Daemon(folder, "--models", models, binary=program) as daemon:
+        return daemon.client.collection("door").request("PUT", "", {"network": "mine"})
 
 
 def write_images(folder, kind):

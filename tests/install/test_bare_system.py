@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from install import job
-from install.checkout import RUNTIME, build_package, copy_makers_files, publish, run
+from install.checkout import build_package, copy_makers_files, publish, run
 from install.roots import bare_root, inside
 
 APT_INSTALL = ["apt-get", "install", "--yes", "--no-install-recommends"]
@@ -15,7 +15,7 @@ APT_INSTALL = ["apt-get", "install", "--yes", "--no-install-recommends"]
 
 @pytest.fixture
 def root(tmp_path):
-    job.need_photos()
+    job.need_models()
     job.write_images(tmp_path / "photos", "photo")
     root = bare_root("bookworm", tmp_path / "root")
     shutil.move(tmp_path / "photos", root / "photos")
@@ -58,7 +58,6 @@ def test_a_clone(root):
     there(*APT_INSTALL, "git", "make", "systemd-standalone-sysusers")
     there("git", "clone", "file:///faced.git", "/checkout")
     # In place of the downloads, so that apt is all that this test must reach.
-    shutil.copytree(RUNTIME, root / "checkout/build/onnxruntime", symlinks=True)
     copy_makers_files(root / "makers")
     there("make", "-C", "/checkout", "install", "FROM=/makers")
     there("rm", "-r", "/checkout", "/faced.git", "/makers")

@@ -3,13 +3,14 @@
 import functools
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
 
 import pytest
 import yaml
-from harness.daemon import ROOT
+from harness.daemon import BINARY, ROOT
 from harness.image_files import LOSSY
 from PIL import Image
 
@@ -18,7 +19,7 @@ from install.checkout import clone, copy_makers_files, run
 from install.roots import bare_root
 
 DOCKERFILE = "docker/Dockerfile"
-MAX_MEGABYTES = 350
+MAX_MEGABYTES = 200
 # What Debian's slim images leave out, of their own files and of any package installed later.
 LEFT_OUT = [f"usr/share/{name}/*" for name in ("doc", "info", "lintian", "locale", "man")]
 
@@ -35,26 +36,34 @@ def slim_root(folder):
 
 
 @pytest.fixture(scope="module")
-def buildah(tmp_path_factory):
-    """The start of a command, with a store of its own that holds the image `faced`."""
-    job.need_models()
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("container")
-    command = ["env", "BUILDAH_ISOLATION=chroot", "BUILDAH_FORMAT=docker", "buildah"]
-    command += ["--storage-driver=vfs", "--root", folder / "store", "--runroot", folder / "run"]
-    checkout = clone(folder)
-    copy_makers_files(checkout / "models")
-    base_name = re.search(r"^FROM (\S+)", (checkout / DOCKERFILE).read_text(), re.MULTILINE)[1]
-    base = run(*command, "from", "scratch").strip()
-    run(*command, "add", base, slim_root(folder / "base"), "/")
-    run(*command, "commit", "--rm", base, base_name)
-    run(*command, "build", "--pull-never", "--file", DOCKERFILE, "--tag", "faced", cwd=checkout)
-    shutil.rmtree(checkout)
-    yield command
+    yield folder
     shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="module")
-def image(buildah):
+def buildah(folder):
+    """The start of a command, with a store of its own that holds the base image."""
+    job.need_models()
+    command = ["env", "BUILDAH_ISOLATION=chroot", "BUILDAH_FORMAT=docker", "buildah"]
+    command += ["--storage-driver=vfs", "--root", folder / "store", "--runroot", folder / "run"]
+    checkout = clone(folder)
+    copy_makers_files(checkout / "models")
+    base_name = re.search(r"^FROM (\S+)$", (checkout / DOCKERFILE).read_text(), re.MULTILINE)[1]
+    base = run(*command, "from", "scratch").strip()
+    run(*command, "add", base, slim_root(folder / "base"), "/")
+    run(*command, "commit", "--rm", base, base_name)
+    return command
+
+
+def build(buildah, folder, *flags):
+    run(*buildah, "build", "--pull-never", "--file", DOCKERFILE, *flags, cwd=folder / "checkout")
+
+
+@pytest.fixture(scope="module")
+def image(buildah, folder):
+    build(buildah, folder, "--tag", "faced")
     return json.loads(run(*buildah, "inspect", "--type", "image", "faced"))
 
 
@@ -118,3 +127,21 @@ def test_compose_file_fits_the_image(image):
     assert [mount.partition(":")[2] for mount in service["volumes"]] == list(config["Volumes"])
     ports = [f"{mapping.rpartition(':')[2]}/tcp" for mapping in service["ports"]]
     assert ports == list(config["ExposedPorts"])
+
+
+# Unpacks only what the package depends on, and runs the program with that.
+RUN_THE_PACKAGE = """
+depends=$(dpkg-deb --field /package/*.deb Depends | sed 's/([^)]*)//g; s/ //g; s/,/ /g')
+config/sysroot.sh arm64 /tmp/root $depends >&2
+dpkg-deb --extract /package/faced_*_arm64.deb /tmp/faced
+qemu-aarch64 -L /tmp/root -E LD_BIND_NOW=1 /tmp/faced/usr/bin/faced --version
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="cross-builds on x86-64")
+def test_the_first_stage_cross_builds_a_package_that_runs_on_arm64(buildah, folder):
+    """The last stage runs ARM64 programs, which takes a handler in this machine's kernel."""
+    build(buildah, folder, "--platform", "linux/arm64", "--target", "build", "--tag", "cross")
+    container = run(*buildah, "from", "--pull-never", "localhost/cross").strip()
+    version = run(*buildah, "run", container, "--", "sh", "-ec", RUN_THE_PACKAGE)
+    assert version == run(BINARY, "--version")

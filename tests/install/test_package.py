@@ -16,7 +16,7 @@ def root(tmp_path_factory):
 
 
 def test_enrols_and_identifies_with_the_service_settings(root, tmp_path):
-    job.need_photos()
+    job.need_models()
     job.write_images(tmp_path, "photo")
     places = {
         "FACED_CONFIG": str(root / "etc/faced/faced.ini"),
@@ -37,8 +37,16 @@ def test_depends_on_what_it_loads(root):
     for package in "libmicrohttpd", "libopenblas", "libheif-plugin-libde265":
         assert package in depends
     assert "-dev" not in depends
-    job.need_photos()
-    assert ("libonnxruntime" in depends) != (root / "usr/lib/faced/libonnxruntime.so.1").exists()
+    assert "onnxruntime" not in depends and not (root / "usr/lib/faced").exists()
+
+
+def test_brings_onnx_runtime_when_asked(tmp_path):
+    job.need_runtime()
+    package = build_package(tmp_path, "ONNX_RUNTIME=1")
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert ("libonnxruntime" in depends) != (tmp_path / "root/usr/lib/faced").exists()
+    job.try_a_network_that_needs_the_runtime(tmp_path / "root/usr/bin/faced", tmp_path).expect(201)
 
 
 def test_makes_the_user_before_it_starts_the_service(root):

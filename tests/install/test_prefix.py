@@ -1,16 +1,14 @@
 """`make install` from a clone, which is deleted before anything is used."""
 
+import ctypes.util
 import functools
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from harness.daemon import MODELS, ROOT, Daemon
-from harness.drawing import draw, gallery, person_name
-from harness.image_files import LOSSLESS, LOSSY
+from harness.daemon import MODELS, ROOT
 
 from install import job
 from install.checkout import MAKERS_FILES, built_clone, copy_makers_files, run
@@ -37,7 +35,7 @@ def prefix(tmp_path_factory):
 @pytest.mark.parametrize("kind", ["photo", "crop"])
 def test_enrols_and_identifies(prefix, tmp_path, kind):
     if kind == "photo":
-        job.need_photos()
+        job.need_models()
     job.write_images(tmp_path, kind)
     faced = functools.partial(run, prefix / "bin/faced", cwd=tmp_path)
     with job.serving(prefix / "bin/faced", "serve", "--listen=127.0.0.1:0", cwd=tmp_path) as daemon:
@@ -90,7 +88,7 @@ def test_the_example_builds_against_the_library_and_runs(prefix, tmp_path):
     (command,) = re.findall("^cc .*", (ROOT / "docs/guides/library.md").read_text(), re.MULTILINE)
     environment = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
     run("sh", "-c", f"{command} -Wall -Wextra -Werror", cwd=tmp_path, env=environment)
-    job.need_photos()
+    job.need_models()
     job.photos.people()  # skips without LFW, which has the third person
     job.write_images(tmp_path, "photo")
     portraits = ["people/person-00/0", "people/person-01/0"]
@@ -112,7 +110,7 @@ def test_the_models_can_be_got_without_the_checkout(prefix, tmp_path):
     makers, models = tmp_path / "makers", tmp_path / "models"
     copy_makers_files(makers)
     run(prefix / "bin/faced-models", "--from", makers, "--to", models)
-    for name in "yunet_n_dynamic.onnx", "sface.onnx", "sface.ini":
+    for name in "yunet_n_dynamic.onnx", "sface.onnx", "sface.ini", "minifasnet.onnx":
         assert (models / name).read_bytes() == (MODELS / name).read_bytes()
 
     (makers / MAKERS_FILES[0]).write_text("something else")
@@ -130,17 +128,21 @@ def test_the_unit_is_valid_and_confined(prefix):
     run("systemd-analyze", "security", "--offline=yes", "--threshold=20", unit)
 
 
-def test_workers_decode_under_the_filters_of_the_unit(prefix, tmp_path):
-    unit = prefix / "lib/systemd/system/faced.service"
-    wrapper = [sys.executable, Path(__file__).with_name("as_the_unit.py"), unit]
-    with Daemon(tmp_path, wrapper=wrapper, binary=prefix / "bin/faced") as daemon:
-        crops = daemon.client.create("crops", input="crop")
-        crops.enrol_all(gallery(3, 1))
-        for make in (LOSSLESS | LOSSY).values():
-            assert crops.nearest(make(draw(1).convert("RGB")))["identity"] == person_name(1)
-        (worker,) = daemon.workers()
-        status = Path(f"/proc/{worker}/status").read_text()
-        assert int(re.search(r"Seccomp_filters:\t(\d+)", status)[1]) >= 3
+def test_without_onnx_runtime_a_network_that_needs_it_is_told_the_switch(prefix, tmp_path):
+    assert not (prefix / "lib/faced").exists()
+    reply = job.try_a_network_that_needs_the_runtime(prefix / "bin/faced", tmp_path)
+    if ctypes.util.find_library("onnxruntime"):
+        pytest.skip("the system has an ONNX Runtime of its own")
+    assert reply.refusal == (422, "photos_unavailable") and "ONNX_RUNTIME=1" in reply.message
+
+
+def test_onnx_runtime_is_installed_when_asked_for(tmp_path):
+    job.need_runtime()
+    checkout, prefix = built_clone(tmp_path), tmp_path / "prefix"
+    run("make", "install", f"PREFIX={prefix}", "OFFLINE=1", "ONNX_RUNTIME=1", cwd=checkout)
+    shutil.rmtree(checkout)
+    reply = job.try_a_network_that_needs_the_runtime(prefix / "bin/faced", tmp_path)
+    reply.expect(201)
 
 
 def test_the_users_own_files_survive_installing_and_uninstalling(tmp_path):
