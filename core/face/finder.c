@@ -8,6 +8,8 @@
 //    up. A photo that proves to be turned is scanned again the right way up.
 // 4. Sharpen. A large JPEG is first decoded at a reduced size. If that leaves a face with too few
 //    pixels, it is decoded again in more detail, and the faces are confirmed anew.
+//
+// A camera's leads confine the scan to a part of the frame, and add candidates of their own.
 #include "core/face/finder.h"
 
 #include "core/face/liveness.h"
@@ -52,6 +54,7 @@ typedef struct {
     const FacedSession *yunet;
     FacedPool *pool;
     const FacedFrame *frame;
+    FacedBox scanned;
     FacedImage image, storage; // the photo, decoded no larger than the work so far has needed
     float min_confidence;
     size_t max_faces;
@@ -93,48 +96,90 @@ static bool shrink(Finder *finder, float scale, FacedImage *copy, FacedError *er
                               scaled(finder->frame->height, scale), finder->pool, copy, error);
 }
 
-// Copies a face and its margin, as far as the photo has them.
-static bool cut_out(const Finder *finder, const FacedDetection *face, FacedImage *cutout,
-                    FacedSimilarity *to_photo, FacedError *error) {
+// Resizes a part of the decoded photo, in whose pixels the box is.
+static bool resize_part(const Finder *finder, FacedBox box, float scale, FacedImage *resized,
+                        FacedError *error) {
     const FacedImage *image = &finder->image;
-    const float scale = decoded_scale(finder);
-    const float reach = faced_detection_side(face) * scale * cutout_span / 2;
-    const float x = face->centre.x * scale, y = face->centre.y * scale;
-    const int left = fminf(fmaxf(x - reach, 0), image->width - 1);
-    const int top = fminf(fmaxf(y - reach, 0), image->height - 1);
-    const int width = fmaxf(fminf(x + reach, image->width) - left, 1);
-    const int height = fmaxf(fminf(y + reach, image->height) - top, 1);
-    const float fit = fminf(1, (float)FACED_CUTOUT_SIDE / FACED_MAX(width, height));
-    *to_photo = (FacedSimilarity){1 / (fit * scale), 0, {left / scale, top / scale}};
     FacedImage part;
-    if (!faced_image_allocate(&part, width, height, 3, error))
+    if (!faced_image_allocate(&part, box.width, box.height, 3, error))
         return false;
-    for (size_t row = 0; row < (size_t)height; row++)
-        memcpy(part.pixels + 3 * row * width,
-               image->pixels + 3 * ((top + row) * image->width + left), 3 * (size_t)width);
-    const bool ok = faced_image_resize(&part, scaled(width, fit), scaled(height, fit), finder->pool,
-                                       cutout, error);
+    for (size_t row = 0; row < (size_t)box.height; row++)
+        memcpy(part.pixels + 3 * row * box.width,
+               image->pixels + 3 * ((box.y + row) * image->width + box.x), 3 * (size_t)box.width);
+    const bool ok = faced_image_resize(&part, scaled(box.width, scale), scaled(box.height, scale),
+                                       finder->pool, resized, error);
     faced_image_free(&part);
     return ok;
 }
 
+// What the decoded photo has of a rectangle in the full one. It is never empty.
+static FacedBox decoded_box(const Finder *finder, FacedPoint from, FacedPoint to) {
+    const FacedImage *image = &finder->image;
+    const float scale = decoded_scale(finder);
+    const int left = fminf(fmaxf(from.x * scale, 0), image->width - 1);
+    const int top = fminf(fmaxf(from.y * scale, 0), image->height - 1);
+    return (FacedBox){left, top, fmaxf(fminf(to.x * scale, image->width) - left, 1),
+                      fmaxf(fminf(to.y * scale, image->height) - top, 1)};
+}
+
+// Copies a face and its margin, as far as the photo has them.
+static bool cut_out(const Finder *finder, const FacedDetection *face, FacedImage *cutout,
+                    FacedSimilarity *to_photo, FacedError *error) {
+    const float scale = decoded_scale(finder), reach = faced_detection_side(face) * cutout_span / 2;
+    const FacedPoint centre = face->centre;
+    const FacedBox box = decoded_box(finder, (FacedPoint){centre.x - reach, centre.y - reach},
+                                     (FacedPoint){centre.x + reach, centre.y + reach});
+    const float fit = fminf(1, (float)FACED_CUTOUT_SIDE / FACED_MAX(box.width, box.height));
+    *to_photo = (FacedSimilarity){1 / (fit * scale), 0, {box.x / scale, box.y / scale}};
+    return resize_part(finder, box, fit, cutout, error);
+}
+
+static float scan_scale(const FacedFrame *frame) {
+    const float area = (float)frame->width * frame->height;
+    const float scanned_area = fminf(fmaxf(area / 4, MIN_SCAN_AREA), MAX_SCAN_AREA);
+    return fminf(sqrtf(scanned_area / area), scale_within(frame, MAX_SCAN_SIDE));
+}
+
+float faced_find_scale(const FacedFrame *frame, const FacedDetection *faces, size_t count) {
+    float scale = (float)frame->width * frame->height > FULL_DECODE_AREA ? scan_scale(frame) : 1;
+    for (size_t i = 0; i < count; i++)
+        scale = fmaxf(scale, SHARP_SIDE / faced_detection_side(&faces[i]));
+    return fminf(scale, 1);
+}
+
+// Shrinks the part to be scanned, and gives its corner in the full photo.
+static bool shrink_scanned(Finder *finder, float scale, FacedImage *copy, FacedPoint *corner,
+                           FacedError *error) {
+    const FacedBox part = finder->scanned;
+    if (!decode(finder, faced_find_scale(finder->frame, NULL, 0), error))
+        return false;
+    if (part.width == finder->frame->width && part.height == finder->frame->height)
+        return shrink(finder, scale, copy, error);
+    const FacedBox box = decoded_box(finder, (FacedPoint){part.x, part.y},
+                                     (FacedPoint){part.x + part.width, part.y + part.height});
+    const float decoded = decoded_scale(finder);
+    *corner = (FacedPoint){box.x / decoded, box.y / decoded};
+    return resize_part(finder, box, scale / decoded, copy, error);
+}
+
 // Adds candidates for faces that are rolled by about these quarter turns.
 static bool scan(Finder *finder, int quarter_turns, FacedError *error) {
-    const float area = (float)finder->frame->width * finder->frame->height;
-    const float scanned_area = fminf(fmaxf(area / 4, MIN_SCAN_AREA), MAX_SCAN_AREA);
-    const float scale =
-        fminf(sqrtf(scanned_area / area), scale_within(finder->frame, MAX_SCAN_SIDE));
+    if (!finder->scanned.width)
+        return true;
+    const float scale = scan_scale(finder->frame);
     FacedImage copy = {0};
+    FacedPoint corner = {0, 0};
     FacedSimilarity turn = {.a = 1};
-    bool ok = (area > FULL_DECODE_AREA || decode(finder, 1, error)) &&
-              shrink(finder, scale, &copy, error);
+    bool ok = shrink_scanned(finder, scale, &copy, &corner, error);
     if (ok && quarter_turns) {
         FacedImage unturned = copy;
         ok = faced_turn_back(&unturned, quarter_turns, finder->pool, &copy, &turn, error);
         faced_image_free(&unturned);
     }
     const FacedSimilarity to_photo = {
-        turn.a / scale, turn.b / scale, {turn.shift.x / scale, turn.shift.y / scale}};
+        turn.a / scale,
+        turn.b / scale,
+        {corner.x + turn.shift.x / scale, corner.y + turn.shift.y / scale}};
     const float faint = faint_share * scale * finder->min_confidence;
     FacedDetections *all = &finder->candidates;
     ok = ok &&
@@ -155,6 +200,27 @@ static bool scan(Finder *finder, int quarter_turns, FacedError *error) {
     }
     all->count = kept;
     return ok;
+}
+
+// Adds the places where the scan has seen nothing. Where it has, it knows better.
+static bool follow(Finder *finder, const FacedLeads *leads, FacedError *error) {
+    FacedDetections *all = &finder->candidates;
+    const size_t scanned = all->count;
+    if (!leads || !leads->count)
+        return true;
+    FacedDetection *faces = realloc(all->faces, (scanned + leads->count) * sizeof *faces);
+    if (!faces)
+        return faced_out_of_memory(error);
+    all->faces = faces;
+    for (const FacedDetection *place = leads->places; place < leads->places + leads->count;
+         place++) {
+        bool seen = false;
+        for (size_t i = 0; i < scanned; i++)
+            seen |= faced_detections_coincide(&faces[i], place);
+        if (!seen)
+            faces[all->count++] = *place;
+    }
+    return true;
 }
 
 // Runs YuNet on a window of the cutout in which the candidate is central and, but for the quarter
@@ -218,28 +284,51 @@ static bool is_found(const FacedCutouts *found, const FacedDetection *face) {
     return false;
 }
 
-// Adds the candidate to the faces found, if it is one. A doubtful face that is blurred is kept for
-// now, since it will be confirmed again in more detail.
-static bool confirm(Finder *finder, const FacedDetection *candidate, FacedError *error) {
-    FacedCutout face = {0};
+// Candidates that are confirmed at once, each into a cutout of its own.
+typedef struct {
+    const Finder *finder;
+    const FacedDetection *candidates;
+    FacedCutout *faces;
+} Batch;
+
+static bool confirm(void *context, size_t index, FacedError *error) {
+    const Batch *batch = context;
+    const Finder *finder = batch->finder;
+    const FacedDetection *candidate = &batch->candidates[index];
+    FacedCutout *face = &batch->faces[index];
     FacedSimilarity to_photo;
-    if (!cut_out(finder, candidate, &face.image, &to_photo, error))
+    if (!cut_out(finder, candidate, &face->image, &to_photo, error))
         return false;
     const FacedDetection in_cutout =
         faced_detection_moved(candidate, faced_similarity_inverse(to_photo));
     FacedDetection seen;
     const bool ok =
-        detect_in_window(finder, &face.image, &in_cutout, 0, likely_share * finder->min_confidence,
+        detect_in_window(finder, &face->image, &in_cutout, 0, likely_share * finder->min_confidence,
                          &seen, error) &&
-        (seen.confidence == 0 || try_turns(finder, &face.image, &in_cutout, &seen, error));
-    face.in_photo = faced_detection_moved(&seen, to_photo);
-    memcpy(face.landmarks, seen.landmarks, sizeof face.landmarks);
-    const bool is_face = seen.confidence >= finder->min_confidence ||
-                         (seen.confidence > 0 && is_blurred(finder, &face.in_photo));
-    if (is_face && !is_found(finder->found, &face.in_photo))
-        finder->found->faces[finder->found->count++] = face;
-    else
-        faced_image_free(&face.image);
+        (seen.confidence == 0 || try_turns(finder, &face->image, &in_cutout, &seen, error));
+    face->in_photo = faced_detection_moved(&seen, to_photo);
+    memcpy(face->landmarks, seen.landmarks, sizeof face->landmarks);
+    return ok;
+}
+
+// Adds those of the candidates that are faces to the faces found, which must have room for them
+// all. A doubtful face that is blurred is kept for now, since it will be confirmed in more detail.
+static bool confirm_batch(Finder *finder, const FacedDetection *candidates, size_t count,
+                          FacedError *error) {
+    FacedCutouts *found = finder->found;
+    Batch batch = {finder, candidates, found->faces + found->count};
+    memset(batch.faces, 0, count * sizeof *batch.faces);
+    // A lone face leaves the pool free for the layers of its network.
+    const bool ok = faced_pool_try(count > 1 ? finder->pool : NULL, count, confirm, &batch, error);
+    for (size_t i = 0; i < count; i++) {
+        const FacedDetection *face = &batch.faces[i].in_photo;
+        const bool is_face = face->confidence >= finder->min_confidence ||
+                             (face->confidence > 0 && is_blurred(finder, face));
+        if (is_face && !is_found(found, face))
+            found->faces[found->count++] = batch.faces[i];
+        else
+            faced_image_free(&batch.faces[i].image);
+    }
     return ok;
 }
 
@@ -260,8 +349,11 @@ static bool confirm_all(Finder *finder, FacedError *error) {
     qsort(candidates->faces, candidates->count, sizeof *candidates->faces, largest_first);
     const size_t tries = FACED_MIN(candidates->count, 2 * finder->max_faces + SPARE_CANDIDATES);
     bool ok = true;
-    for (size_t i = 0; ok && i < tries && found->count < finder->max_faces; i++)
-        ok = confirm(finder, &candidates->faces[i], error);
+    for (size_t tried = 0; ok && tried < tries && found->count < finder->max_faces;) {
+        const size_t count = FACED_MIN(tries - tried, finder->max_faces - found->count);
+        ok = confirm_batch(finder, candidates->faces + tried, count, error);
+        tried += count;
+    }
     qsort(found->faces, found->count, sizeof *found->faces, largest_first);
     return ok;
 }
@@ -333,14 +425,18 @@ static bool cut_surroundings(const Finder *finder, FacedError *error) {
 bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
                       const FacedFindOptions *options, FacedCutouts *found, FacedError *error) {
     *found = (FacedCutouts){0};
+    const FacedLeads *leads = options->leads;
     Finder finder = {yunet,
                      faced_session_pool(yunet),
                      frame,
+                     leads ? leads->changed : (FacedBox){0, 0, frame->width, frame->height},
+                     leads ? leads->decoded : (FacedImage){0},
                      .min_confidence = options->min_confidence,
                      .max_faces = options->max_faces,
                      .found = found};
-    const bool ok = scan(&finder, 0, error) && confirm_all(&finder, error) &&
-                    scan_again_if_turned(&finder, error) && sharpen(&finder, error) &&
+    const bool ok = scan(&finder, 0, error) && follow(&finder, leads, error) &&
+                    confirm_all(&finder, error) && scan_again_if_turned(&finder, error) &&
+                    sharpen(&finder, error) &&
                     (!options->surroundings || cut_surroundings(&finder, error));
     free(finder.candidates.faces);
     faced_image_free(&finder.storage);

@@ -9,7 +9,6 @@
 #include "core/pipeline/sample.h"
 
 #include "core/describe/describe.h"
-#include "core/face/finder.h"
 #include "core/face/liveness.h"
 
 #include <math.h>
@@ -53,14 +52,19 @@ static bool decode_crop(const FacedRecipe *recipe, const FacedFrame *frame, Face
     return ok;
 }
 
+FacedFindOptions faced_find_options(const FacedExtractOptions *options) {
+    return (FacedFindOptions){
+        .min_confidence =
+            options->min_confidence > 0 ? options->min_confidence : default_min_confidence,
+        .max_faces = options->max_faces ? options->max_faces : DEFAULT_MAX_FACES,
+        .surroundings = options->liveness};
+}
+
 static bool find_faces(const FacedRecipe *recipe, const FacedFrame *frame,
                        const FacedExtractOptions *options, FacedCutouts *found, FacedError *error) {
-    if (options->whole_image)
-        return faced_assume_face(frame, found, error);
-    const FacedFindOptions wanted = {
-        options->min_confidence > 0 ? options->min_confidence : default_min_confidence,
-        options->max_faces ? options->max_faces : DEFAULT_MAX_FACES, options->liveness != NULL};
-    return faced_find_faces(recipe->detector, frame, &wanted, found, error);
+    const FacedFindOptions wanted = faced_find_options(options);
+    return options->whole_image ? faced_assume_face(frame, found, error)
+                                : faced_find_faces(recipe->detector, frame, &wanted, found, error);
 }
 
 static int side_of(const FacedCutout *face) {
@@ -110,26 +114,52 @@ static bool allocate_matrix(const FacedRecipe *recipe, FacedDetectedFace *face, 
     return (face->matrix = malloc(matrix_bytes(recipe))) || faced_out_of_memory(error);
 }
 
+typedef struct {
+    const FacedRecipe *recipe;
+    const FacedFrame *frame;
+    const FacedExtractOptions *options;
+    const FacedCutout *cutouts;
+    const bool *known;
+    FacedDetectedFace *faces;
+} Examination;
+
+static bool examine_found_face(void *context, size_t index, FacedError *error) {
+    const Examination *work = context;
+    const FacedCutout *cutout = &work->cutouts[index];
+    FacedDetectedFace *face = &work->faces[index];
+    face->box = box_of(&cutout->in_photo, work->frame);
+    face->confidence = cutout->in_photo.confidence;
+    memcpy(face->landmarks, cutout->in_photo.landmarks, sizeof face->landmarks);
+    face->quality.judged = !work->options->boxes_only; // as 0, for a face that is too small
+    if (work->options->boxes_only || side_of(cutout) < MIN_FACE_SIDE)
+        return true;
+    if (!faced_liveness_judge(work->options->liveness, &cutout->surroundings, &face->liveness,
+                              error))
+        return false;
+    return (work->known && work->known[index]) ||
+           (allocate_matrix(work->recipe, face, error) &&
+            examine_face(work->recipe, &cutout->image, cutout->landmarks, face->matrix,
+                         &face->quality, error));
+}
+
+// Cores gain more from a face each than from sharing the layers of one.
+bool faced_examine_faces(const FacedRecipe *recipe, const FacedFrame *frame,
+                         const FacedExtractOptions *options, const FacedCutouts *found,
+                         const bool *known, FacedDetectedFaces *detected, FacedError *error) {
+    *detected = (FacedDetectedFaces){0};
+    if (!allocate_faces(detected, found->count, error))
+        return false;
+    Examination work = {recipe, frame, options, found->faces, known, detected->faces};
+    FacedPool *pool = found->count > 1 ? faced_session_pool(recipe->detector) : NULL;
+    return faced_pool_try(pool, found->count, examine_found_face, &work, error);
+}
+
 static bool extract_from_photo(const FacedRecipe *recipe, const FacedFrame *frame,
                                const FacedExtractOptions *options, FacedDetectedFaces *detected,
                                FacedError *error) {
     FacedCutouts found;
-    bool ok = find_faces(recipe, frame, options, &found, error) &&
-              allocate_faces(detected, found.count, error);
-    for (size_t i = 0; ok && i < found.count; i++) {
-        const FacedCutout *cutout = &found.faces[i];
-        FacedDetectedFace *face = &detected->faces[i];
-        face->box = box_of(&cutout->in_photo, frame);
-        face->confidence = cutout->in_photo.confidence;
-        memcpy(face->landmarks, cutout->in_photo.landmarks, sizeof face->landmarks);
-        face->quality.judged = !options->boxes_only; // as 0, for a face that is too small
-        if (!options->boxes_only && side_of(cutout) >= MIN_FACE_SIDE)
-            ok = allocate_matrix(recipe, face, error) &&
-                 examine_face(recipe, &cutout->image, cutout->landmarks, face->matrix,
-                              &face->quality, error) &&
-                 faced_liveness_judge(options->liveness, &cutout->surroundings, &face->liveness,
-                                      error);
-    }
+    const bool ok = find_faces(recipe, frame, options, &found, error) &&
+                    faced_examine_faces(recipe, frame, options, &found, NULL, detected, error);
     faced_cutouts_free(&found);
     return ok;
 }
@@ -281,21 +311,37 @@ static bool examine_stored_face(const FacedRecipe *recipe, FacedSample *sample, 
     return ok;
 }
 
-bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedError *error) {
-    FacedBuffer matrix = {0};
-    const bool ok = faced_buffer_reserve(&matrix, matrix_bytes(recipe), error) &&
-                    examine_stored_face(recipe, sample, (float *)matrix.data, error);
-    if (!ok || recipe->descriptor != FACED_DESCRIPTOR_NETWORK) {
-        faced_buffer_free(&matrix);
-        return ok;
-    }
-    // An embedder's output is costly to make, so the sample keeps it.
+// An embedder's output is costly to make, so the sample keeps it.
+static bool keep_output(const FacedRecipe *recipe, const float *matrix, FacedSample *sample,
+                        FacedError *error) {
+    if (recipe->descriptor != FACED_DESCRIPTOR_NETWORK)
+        return true;
+    FacedBuffer values = {0};
+    if (!faced_buffer_append(&values, matrix, matrix_bytes(recipe), error))
+        return false;
     faced_buffer_free(&sample->values);
-    sample->values = matrix;
-    sample->values.size = matrix_bytes(recipe);
+    sample->values = values;
     memcpy(sample->fingerprint, faced_embedder_info(recipe->embedder)->fingerprint,
            sizeof sample->fingerprint);
     return true;
+}
+
+bool faced_sample_of_face(const FacedRecipe *recipe, const FacedCutout *cutout,
+                          const FacedDetectedFace *face, FacedSample *sample, FacedError *error) {
+    *sample = (FacedSample){.quality = face->quality, .liveness = face->liveness};
+    const bool ok =
+        keep_cutout(cutout, sample, error) && keep_output(recipe, face->matrix, sample, error);
+    if (!ok)
+        faced_sample_free(sample);
+    return ok;
+}
+
+bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedError *error) {
+    float *matrix = faced_allocate(matrix_bytes(recipe), error);
+    const bool ok = matrix && examine_stored_face(recipe, sample, matrix, error) &&
+                    keep_output(recipe, matrix, sample, error);
+    free(matrix);
+    return ok;
 }
 
 bool faced_sample_is_stale(const FacedRecipe *recipe, const FacedSample *sample) {

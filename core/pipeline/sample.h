@@ -4,13 +4,7 @@
 
 #include "core/base/bytes.h"
 #include "core/describe/recipe.h"
-#include "core/face/align.h"
-#include "core/image/frame.h"
-
-// In pixels of the upright image, and inside it.
-typedef struct {
-    int x, y, width, height;
-} FacedBox;
+#include "core/face/finder.h"
 
 // One face in an image. A crop is one face that fills it, without landmarks.
 typedef struct {
@@ -46,6 +40,14 @@ bool faced_extract_faces(const FacedRecipe *recipe, const FacedFrame *frame,
                          FacedError *error);
 void faced_detected_faces_free(FacedDetectedFaces *detected);
 
+// The two steps of that for a photo: what to ask of faced_find_faces(), and what follows it. Faces
+// that are marked in `known`, which may be NULL, are not described. The caller frees `detected`,
+// after a failure too.
+FacedFindOptions faced_find_options(const FacedExtractOptions *options);
+bool faced_examine_faces(const FacedRecipe *recipe, const FacedFrame *frame,
+                         const FacedExtractOptions *options, const FacedCutouts *found,
+                         const bool *known, FacedDetectedFaces *detected, FacedError *error);
+
 // What is kept of an enrolled face, so that any later recipe of the same input can describe it.
 // Owns its buffers; all zeros is empty.
 typedef struct {
@@ -63,6 +65,9 @@ typedef struct {
 // fails with "no_face", "multiple_faces" or "face_too_small".
 bool faced_capture(const FacedRecipe *recipe, const FacedFrame *frame,
                    const FacedExtractOptions *options, FacedSample *sample, FacedError *error);
+// The same for a photo's face that has been described already, without running a network again.
+bool faced_sample_of_face(const FacedRecipe *recipe, const FacedCutout *cutout,
+                          const FacedDetectedFace *face, FacedSample *sample, FacedError *error);
 // Judges the quality of a photo's sample anew, which costs a run of the network.
 bool faced_sample_inspect(const FacedRecipe *recipe, FacedSample *sample, FacedError *error);
 // True if the recipe needs a network's output that the sample does not hold.
