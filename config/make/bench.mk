@@ -4,7 +4,8 @@ PEERS := build/peers
 bench: $(PEERS)/installed ## measure faced beside its peers; ROWS chooses, QUICK=1 shortens
 	@config/setup.sh build bench
 	@$(MAKE) --no-print-directory try-test-photos
-	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/bench/libindex.so $(BUILD)/bench/fit
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/bench/libindex.so $(BUILD)/bench/fit \
+		$(BUILD)/bench/libcluster.so
 	@FACED_BINARY=$(abspath $(BUILD)/faced) PYTHONPATH=tests $(PEERS)/bin/python -m bench.run \
 		$(if $(QUICK),--quick) $(ROWS)
 

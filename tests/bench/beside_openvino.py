@@ -37,10 +37,16 @@ GROUP_ROWS, GROUP_COLUMNS = 5, 7
 BATCH_OF_PHOTOS = 192
 
 
-def aligned_faces(image, scale):
+def swapped(image):
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def aligned_faces(image, scale, red_first=False):
     """best_of() sets OpenCV's number of threads, and OpenVINO follows it."""
-    found = openvino_peer.find(shrunken(image, scale), cv2.getNumThreads())
-    return [openvino_peer.aligned(image, face / scale) for face in found]
+    small = shrunken(image, scale)
+    found = openvino_peer.find(swapped(small) if red_first else small, cv2.getNumThreads())
+    faces = [openvino_peer.aligned(image, face / scale) for face in found]
+    return faces if red_first else list(map(swapped, faces))
 
 
 def describe(file, batch=1, decode=decode):

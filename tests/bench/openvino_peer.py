@@ -66,7 +66,7 @@ def detector(height, width, threads):
 
 
 def find(image, threads):
-    """The five landmarks of each face, as complex numbers, the largest face first."""
+    """The five landmarks of each face in a BGR image, as complex numbers, the largest first."""
     height, width = image.shape[:2]
     request, pixels, cells = detector(height + -height % 32, width + -width % 32, threads)
     pixels[0, :height, :width] = image
@@ -82,13 +82,13 @@ def find(image, threads):
 
 
 def aligned(image, landmarks):
-    """The face in RGB, after the similarity that best takes its landmarks to the template."""
+    """The face, after the similarity that best takes its landmarks to the template."""
     centre = landmarks.sum() / len(landmarks)
     spread = landmarks - centre
     turn = np.vdot(spread, TEMPLATE) / np.vdot(spread, spread)
     shift = TEMPLATE.sum() / len(TEMPLATE) - turn * centre
     matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-    return cv2.cvtColor(cv2.warpAffine(image, matrix, (SIDE, SIDE)), cv2.COLOR_BGR2RGB)
+    return cv2.warpAffine(image, matrix, (SIDE, SIDE))
 
 
 def quantise():
@@ -99,7 +99,7 @@ def quantise():
     model = read("sface.onnx")
     images = (cv2.imread(str(path)) for (path,) in lfw(1)[-CALIBRATION_FACES:])
     faces = [aligned(image, face) for image in images for face in find(image, 1)[:1]]
-    inputs = [np.float32(face.transpose(2, 0, 1)[None]) for face in faces]
+    inputs = [np.float32(face.transpose(2, 0, 1)[None, ::-1]) for face in faces]
     return nncf.quantize(model, nncf.Dataset(inputs), subset_size=len(inputs))
 
 
@@ -114,7 +114,7 @@ def embedder(count, threads):
 
 
 def describe(faces, threads, batch):
-    """Unit vectors for aligned faces, which go through the network `batch` at a time."""
+    """Unit vectors for aligned faces in RGB, which go through the network `batch` at a time."""
     features = []
     for start in range(0, len(faces), batch):
         some = faces[start : start + batch]

@@ -22,16 +22,18 @@ GROUPS = {
     "photo-alone": ("beside_openvino", "alone"),
     "photo-group": ("beside_openvino", "group"),
     "photo-enrol": ("beside_openvino", "enrol"),
+    "formats": ("formats", "identify"),
     "search": ("search", "one_thread"),
     "concurrent": ("search", "all_cores"),
     "kernels": ("search", "variants"),
     "train-vector": ("training", "vector_methods"),
     "train-matrix": ("training", "matrix_methods"),
+    "cluster": ("cluster", "group_faces"),
     "million": ("scale", "million"),
 }
 PEERS = (
     "faiss-cpu opencv-contrib-python-headless face_recognition scikit-learn numpy flask gunicorn"
-    " openvino nncf pillow pillow-heif"
+    " openvino nncf pillow pillow-heif pyvips"
 )
 FULL = Effort(rounds=3, queries=30, load_seconds=2, faces=1_000_000, patience=10)
 QUICK = Effort(rounds=1, queries=10, load_seconds=1, faces=100_000, patience=5)

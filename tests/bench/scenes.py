@@ -36,8 +36,9 @@ class Peer:
         self.describe = describe
         self.gallery = np.array([describe(file)[0] for file in files])
 
-    def names(self, file):
-        distances = (np.linalg.norm(self.gallery - face, axis=1) for face in self.describe(file))
+    def names(self, file, **options):
+        faces = self.describe(file, **options)
+        distances = (np.linalg.norm(self.gallery - face, axis=1) for face in faces)
         return [name_of(row.argmin()) for row in distances]
 
 
@@ -87,9 +88,9 @@ def pairs_of_photos(describers):
     return zip(*pairs, strict=True)
 
 
-def times(effort, probes, ours, peers):
+def times(effort, probes, ours, peers, repeats=1):
     for names in ours + peers:
         right = sum(name_of(i) in names(probe) for i, probe in enumerate(probes))
         assert right >= LEAST_ACCURACY * len(probes), f"{names} named {right} of {len(probes)}"
-    sides = ([each(names, probes) for names in group] for group in (ours, peers))
+    sides = ([each(names, repeats * probes) for names in group] for group in (ours, peers))
     return best_of(effort.rounds, *sides)
