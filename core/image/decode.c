@@ -19,10 +19,11 @@ typedef struct {
 } Signature;
 
 #define AT(offset, bytes) offset, bytes, sizeof(bytes) - 1
+#define PNG_SIGNATURE "\x89PNG"
 
 // The first match counts.
 static const Signature signatures[] = {
-    {AT(0, "\x89PNG"), {"PNG", faced_read_png}},
+    {AT(0, PNG_SIGNATURE), {"PNG", faced_read_png}},
     {AT(0, "P5"), {"PGM", faced_read_pnm}},
     {AT(0, "P2"), {"PGM", faced_read_pnm}},
     {AT(0, "P6"), {"PPM", faced_read_pnm}},
@@ -105,6 +106,10 @@ static const Format *format_by_brand(FacedBytes head) {
 
 bool faced_image_is_jpeg(FacedBytes file) {
     return holds(file, AT(0, "\xff\xd8\xff"));
+}
+
+bool faced_image_is_png(FacedBytes file) {
+    return holds(file, AT(0, PNG_SIGNATURE));
 }
 
 // NULL for none that we know.
@@ -231,7 +236,8 @@ bool faced_frame_decode(const FacedFrame *frame, int channels, FacedShape least,
         *image = frame->pixels;
         return true;
     }
-    const FacedDecodeOptions options = {channels, frame->max_pixels, least.columns, least.rows};
+    const FacedDecodeOptions options = {channels, frame->max_pixels, least.columns, least.rows,
+                                        NULL};
     const bool ok = frame->pixels.pixels
                         ? faced_image_convert(&frame->pixels, channels, storage, error)
                         : faced_image_decode(frame->file, &options, storage, NULL, error);

@@ -3,8 +3,18 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { BACKGROUND = 255 };
+enum { BACKGROUND = 255, HUGE_PAGE = 2 << 20 };
+
+// Faulting in a large photo by ordinary pages takes several times as long as filling them.
+void *faced_allocate_large(size_t size) {
+    uint8_t *memory = malloc(size);
+    const size_t lead = -(uintptr_t)memory % HUGE_PAGE;
+    if (memory && size >= 2 * (size_t)HUGE_PAGE)
+        madvise(memory + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return memory;
+}
 
 bool faced_image_allocate(FacedImage *image, int width, int height, int channels,
                           FacedError *error) {
@@ -13,7 +23,7 @@ bool faced_image_allocate(FacedImage *image, int width, int height, int channels
         return faced_fail(error, FACED_INVALID, "bad_size",
                           "An image cannot be %d x %d pixels. Give each side at least 1.", width,
                           height);
-    uint8_t *pixels = malloc((size_t)width * (size_t)height * (size_t)channels);
+    uint8_t *pixels = faced_allocate_large((size_t)width * (size_t)height * (size_t)channels);
     if (!pixels)
         return faced_out_of_memory(error);
     *image = (FacedImage){width, height, channels, pixels};
@@ -113,9 +123,16 @@ typedef struct {
 // Columns are copied in bands, so that a quarter turn reads each cache line only once.
 enum { BAND = 64 };
 
+static bool starts_at_right(int orientation) {
+    return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+}
+
+static bool starts_at_bottom(int orientation) {
+    return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+}
+
 static Walk plan_walk(const FacedImage *stored, int orientation) {
-    bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-    bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    bool from_right = starts_at_right(orientation), from_bottom = starts_at_bottom(orientation);
     ptrdiff_t pixel = stored->channels, row = (ptrdiff_t)faced_image_row_size(stored);
     const uint8_t *corner = faced_image_row(stored, from_bottom ? stored->height - 1 : 0) +
                             (from_right ? row - pixel : 0);
@@ -124,30 +141,53 @@ static Walk plan_walk(const FacedImage *stored, int orientation) {
                                                       : (Walk){corner, x_step, y_step};
 }
 
-static inline void follow(Walk walk, FacedImage upright, size_t channels) {
-    for (int left = 0; left < upright.width; left += BAND) {
-        int right = FACED_MIN(left + BAND, upright.width);
-        for (int y = 0; y < upright.height; y++) {
-            uint8_t *row = faced_image_row(&upright, y);
+// Fills `area`, whose rows are `stride` bytes apart.
+static inline void follow(Walk walk, FacedImage area, size_t stride, size_t channels) {
+    for (int left = 0; left < area.width; left += BAND) {
+        int right = FACED_MIN(left + BAND, area.width);
+        for (int y = 0; y < area.height; y++) {
+            uint8_t *row = area.pixels + y * stride;
             for (int x = left; x < right; x++)
                 memcpy(row + x * channels, walk.corner + y * walk.down + x * walk.across, channels);
         }
     }
 }
 
+void faced_image_place(const FacedImage *part, int left, int top, int orientation,
+                       const FacedImage *upright) {
+    const bool swapped = faced_orientation_swaps_sides(orientation);
+    if (starts_at_right(orientation))
+        left = (swapped ? upright->height : upright->width) - left - part->width;
+    if (starts_at_bottom(orientation))
+        top = (swapped ? upright->width : upright->height) - top - part->height;
+    const size_t stride = faced_image_row_size(upright), channels = part->channels;
+    const FacedImage area = {
+        swapped ? part->height : part->width, swapped ? part->width : part->height, part->channels,
+        faced_image_row(upright, swapped ? left : top) + (swapped ? top : left) * channels};
+    const Walk walk = plan_walk(part, orientation);
+    if (!swapped && walk.across > 0)
+        for (int y = 0; y < area.height; y++)
+            memcpy(area.pixels + y * stride, walk.corner + y * walk.down, area.width * channels);
+    else if (channels == 1) // a constant size turns each copy into a move
+        follow(walk, area, stride, 1);
+    else
+        follow(walk, area, stride, 3);
+}
+
+bool faced_image_allocate_upright(FacedImage *upright, const FacedImage *stored, int orientation,
+                                  FacedError *error) {
+    const bool swapped = faced_orientation_swaps_sides(orientation);
+    return faced_image_allocate(upright, swapped ? stored->height : stored->width,
+                                swapped ? stored->width : stored->height, stored->channels, error);
+}
+
 bool faced_image_turn_upright(FacedImage *image, int orientation, FacedError *error) {
     if (orientation < 2 || orientation > 8)
         return true;
-    bool swapped = faced_orientation_swaps_sides(orientation);
     FacedImage upright;
-    if (!faced_image_allocate(&upright, swapped ? image->height : image->width,
-                              swapped ? image->width : image->height, image->channels, error))
+    if (!faced_image_allocate_upright(&upright, image, orientation, error))
         return false;
-    // A constant size turns each copy into a move.
-    if (image->channels == 1)
-        follow(plan_walk(image, orientation), upright, 1);
-    else
-        follow(plan_walk(image, orientation), upright, 3);
+    faced_image_place(image, 0, 0, orientation, &upright);
     faced_image_free(image);
     *image = upright;
     return true;

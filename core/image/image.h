@@ -27,12 +27,14 @@ typedef struct {
     // Lets a decoder shrink the image as it loads, but not below this upright size.
     // Zeros ask for the full size.
     int min_width, min_height;
+    FacedPool *pool; // lends cores to a HEIC or a PNG; may be NULL
 } FacedDecodeOptions;
 
 // Loads the decoders that are files of their own. Decoding does that too, when it needs them.
 void faced_image_load_plugins(void);
-// Reads only the first three bytes.
+// Both read only the first four bytes.
 bool faced_image_is_jpeg(FacedBytes file);
+bool faced_image_is_png(FacedBytes file);
 // Whether a file begins as those that we read do. Its first kilobyte is enough.
 bool faced_image_recognise(FacedBytes head);
 // Recognises the format by content and reads the size, without decoding.
@@ -41,6 +43,8 @@ bool faced_image_read_header(FacedBytes file, FacedImageInfo *info, FacedError *
 bool faced_image_decode(FacedBytes file, const FacedDecodeOptions *options, FacedImage *image,
                         FacedImageInfo *info, FacedError *error);
 
+// As malloc, for memory that may be large and will all be written.
+void *faced_allocate_large(size_t size);
 // The pixels are not initialised.
 bool faced_image_allocate(FacedImage *image, int width, int height, int channels,
                           FacedError *error);

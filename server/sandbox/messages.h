@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     size_t file_size, memory;
     int64_t max_pixels;
-    int channels;
+    int channels, cores;
 } DecodeRequest;
 
 typedef enum {

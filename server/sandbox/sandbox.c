@@ -232,7 +232,7 @@ static bool is_plausible(const DecodeReply *reply, const DecodeRequest *request)
 }
 
 bool sandbox_decode(Sandbox *sandbox, const BudgetShare *share, FacedBytes file, int channels,
-                    size_t *memory, FacedImage *image, FacedError *error) {
+                    int cores, size_t *memory, FacedImage *image, FacedError *error) {
     *image = (FacedImage){0};
     Job job = {.share = share, .error = error};
     if (!take_worker(sandbox, share->owner, &job.worker, error))
@@ -242,7 +242,7 @@ bool sandbox_decode(Sandbox *sandbox, const BudgetShare *share, FacedBytes file,
     // The figure for memory is an estimate, and some decoders copy the file.
     const size_t allowance = sandbox->spare + *memory + *memory / 2 + 3 * file.size;
 
-    DecodeRequest request = {file.size, *memory, sandbox->max_pixels, channels};
+    DecodeRequest request = {file.size, *memory, sandbox->max_pixels, channels, cores};
     DecodeReply reply = {0};
     bool ok = (job.worker.reserved || await_greeting(&job)) && limit_memory(&job, allowance) &&
               transfer(&job, true, &request, sizeof request) &&

@@ -17,11 +17,12 @@ Sandbox *sandbox_new(int64_t max_pixels, FacedError *error);
 // Ends the workers. No call may be under way.
 void sandbox_free(Sandbox *sandbox);
 
-// Decodes `file` to 1 or 3 channels, if that takes no more than `*memory` bytes. Otherwise it
-// succeeds with an empty image, whose size is known, and raises `*memory` to what is needed.
+// Decodes `file` to 1 or 3 channels on up to `cores` cores, if that takes no more than `*memory`
+// bytes. Otherwise it succeeds with an empty image, whose size is known, and raises `*memory` to
+// what is needed.
 // A worker serves only one owner of shares, and is ended if budget_check() fails.
 bool sandbox_decode(Sandbox *sandbox, const BudgetShare *share, FacedBytes file, int channels,
-                    size_t *memory, FacedImage *image, FacedError *error);
+                    int cores, size_t *memory, FacedImage *image, FacedError *error);
 
 // The worker's side. Answers requests on standard input until that is closed.
 _Noreturn void sandbox_work(void);

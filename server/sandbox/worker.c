@@ -42,7 +42,7 @@ bool sandbox_confine(void) {
     return ok;
 }
 
-static WorkerGreeting prepare(void) {
+static WorkerGreeting prepare(FacedPool **pool) {
     // A large image's memory goes back to the system as soon as it is freed.
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
@@ -60,6 +60,8 @@ static WorkerGreeting prepare(void) {
         fclose(score);
     }
     faced_image_load_plugins();
+    // Started now, its threads' stacks are not taken from the room for an image.
+    *pool = faced_pool_new((int)sysconf(_SC_NPROCESSORS_ONLN), &(FacedError){0});
     size_t pages = 0;
     FILE *sizes = fopen("/proc/self/statm", "re");
     const bool measured = sizes && fscanf(sizes, "%*s %*s %*s %*s %*s %zu", &pages) == 1;
@@ -91,31 +93,35 @@ static DecodeReply refusal(const FacedError *error) {
     return reply;
 }
 
-static DecodeReply decode(const DecodeRequest *request, FacedBytes file, FacedImage *image) {
+static DecodeReply decode(const DecodeRequest *request, FacedBytes file, FacedPool *pool,
+                          FacedImage *image) {
     FacedFrame frame;
     FacedError error;
     if (!faced_frame_of_file(file, request->max_pixels, &frame, &error))
         return refusal(&error);
     if (frame.memory > request->memory)
         return (DecodeReply){NEEDS_MEMORY, frame.width, frame.height, .memory = frame.memory};
-    const FacedDecodeOptions options = {request->channels, .max_pixels = request->max_pixels};
+    faced_pool_set_cores(pool, request->cores);
+    const FacedDecodeOptions options = {request->channels, request->max_pixels, .pool = pool};
     if (!faced_image_decode(file, &options, image, NULL, &error))
         return refusal(&error);
     return (DecodeReply){DECODED, image->width, .height = image->height};
 }
 
 _Noreturn void sandbox_work(void) {
-    const WorkerGreeting greeting = prepare();
+    FacedPool *pool;
+    const WorkerGreeting greeting = prepare(&pool);
     FacedImage image = {0};
     answer(&greeting, sizeof greeting, &image);
     while (greeting.confined) {
         DecodeRequest request;
         receive(&request, sizeof request);
-        uint8_t *file = malloc(request.file_size + 1);
+        uint8_t *file = faced_allocate_large(request.file_size + 1);
         if (!file)
             break;
         receive(file, request.file_size);
-        const DecodeReply reply = decode(&request, (FacedBytes){file, request.file_size}, &image);
+        const DecodeReply reply =
+            decode(&request, (FacedBytes){file, request.file_size}, pool, &image);
         free(file);
         answer(&reply, sizeof reply, &image);
         faced_image_free(&image);

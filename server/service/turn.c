@@ -26,17 +26,40 @@ static Lane lane_for(int width, int height, Lane usual) {
     return (int64_t)width * height > LARGE_PIXELS ? LANE_LARGE : usual;
 }
 
+// A PNG is often as large as its pixels, and its head is enough to learn their number. If that
+// fails, the whole file will tell why.
+static bool measure_by_head(const Call *call, FacedBytes head, Lane *lane, size_t *memory,
+                            Turn *turn) {
+    if (!enter(call, *lane, 0, turn))
+        return false;
+    size_t needed = 0;
+    if (sandbox_decode(call->service->sandbox, call->share, head, 1, 1, &needed, &turn->pixels,
+                       &(FacedError){0})) {
+        *lane = lane_for(turn->pixels.width, turn->pixels.height, LANE_PHOTO);
+        *memory = needed;
+    }
+    turn_end(turn);
+    return true;
+}
+
 // Only a worker may read the header, so an image's size is not known until it has had a first turn.
 // A larger image then waits again, in the lane and for the memory that its size calls for. The
 // worker's copy of the file is not counted again: a body is charged twice its size, which covers a
 // bare file and all but a quarter of what base64 holds.
 static bool decode_in_sandbox(const Call *call, FacedBytes file, bool photo, Turn *turn) {
-    size_t memory = SMALL_MEMORY;
+    size_t memory = 0;
     Lane lane = photo || file.size > SMALL_FILE ? LANE_PHOTO : LANE_SANDBOX;
+    if (faced_image_is_png(file) && file.size > SMALL_MEMORY &&
+        !measure_by_head(call, (FacedBytes){file.data, SMALL_FILE}, &lane, &memory, turn))
+        return false;
     for (int visit = 0; visit < 2; visit++) {
-        if (!enter(call, lane, visit ? memory : 0, turn) ||
-            !sandbox_decode(call->service->sandbox, call->share, file, photo ? 3 : 1, &memory,
-                            &turn->pixels, call->error)) {
+        // The other lanes have enough places to fill the cores.
+        const int cores = lane == LANE_LARGE ? call->service->options.threads : 1;
+        const size_t counted = memory;
+        memory = FACED_MAX(memory, (size_t)SMALL_MEMORY);
+        if (!enter(call, lane, counted, turn) ||
+            !sandbox_decode(call->service->sandbox, call->share, file, photo ? 3 : 1, cores,
+                            &memory, &turn->pixels, call->error)) {
             turn_end(turn);
             return false;
         }

@@ -1,6 +1,8 @@
 """Every kind of image file gives the same pixels, and what cannot be read is refused by name."""
 
+import functools
 import io
+import itertools
 import struct
 import subprocess
 import zlib
@@ -10,7 +12,7 @@ import numpy as np
 import pytest
 from harness import image_files
 from harness.client import face_fields
-from harness.daemon import BINARY, clean_environment
+from harness.daemon import BINARY, clean_environment, status_bytes
 from harness.data import need
 from harness.drawing import HEIGHT, WIDTH, draw, encode, gallery, person_name
 from harness.image_files import LOSSLESS, LOSSY, png_chunk, turned
@@ -90,6 +92,50 @@ def test_all_eight_orientations_come_out_upright(format, picture, people, create
         verdict = people.identify(file)
         assert verdict["candidates"][0]["identity"] == person_name(PERSON)
         assert verdict["box"] == WHOLE
+
+
+def test_a_grid_is_turned_and_mirrored_in_the_order_of_its_boxes(picture, create):
+    crops, size = create(), (WIDTH + 30, 2 * HEIGHT + 10)
+    tile, stored = image_files.hevc_item(picture), Image.new("RGB", size)
+    for corner in itertools.product(range(0, size[0], WIDTH), range(0, size[1], HEIGHT)):
+        stored.paste(picture, corner)
+    turns = Image.ROTATE_90, Image.ROTATE_180, Image.ROTATE_270
+    flips = Image.FLIP_TOP_BOTTOM, Image.FLIP_LEFT_RIGHT
+    for (quarters, turn), (axis, flip) in itertools.product(enumerate(turns, 1), enumerate(flips)):
+        steps = [(b"irot", quarters, turn), (b"imir", axis, flip)]
+        for order in steps[:1], steps, steps[::-1]:
+            boxes = [image_files.box(kind, bytes([value])) for kind, value, _ in order]
+            expected = functools.reduce(Image.Image.transpose, [step[2] for step in order], stored)
+            file = image_files.tiled_heic(tile, size, *boxes)
+            assert difference(stored_crop(crops, file), expected).mean() < 1.5, order
+
+
+@pytest.mark.parametrize("flags", ["--full_range_flag=0", "--matrix_coefficients=1"])
+@pytest.mark.parametrize("chroma", ["420", "422", "444"])
+def test_a_heic_is_read_in_the_colour_coding_that_it_states(flags, chroma, create):
+    vivid = ImageOps.colorize(draw(PERSON, 5), black="blue", white="yellow", mid="red")
+    file = image_files.heic(encode(vivid, "PNG"), flags, "-p", f"chroma={chroma}")
+    assert difference(stored_crop(create(), file), vivid).mean() < 1.5
+
+
+def test_a_heic_with_a_tile_that_cannot_be_decoded_is_refused(picture, people):
+    kind, data, (coding, size) = image_files.hevc_item(picture)
+    for tile in (
+        (kind, data[:-9], [coding, size]),
+        (kind, bytes(len(data)), [coding, size]),
+        (kind, data, [coding, image_files.extent(WIDTH + 8, HEIGHT)]),
+    ):
+        file = image_files.tiled_heic(tile, (2 * WIDTH, HEIGHT))
+        assert identify(people, file).refusal == (422, "bad_image")
+
+
+def test_a_large_png_is_read_however_late_its_pixels_begin(picture, create):
+    crops, large = create(), picture.resize((1500, 1600), Image.NEAREST)
+    file = encode(large, "PNG", compress_level=0)
+    late = file[:33] + png_chunk(b"tEXt", b"Comment\0" + 100_000 * b"x") + file[33:]
+    for each in file, late:
+        assert difference(stored_crop(crops, each), large).max() <= 1
+        assert identify(crops, each[:-20]).refusal == (422, "bad_image")
 
 
 @pytest.mark.parametrize(
@@ -306,6 +352,18 @@ def test_large_photos_work_under_the_default_limits_in_bounded_memory(picture, s
     assert len(phone) > 12e6
     check(phone, 3000, 4000)
     assert peak_bytes(daemon) - before < 5 * len(phone)
+
+
+@pytest.mark.heavy
+def test_a_phones_largest_heic_fits_a_small_container(picture, start):
+    daemon = start()
+    crops = daemon.client.create("crops", input="crop", auto_train=False)
+    tile = image_files.hevc_item(image_files.sixteen_bits(picture.resize((512, 512))), "-b", "10")
+    file = image_files.tiled_heic(tile, (8064, 6048), image_files.box(b"irot", b"\3"))
+    box = crops.identify(file)["box"]
+    assert (box["width"], box["height"]) == (6048, 8064)
+    (worker,) = daemon.workers()
+    assert 3 * 8064 * 6048 < status_bytes(worker, "VmHWM") < 5 * 8064 * 6048
 
 
 @pytest.mark.heavy

@@ -66,6 +66,8 @@ def test_a_worker_is_confined_and_holds_nothing_of_the_daemon(daemon):
     folder = Path(f"/proc/{only_worker(daemon)}")
     status = status_of(folder.name)
     assert (status["Seccomp"], status["NoNewPrivs"]) == ("2", "1")
+    for thread in (folder / "task").iterdir():
+        assert status_of(thread.name)["Seccomp"] == "2"
     files = sorted(os.readlink(link).split(":")[0] for link in (folder / "fd").iterdir())
     assert files == ["/dev/null", "/dev/null", "socket"]
     assert KEY.encode() not in (folder / "environ").read_bytes()
@@ -106,7 +108,7 @@ def test_a_crash_costs_one_request(daemon):
 def test_a_worker_that_dies_while_idle_costs_none(daemon):
     worker = only_worker(daemon)
     os.kill(worker, signal.SIGKILL)
-    eventually(lambda: status_of(worker)["State"] == "Z")
+    eventually(lambda: status_of(worker)["State"] == "Z" and status_of(worker)["Threads"] == "1")
     assert only_worker(daemon) != worker
 
 

@@ -100,6 +100,21 @@ def hevc_item(picture, *flags):
     return b"hvc1", find_box(file, b"mdat")[8:], [find_box(file, b"hvcC"), extent(*picture.size)]
 
 
+def tiled_heic(tile, size, *properties):
+    """A grid that repeats one item of hevc_item(), which is quick to make at any size."""
+    sides = struct.unpack(">II", tile[2][1][-8:])
+    columns, rows = (-(-whole // side) for whole, side in zip(size, sides, strict=True))
+    grid = (
+        b"grid",
+        struct.pack(">2x2B2H", rows - 1, columns - 1, *size),
+        [extent(*size), *properties],
+    )
+    primary = rows * columns + 1
+    return heif_of(
+        [*(primary - 1) * [tile], grid], [(b"dimg", primary, *range(1, primary))], primary
+    )
+
+
 def iphone_heic(picture, ten_bits=False, orientation=1, wide=False):
     """As since iOS 18: tiles, an HDR version, and other items linked to both versions."""
     across, down = (max(64, (side + 15) // 16 * 8) for side in picture.size)

@@ -104,9 +104,10 @@ static void the_pixel_limit_is_exact_in_every_format(void **state) {
     (void)state;
     for (size_t i = 0; i < IMAGE_WRITER_COUNT; i++) {
         FacedBuffer file = smooth_file(&image_writers[i], 30, 20);
-        FacedImage image = decode(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 600, 0, 0});
-        FacedError error = refusal(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 599, 1, 1},
-                                   "image_too_large");
+        FacedImage image =
+            decode(faced_buffer_bytes(&file), (FacedDecodeOptions){3, .max_pixels = 600});
+        FacedError error = refusal(faced_buffer_bytes(&file),
+                                   (FacedDecodeOptions){3, 599, 1, 1, NULL}, "image_too_large");
         assert_int_equal(error.kind, FACED_TOO_LARGE);
         assert_non_null(strstr(error.message, "30 x 20"));
         faced_image_free(&image);
@@ -122,9 +123,11 @@ static void a_file_cut_short_is_refused_unless_every_pixel_is_there(void **state
         FacedBuffer file = smooth_file(&image_writers[i], 21, 17);
         FacedImage whole = decode(faced_buffer_bytes(&file), rgb), image;
         refusal((FacedBytes){file.data, file.size / 2}, rgb, "bad_image");
+        // A progressive JPEG may also lack the lowest bit of its coefficients.
+        const int lowest_bit = i == PROGRESSIVE_JPEG_WRITER ? 2 : 0;
         for (size_t size = 0; size < file.size; size++)
             if (decode_copy((FacedBytes){file.data, size}, &image, &(FacedError){0})) {
-                assert_int_equal(image_difference(&image, &whole), 0);
+                assert_in_range(image_difference(&image, &whole), 0, lowest_bit);
                 faced_image_free(&image);
             }
         faced_image_free(&whole);
@@ -214,7 +217,7 @@ static void a_jpeg_shrinks_on_load_but_not_below_the_upright_minimum(void **stat
     int cases[][3] = {{0, 0, 160},   {20, 40, 20}, {21, 0, 40},    {0, 81, 80},
                       {80, 160, 80}, {81, 1, 160}, {999, 999, 160}};
     for (size_t i = 0; i < FACED_COUNT(cases); i++) {
-        FacedDecodeOptions options = {1, 1 << 20, cases[i][0], cases[i][1]};
+        FacedDecodeOptions options = {1, 1 << 20, cases[i][0], cases[i][1], NULL};
         FacedImage image;
         FacedImageInfo info;
         assert_true(faced_image_decode(faced_buffer_bytes(&tall), &options, &image, &info,

@@ -1,4 +1,4 @@
-// JPEGs that are cut short, in every coding.
+// JPEGs that are cut short, in every coding, and progressive ones that are shrunk.
 #include "core/base/common.h"
 #include "tests/unit/support/image_files.h"
 
@@ -12,7 +12,8 @@
 
 typedef enum { BASELINE, ARITHMETIC, SCAN_PER_COLOUR, PROGRESSIVE } Coding;
 
-static FacedBuffer noisy_jpeg(FacedRandom *random, Coding coding) {
+// Each sample is random in the bits of `mask`.
+static FacedBuffer grainy_jpeg(FacedRandom *random, Coding coding, int quality, uint8_t mask) {
     static const jpeg_scan_info scans[] = {
         {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}};
     struct jpeg_error_mgr errors;
@@ -26,7 +27,7 @@ static FacedBuffer noisy_jpeg(FacedRandom *random, Coding coding) {
     codec.input_components = 3;
     codec.in_color_space = JCS_RGB;
     jpeg_set_defaults(&codec);
-    jpeg_set_quality(&codec, 90, TRUE);
+    jpeg_set_quality(&codec, quality, TRUE);
     codec.restart_interval = 7 * faced_random_below(random, 2);
     codec.arith_code = coding == ARITHMETIC;
     if (coding == SCAN_PER_COLOUR) {
@@ -39,13 +40,17 @@ static FacedBuffer noisy_jpeg(FacedRandom *random, Coding coding) {
     while (codec.next_scanline < codec.image_height) {
         uint64_t row[100];
         for (size_t i = 0; i < FACED_COUNT(row); i++)
-            row[i] = faced_random_next(random);
+            row[i] = faced_random_next(random) & mask * 0x0101010101010101u;
         jpeg_write_scanlines(&codec, &(JSAMPROW){(uint8_t *)row}, 1);
     }
     jpeg_finish_compress(&codec);
     jpeg_destroy_compress(&codec);
     file.size = file.capacity = size;
     return file;
+}
+
+static FacedBuffer noisy_jpeg(FacedRandom *random, Coding coding) {
+    return grainy_jpeg(random, coding, 90, 255);
 }
 
 static void a_cut_anywhere_is_refused(void **state) {
@@ -63,13 +68,17 @@ static void a_cut_anywhere_is_refused(void **state) {
 }
 
 // Empty if the file is refused.
-static FacedImage decode_first(const FacedBuffer *file, size_t size) {
-    const FacedDecodeOptions options = {.channels = 3};
+static FacedImage decode_shrunk(const FacedBuffer *file, size_t size, int min_width) {
+    const FacedDecodeOptions options = {.channels = 3, .min_width = min_width};
     FacedImage image;
     FacedError error;
     if (!faced_image_decode((FacedBytes){file->data, size}, &options, &image, NULL, &error))
         assert_string_equal(error.code, "bad_image");
     return image;
+}
+
+static FacedImage decode_first(const FacedBuffer *file, size_t size) {
+    return decode_shrunk(file, size, 0);
 }
 
 static void a_file_may_lose_its_last_bytes_in_every_coding(void **state) {
@@ -86,7 +95,7 @@ static void a_file_may_lose_its_last_bytes_in_every_coding(void **state) {
             faced_image_free(&image);
         }
         for (size_t percent = 10; percent <= (round % 4 == PROGRESSIVE ? 70 : 95); percent += 5)
-            assert_null(decode_first(&file, file.size * percent / 100).pixels);
+            assert_null(decode_shrunk(&file, file.size * percent / 100, percent % 2).pixels);
         faced_image_free(&whole);
         faced_buffer_free(&file);
     }
@@ -100,10 +109,37 @@ static void a_file_that_ends_between_scans_is_refused(void **state) {
         for (size_t at = 0; at + 1 < file.size; at++)
             if (file.data[at] == 0xff && file.data[at + 1] == 0xda) {
                 assert_null(decode_first(&file, at).pixels);
+                assert_null(decode_shrunk(&file, at, 1).pixels);
                 scans++;
             }
         assert_int_equal(scans, coding == PROGRESSIVE ? 10 : 3);
         faced_buffer_free(&file);
+    }
+}
+
+// The same seed gives the same coefficients in either coding.
+static void a_shrunken_progressive_file_leaves_out_only_what_hardly_shows(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 9; seed++) {
+        const int quality = (int[]){30, 80, 95}[seed / 3], factor = 2 << seed % 3;
+        FacedBuffer plain = grainy_jpeg(&(FacedRandom){seed}, BASELINE, quality, 31);
+        FacedBuffer file = grainy_jpeg(&(FacedRandom){seed}, PROGRESSIVE, quality, 31);
+        FacedImage exact = decode_shrunk(&plain, plain.size, 140 / factor);
+        FacedImage image = decode_shrunk(&file, file.size, 140 / factor);
+        const int worst = image_difference(&image, &exact);
+        const size_t count = (size_t)image.width * image.height * 3;
+        double squares = 0;
+        for (size_t i = 0; i < count; i++)
+            squares += (image.pixels[i] - exact.pixels[i]) * (image.pixels[i] - exact.pixels[i]);
+        assert_true(squares / count < 2 * 2);
+        if (quality == 95)
+            assert_true(worst > 0); // so scans were left out
+        if (quality == 30 && factor < 8)
+            assert_int_equal(worst, 0);
+        faced_image_free(&image);
+        faced_image_free(&exact);
+        faced_buffer_free(&file);
+        faced_buffer_free(&plain);
     }
 }
 
@@ -112,6 +148,7 @@ int main(void) {
         cmocka_unit_test(a_cut_anywhere_is_refused),
         cmocka_unit_test(a_file_may_lose_its_last_bytes_in_every_coding),
         cmocka_unit_test(a_file_that_ends_between_scans_is_refused),
+        cmocka_unit_test(a_shrunken_progressive_file_leaves_out_only_what_hardly_shows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

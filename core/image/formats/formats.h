@@ -33,6 +33,9 @@ bool faced_read_pnm(FacedReading *reading);
 bool faced_read_tiff(FacedReading *reading);
 bool faced_read_webp(FacedReading *reading);
 
+// Fills `image`, which is allocated, from a PNG of 8-bit samples that is not interlaced.
+bool faced_png_read_rows(FacedReading *reading);
+
 // For a file that begins as a TIFF does.
 bool faced_tiff_is_camera_raw(FacedBytes file);
 // The four letters that say how a HEIF's primary image is coded, such as "hvc1". A grid or another
@@ -65,6 +68,12 @@ bool faced_reading_allocate_canvas(FacedReading *reading, int width, int height)
 // From 1 to 4 channels to 1 or 3, over a white background.
 bool faced_image_set_channels(FacedImage *image, int channels, FacedError *error);
 bool faced_image_turn_upright(FacedImage *image, int orientation, FacedError *error);
+// The steps of turning, for an image that arrives in parts. The first needs no pixels in `stored`.
+// The second copies a part of 1 or 3 channels, given its position in the stored image.
+bool faced_image_allocate_upright(FacedImage *upright, const FacedImage *stored, int orientation,
+                                  FacedError *error);
+void faced_image_place(const FacedImage *part, int left, int top, int orientation,
+                       const FacedImage *upright);
 
 // A reader passes each 16-bit sample through this. Repeating the top bits keeps white at 65,535.
 static inline uint16_t faced_depth_stretch(FacedDepth *depth, unsigned sample) {

@@ -1,14 +1,14 @@
 // HEIC and AVIF, on libheif. The container's own rotation and mirroring say which way is up, and
 // libheif applies them. The EXIF orientation only repeats them, so it counts only without them.
+// libheif checks every file, but hevc.c decodes the plain HEVC tiles that phones write.
 #include "core/image/formats/formats.h"
+#include "core/image/formats/hevc.h"
 
 #include <libheif/heif.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-// Coded pictures and tiles are padded, so they may be larger than the image by this much.
-enum { MAX_PADDING = 1024 };
 // libheif holds the coded planes and each step of their conversion. Measured with full chroma.
 enum { PIXEL_MEMORY = 10, DEEP_PIXEL_MEMORY = 20 };
 
@@ -126,10 +126,10 @@ static bool copy_pixels(FacedReading *reading, const struct heif_image *decoded,
     return true;
 }
 
-static bool read_pixels(FacedReading *reading, struct heif_context *file,
-                        const struct heif_image_handle *handle) {
+static bool decode_with_libheif(FacedReading *reading, struct heif_context *file,
+                                const struct heif_image_handle *handle) {
     int longer_side = FACED_MAX(reading->info.width, reading->info.height);
-    heif_context_set_maximum_image_size_limit(file, longer_side + MAX_PADDING);
+    heif_context_set_maximum_image_size_limit(file, longer_side + FACED_HEIF_MAX_PADDING);
     heif_context_set_max_decoding_threads(file, 0);
     bool alpha = heif_image_handle_has_alpha_channel(handle);
     enum heif_chroma layout = alpha ? heif_chroma_interleaved_RGBA : heif_chroma_interleaved_RGB;
@@ -139,6 +139,25 @@ static bool read_pixels(FacedReading *reading, struct heif_context *file,
         copy_pixels(reading, decoded, alpha ? 4 : 3);
     heif_image_release(decoded);
     return ok;
+}
+
+// The limit on pixels was checked against libheif's account.
+static bool is_size_of(const struct heif_image_handle *handle, const FacedTiles *tiles) {
+    const bool swapped = faced_orientation_swaps_sides(tiles->orientation);
+    return heif_image_handle_get_width(handle) == (swapped ? tiles->height : tiles->width) &&
+           heif_image_handle_get_height(handle) == (swapped ? tiles->width : tiles->height);
+}
+
+// `tiles` is NULL if none were found.
+static bool read_pixels(FacedReading *reading, struct heif_context *file,
+                        const struct heif_image_handle *handle, const FacedTiles *tiles) {
+    const bool deep = heif_image_handle_get_luma_bits_per_pixel(handle) > 8;
+    if (!tiles || !is_size_of(handle, tiles) || heif_image_handle_has_alpha_channel(handle)) {
+        reading->pixel_memory = deep ? DEEP_PIXEL_MEMORY : PIXEL_MEMORY;
+        return !reading->options || decode_with_libheif(reading, file, handle);
+    }
+    reading->pixel_memory = faced_hevc_pixel_memory(tiles, deep);
+    return !reading->options || faced_hevc_decode(reading, tiles);
 }
 
 // Tries the file as it is, so that a libheif that knows its links sees them all. `copy` receives
@@ -163,16 +182,14 @@ bool faced_read_heif(FacedReading *reading) {
         return faced_out_of_memory(reading->error);
     struct heif_image_handle *handle = NULL;
     FacedBuffer copy = {0};
+    FacedTiles tiles;
+    const bool found = faced_heif_find_tiles(reading->file, &tiles);
     bool ok = check_coding(reading) && open_file(reading, file, &copy) &&
               check(reading, heif_context_get_primary_image_handle(file, &handle)) &&
               take_exif(reading, handle) &&
               faced_reading_measure(reading, heif_image_handle_get_width(handle),
                                     heif_image_handle_get_height(handle)) &&
-              (!reading->options || read_pixels(reading, file, handle));
-    if (ok)
-        reading->pixel_memory = heif_image_handle_get_luma_bits_per_pixel(handle) > 8
-                                    ? DEEP_PIXEL_MEMORY
-                                    : PIXEL_MEMORY;
+              read_pixels(reading, file, handle, found ? &tiles : NULL);
     heif_image_handle_release(handle);
     heif_context_free(file);
     faced_buffer_free(&copy);

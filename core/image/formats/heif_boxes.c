@@ -6,92 +6,12 @@
 // Since iOS 18 an iPhone adds a `tmap` item, the HDR version of the photo, and links the EXIF, the
 // thumbnail, the gain map and the depth map to both versions. libheif before 1.18 refuses the whole
 // file for a link with two targets, or for one whose target is a `tmap`.
+#include "core/image/formats/boxes.h"
 #include "core/image/formats/formats.h"
 
 #include <string.h>
 
-enum { HEADER_SIZE = 8, VERSION_SIZE = 4, TYPE_SIZE = 4, COUNT_SIZE = 2, MAX_DERIVATIONS = 4 };
-
-typedef struct {
-    FacedBytes whole, content;
-} Box;
-
-// Past the end it takes what there is, so a short box reads as small numbers.
-static uint64_t take_number(FacedBytes *bytes, size_t size) {
-    uint64_t number = 0;
-    for (; size > 0 && bytes->size > 0; size--, bytes->size--)
-        number = number << 8 | *bytes->data++;
-    return number;
-}
-
-// The width of a box's item numbers, which grew to four bytes in the version `wide_since`.
-static size_t take_id_size(FacedBytes *content, unsigned wide_since) {
-    return take_number(content, VERSION_SIZE) >> 24 < wide_since ? 2 : 4;
-}
-
-static bool take_box(FacedBytes *boxes, Box *box) {
-    FacedBytes rest = *boxes;
-    uint64_t size = take_number(&rest, 4);
-    take_number(&rest, TYPE_SIZE);
-    if (size == 1)
-        size = take_number(&rest, 8);
-    size_t header = boxes->size - rest.size;
-    if (header < HEADER_SIZE || size < header || size > boxes->size)
-        return false;
-    *box = (Box){{boxes->data, size}, {rest.data, size - header}};
-    *boxes = (FacedBytes){boxes->data + size, boxes->size - size};
-    return true;
-}
-
-static bool is(const Box *box, const char *type) {
-    return memcmp(box->whole.data + 4, type, TYPE_SIZE) == 0;
-}
-
-// Empty if there is no such box.
-static FacedBytes content_of(FacedBytes boxes, const char *type) {
-    for (Box box; take_box(&boxes, &box);)
-        if (is(&box, type))
-            return box.content;
-    return (FacedBytes){0};
-}
-
-static FacedBytes boxes_in_meta(FacedBytes file) {
-    FacedBytes meta = content_of(file, "meta");
-    take_number(&meta, VERSION_SIZE);
-    return meta;
-}
-
-static uint64_t primary_item(FacedBytes meta) {
-    FacedBytes content = content_of(meta, "pitm");
-    size_t id_size = take_id_size(&content, 1);
-    return take_number(&content, id_size);
-}
-
-static const char *type_of(FacedBytes meta, uint64_t item) {
-    FacedBytes entries = content_of(meta, "iinf");
-    size_t count_size = take_id_size(&entries, 1);
-    take_number(&entries, count_size);
-    for (Box entry; take_box(&entries, &entry);) {
-        size_t id_size = take_id_size(&entry.content, 3);
-        uint64_t id = take_number(&entry.content, id_size);
-        bool encrypted = take_number(&entry.content, 2);
-        if (id == item && entry.content.size >= TYPE_SIZE)
-            return encrypted ? "encv" : (const char *)entry.content.data;
-    }
-    return NULL;
-}
-
-// 0, which is no item, if it has no parts.
-static uint64_t first_part(FacedBytes meta, uint64_t item) {
-    FacedBytes links = content_of(meta, "iref");
-    size_t id_size = take_id_size(&links, 1);
-    for (Box link; take_box(&links, &link);)
-        if (is(&link, "dimg") && take_number(&link.content, id_size) == item) {
-            take_number(&link.content, COUNT_SIZE);
-            return take_number(&link.content, id_size);
-        }
-    return 0;
-}
+enum { MAX_DERIVATIONS = 4 };
 
 static bool is_derived(const char *type) {
     return memcmp(type, "grid", TYPE_SIZE) == 0 || memcmp(type, "iden", TYPE_SIZE) == 0 ||
@@ -105,7 +25,9 @@ const char *faced_heif_coding(FacedBytes file) {
         const char *type = type_of(meta, item);
         if (!type || !is_derived(type))
             return type;
-        item = first_part(meta, item);
+        size_t id_size;
+        FacedBytes parts = parts_of(meta, item, &id_size);
+        item = take_number(&parts, id_size);
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 // JPEG, on libjpeg-turbo. Its libjpeg interface is used because that reports every warning, which
 // tells a file with a few stray bytes from one that has lost part of its picture.
 #include "core/image/formats/formats.h"
+#include "core/image/formats/jpeg_scans.h"
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -181,14 +182,30 @@ static bool read_pixels(FacedReading *reading, j_decompress_ptr codec) {
     return true;
 }
 
+// Has libjpeg go on in `copy`, which lacks the scans that the shrunken picture would not show.
+static bool leave_out_scans(FacedReading *reading, j_decompress_ptr codec, FacedBuffer *copy) {
+    if (!codec->progressive_mode || codec->scale_denom == 1)
+        return true;
+    if (!faced_buffer_reserve(copy, codec->src->bytes_in_buffer, reading->error))
+        return false;
+    if (faced_jpeg_copy_needed_scans(codec, MAX_SCANS, copy)) {
+        codec->src->next_input_byte = copy->data;
+        codec->src->bytes_in_buffer = copy->size;
+        codec->do_block_smoothing = FALSE; // which would guess at what is left out
+    }
+    return true;
+}
+
 // libjpeg's errors leave this by a jump, so it owns nothing.
 static bool try_reading(FacedReading *reading, j_decompress_ptr codec,
-                        struct jpeg_progress_mgr *progress) {
+                        struct jpeg_progress_mgr *progress, FacedBuffer *copy) {
     if (setjmp(((Errors *)codec->err)->escape))
         return explain_failure(reading, codec);
     jpeg_create_decompress(codec);
     codec->progress = progress;
-    return read_header(reading, codec) && (!reading->options || read_pixels(reading, codec));
+    return read_header(reading, codec) &&
+           (!reading->options ||
+            (leave_out_scans(reading, codec, copy) && read_pixels(reading, codec)));
 }
 
 bool faced_read_jpeg(FacedReading *reading) {
@@ -196,8 +213,10 @@ bool faced_read_jpeg(FacedReading *reading) {
     FacedBytes exif = {0};
     struct jpeg_progress_mgr progress = {.progress_monitor = on_progress};
     struct jpeg_decompress_struct codec = {.err = catch_errors(&errors), .client_data = &exif};
-    bool ok = try_reading(reading, &codec, &progress);
+    FacedBuffer copy = {0};
+    bool ok = try_reading(reading, &codec, &progress, &copy);
     jpeg_destroy_decompress(&codec);
+    faced_buffer_free(&copy);
     return ok;
 }
 

@@ -1,5 +1,7 @@
 // PNG, on libpng. Samples are taken as stored: gamma and colour profiles are left aside.
+// The rows of the plain kind that photos have are read by png_rows.c.
 #include "core/image/formats/formats.h"
+#include "core/image/formats/png_chunks.h"
 
 #include <png.h>
 #include <stdlib.h>
@@ -38,17 +40,10 @@ static void on_read(png_structp png, png_bytep destination, size_t size) {
 
 // The EXIF chunk may follow the pixels, where libpng would find it only after decoding them.
 static bool take_exif(FacedReading *reading) {
-    enum { SIGNATURE = 8, FRAMING = 12 };
-    FacedBytes file = reading->file;
-    for (size_t at = SIGNATURE; at + FRAMING <= file.size;) {
-        const uint8_t *chunk = file.data + at;
-        size_t size = png_get_uint_32(chunk);
-        if (size > file.size - at - FRAMING)
-            break;
-        if (memcmp(chunk + 4, "eXIf", 4) == 0)
-            return faced_reading_take_exif(reading, (FacedBytes){chunk + 8, size});
-        at += FRAMING + size;
-    }
+    FacedBytes chunks = png_chunks(reading->file);
+    for (PngChunk chunk; take_chunk(&chunks, &chunk);)
+        if (chunk_is(&chunk, "eXIf"))
+            return faced_reading_take_exif(reading, chunk.content);
     return true;
 }
 
@@ -65,6 +60,10 @@ static void on_deep_row(png_structp png, png_row_infop row, png_bytep samples) {
 }
 
 static bool read_pixels(FacedReading *reading, png_structp png, png_infop header) {
+    const bool plain = png_get_bit_depth(png, header) == 8 &&
+                       png_get_interlace_type(png, header) == PNG_INTERLACE_NONE &&
+                       png_get_color_type(png, header) != PNG_COLOR_TYPE_PALETTE &&
+                       !png_get_valid(png, header, PNG_INFO_tRNS);
     png_set_expand(png);
     if (png_get_bit_depth(png, header) == 16) {
         png_set_read_user_transform_fn(png, on_deep_row);
@@ -77,6 +76,8 @@ static bool read_pixels(FacedReading *reading, png_structp png, png_infop header
                               (int)png_get_image_height(png, header), png_get_channels(png, header),
                               reading->error))
         return false;
+    if (plain)
+        return faced_png_read_rows(reading);
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < image->height; y++)
             png_read_row(png, faced_image_row(image, y), NULL);

@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 #include <gif_lib.h>
+#include <jpeglib.h>
 #include <tiffio.h>
 #include <webp/encode.h>
 
@@ -57,6 +58,29 @@ static void append(FacedBuffer *file, const void *data, size_t size) {
 
 static void write_jpeg(const FacedImage *image, FacedBuffer *file) {
     assert_true(faced_image_encode_jpeg(image, 95, file, &(FacedError){0}));
+}
+
+static void write_progressive_jpeg(const FacedImage *image, FacedBuffer *file) {
+    struct jpeg_error_mgr errors;
+    struct jpeg_compress_struct codec = {.err = jpeg_std_error(&errors)};
+    jpeg_create_compress(&codec);
+    uint8_t *data = NULL;
+    unsigned long size = 0;
+    jpeg_mem_dest(&codec, &data, &size);
+    codec.image_width = image->width;
+    codec.image_height = image->height;
+    codec.input_components = 3;
+    codec.in_color_space = JCS_RGB;
+    jpeg_set_defaults(&codec);
+    jpeg_set_quality(&codec, 95, TRUE);
+    jpeg_simple_progression(&codec);
+    jpeg_start_compress(&codec, TRUE);
+    for (size_t y = 0; y < codec.image_height; y++)
+        jpeg_write_scanlines(&codec, &(JSAMPROW){image->pixels + y * image->width * 3}, 1);
+    jpeg_finish_compress(&codec);
+    jpeg_destroy_compress(&codec);
+    append(file, data, size);
+    free(data);
 }
 
 static void write_png(const FacedImage *image, FacedBuffer *file) {
@@ -130,26 +154,38 @@ static void write_tiff(const FacedImage *image, FacedBuffer *file) {
 }
 
 const ImageWriter image_writers[IMAGE_WRITER_COUNT] = {
-    {"JPEG", false, write_jpeg}, {"PNG", true, write_png},   {"PPM", true, write_ppm},
-    {"BMP", true, write_bmp},    {"WebP", true, write_webp}, {"GIF", true, write_gif},
-    {"TIFF", true, write_tiff},
+    {"JPEG", false, write_jpeg}, {"PNG", true, write_png},
+    {"PPM", true, write_ppm},    {"BMP", true, write_bmp},
+    {"WebP", true, write_webp},  {"GIF", true, write_gif},
+    {"TIFF", true, write_tiff},  {"JPEG", false, write_progressive_jpeg},
 };
 
 // clang-format off
 static const uint8_t linked_boxes[] =
     "\0\0\0\x18" "ftyp" "heic" "\0\0\0\0" "mif1" "heic"
-    "\0\0\0\xba" "meta" "\0\0\0\0"
+    "\0\0\x01\x66" "meta" "\0\0\0\0"
         "\0\0\0\x0e" "pitm" "\0\0\0\0" "\0\2"
         "\0\0\0\x4a" "iinf" "\0\0\0\0" "\0\3"
             "\0\0\0\x14" "infe" "\2\0\0\0" "\0\1" "\0\0" "hvc1"
             "\0\0\0\x14" "infe" "\2\0\0\0" "\0\2" "\0\0" "grid"
             "\0\0\0\x14" "infe" "\2\0\0\0" "\0\3" "\0\0" "tmap"
+        "\0\0\0\x30" "iloc" "\1\0\0\0" "\x44\0" "\0\2"
+            "\0\1" "\0\0" "\0\0" "\0\1" "\0\0\x01\x86" "\0\0\0\4"
+            "\0\2" "\0\1" "\0\0" "\0\1" "\0\0\0\0" "\0\0\0\x08"
+        "\0\0\0\x78" "iprp"
+            "\0\0\0\x55" "ipco"
+                "\0\0\0\x14" "ispe" "\0\0\0\0" "\0\0\0\x40" "\0\0\0\x40"
+                "\0\0\0\x14" "ispe" "\0\0\0\0" "\0\0\0\x64" "\0\0\0\x3c"
+                "\0\0\0\x09" "hvcC" "\1"
+                "\0\0\0\x13" "colr" "nclx" "\0\1" "\0\1" "\0\x09" "\x80"
+                "\0\0\0\x09" "irot" "\3"
+            "\0\0\0\x1b" "ipma" "\0\0\0\0" "\0\0\0\2" "\0\1" "\2\1\x83" "\0\2" "\3\2\4\x85"
         "\0\0\0\x4a" "iref" "\0\0\0\0"
             "\0\0\0\x10" "dimg" "\0\2" "\0\2" "\0\1\0\1"
             "\0\0\0\x10" "auxl" "\0\4" "\0\2" "\0\2\0\3"
             "\0\0\0\x10" "cdsc" "\0\5" "\0\2" "\0\3\0\2"
             "\0\0\0\x0e" "cdsc" "\0\6" "\0\1" "\0\3"
-        "\0\0\0\x0c" "idat" "data"
+        "\0\0\0\x10" "idat" "\0\0" "\0\1" "\0\x64" "\0\x3c"
     "\0\0\0\x0c" "mdat" "data";
 // clang-format on
 const FacedBytes linked_heif = {linked_boxes, sizeof linked_boxes - 1};

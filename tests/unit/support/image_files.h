@@ -11,7 +11,7 @@ typedef struct {
     void (*write)(const FacedImage *image, FacedBuffer *file);
 } ImageWriter;
 
-enum { IMAGE_WRITER_COUNT = 7 };
+enum { PROGRESSIVE_JPEG_WRITER = 7, IMAGE_WRITER_COUNT };
 extern const ImageWriter image_writers[IMAGE_WRITER_COUNT];
 
 // Of a random size up to `max_side`, each sample one of `levels` evenly spaced values.
