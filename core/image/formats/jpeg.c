@@ -184,7 +184,7 @@ static bool read_pixels(FacedReading *reading, j_decompress_ptr codec) {
 
 // Has libjpeg go on in `copy`, which lacks the scans that the shrunken picture would not show.
 static bool leave_out_scans(FacedReading *reading, j_decompress_ptr codec, FacedBuffer *copy) {
-    if (!codec->progressive_mode || codec->scale_denom == 1)
+    if (!codec->progressive_mode || codec->scale_denom == 1 || codec->src->bytes_in_buffer == 0)
         return true;
     if (!faced_buffer_reserve(copy, codec->src->bytes_in_buffer, reading->error))
         return false;

@@ -94,12 +94,12 @@ FACED_VECTORISED static void convert_run(const FacedPlanes *planes, Conversion c
     }
     for (int i = 0; i < count; i++)
         for (int c = 0; c < 3; c++) {
-            int32_t sum = conversion.offsets[c] + (1 << (FRACTION_BITS - 1));
+            // Unsigned, since a damaged picture may hold samples beyond its depth.
+            uint32_t sum = conversion.offsets[c] + (1 << (FRACTION_BITS - 1));
             for (int plane = 0; plane < 3; plane++)
-                sum += conversion.weights[c][plane] * samples[plane][i];
-            sum >>= FRACTION_BITS;
-            sum = FACED_MAX(sum, 0);
-            rgb[3 * i + c] = (uint8_t)FACED_MIN(sum, 255);
+                sum += (uint32_t)conversion.weights[c][plane] * samples[plane][i];
+            const int32_t level = FACED_MAX((int32_t)sum >> FRACTION_BITS, 0);
+            rgb[3 * i + c] = (uint8_t)FACED_MIN(level, 255);
         }
 }
 
