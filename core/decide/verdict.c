@@ -10,8 +10,8 @@
 // A person is compared by the mean of their faces, which cancels much of each photo's noise. Their
 // nearest face counts too, since one photo may be unlike their others.
 //
-// A group is judged as a gallery of its size. To it, everyone else is a stranger. But a look-alike
-// passes more often than other strangers, so a doubtful match must be the nearest of all.
+// A group is judged as a gallery of its size, to which everyone else is a stranger. But a relative
+// passes far more often than other strangers, so a network's match must also be the nearest of all.
 #include "core/decide/verdict.h"
 
 #include <cblas.h>
@@ -37,8 +37,6 @@ static const double LEAST_RECOGNISABILITY = -1.25;
 static const double EVIDENCE_PER_DEVIATION = 1.6, EVIDENCE_PER_LOG_DISTANCE = 16;
 // A match must lead any other by this much evidence.
 static const double CLEAR_LEAD = 3.2;
-// With less evidence than this, a match in a group is doubtful.
-static const double BEYOND_DOUBT = 3.2;
 // How many of the nearest people show the runners-up's excess, at most and at least.
 enum { RANKED = 8, LEAST_RANKED = 3 };
 
@@ -237,12 +235,12 @@ static void conclude(const FacedRule *rule, const FacedProbe *probe, FacedIdenti
             faced_quality_is_poor(&probe->quality) ? FACED_LOW_QUALITY : FACED_STRANGER;
 }
 
-// Takes away the evidence for a group's doubtful match, if anyone else is nearer.
+// Takes away the evidence for a match in a group, if anyone else is nearer.
 static void yield_to_outsider(const FacedIndex *gallery, const FacedProbe *probe,
                               FacedIdentification *result) {
     const FacedMatch match = result->matches[0];
     FacedNeighbour nearest;
-    if (match.evidence <= 0 || match.evidence >= BEYOND_DOUBT ||
+    if (match.evidence <= 0 ||
         !faced_index_search_group(gallery, 0, probe->features, match.nearest.distance, 1,
                                   &nearest) ||
         nearest.distance == match.nearest.distance)

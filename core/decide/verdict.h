@@ -63,7 +63,7 @@ bool faced_rank(const FacedRule *rule, const FacedIndex *gallery, const FacedPro
 bool faced_identify(const FacedRule *rule, const FacedIndex *gallery, const FacedProbe *probe,
                     size_t wanted, FacedIdentification *result, FacedError *error);
 // The same among one group's people, as in a gallery of that size. Group 0 is everyone. Under a
-// network's rule, a doubtful match is not named if someone outside the group is nearer.
+// network's rule, a match is not named if someone outside is nearer, which takes a second search.
 bool faced_identify_in_group(const FacedRule *rule, const FacedIndex *gallery, int64_t group,
                              const FacedProbe *probe, size_t wanted, FacedIdentification *result,
                              FacedError *error);

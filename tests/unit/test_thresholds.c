@@ -108,6 +108,81 @@ static void a_large_gallery_is_measured_and_not_merely_safe(void **state) {
     crowd_gallery_free(&gallery);
 }
 
+enum { GROUP_VALUES = 16 };
+
+static FacedRule rule_of(const CrowdGallery *gallery) {
+    FacedRule rule;
+    assert_true(
+        faced_recognizer_rule(gallery->recognizer, gallery->index, RATE, &rule, &(FacedError){0}));
+    return rule;
+}
+
+// The share of the people from `first` to `last` whose new face is named in the group.
+static double named_in(const CrowdGallery *gallery, int64_t group, int64_t first, int64_t last) {
+    const FacedRule rule = rule_of(gallery);
+    double named = 0;
+    for (int64_t person = first; person <= last; person++) {
+        float matrix[GROUP_VALUES], features[GROUP_VALUES];
+        FacedIdentification found;
+        FacedError error;
+        crowd_face(&gallery->crowd, person, 99, matrix);
+        assert_true(faced_recognizer_project(gallery->recognizer, matrix, 1, features, &error));
+        assert_true(faced_identify_in_group(
+            &rule, gallery->index, group, &(FacedProbe){.features = features}, 1, &found, &error));
+        named += found.verdict == FACED_NAMED;
+    }
+    return named / (double)(last - first + 1);
+}
+
+static void set_group(CrowdGallery *gallery, int64_t group, int64_t first, int64_t last) {
+    for (int64_t person = first; person <= last; person++)
+        assert_true(faced_index_set_groups(gallery->index, person, &group, 1, &(FacedError){0}));
+}
+
+static void a_group_holds_the_rate_and_a_small_one_names_more(void **state) {
+    (void)state;
+    enum { PEOPLE = 400, GROUPS = 8 };
+    CrowdGallery gallery = crowd_gallery_new((Crowd){{GROUP_VALUES, 1}, 0.5, 1, 1}, NULL);
+    crowd_enrol_people(&gallery, 1, PEOPLE, 2);
+    for (int64_t size = 2; size <= 50; size *= 5) {
+        double strangers = 0, known = 0;
+        for (int64_t i = 0; i < GROUPS; i++) {
+            const int64_t group = 100 * size + i, first = 1 + i * size, last = first + size - 1;
+            set_group(&gallery, group, first, last);
+            strangers += named_in(&gallery, group, STRANGER + 1, STRANGER + STRANGERS) / GROUPS;
+            known += named_in(&gallery, group, first, last) / GROUPS;
+        }
+        assert_true(RATE / 5 < strangers && strangers < TOLERATED);
+        assert_true(known > named_in(&gallery, 0, 1, GROUPS * size) + 0.1);
+    }
+    set_group(&gallery, 1, 1, PEOPLE);
+    const FacedRule rule = rule_of(&gallery), fixed = {.thresholds.search = 2};
+    assert_near(faced_group_threshold(&rule, gallery.index, 1), rule.thresholds.search, 0);
+    set_group(&gallery, 2, 1, 3);
+    assert_near(faced_group_threshold(&fixed, gallery.index, 2), 2, 0);
+    crowd_gallery_free(&gallery);
+}
+
+// Strangers come nearer to them than to the people whom the projection learned from. They are a
+// tenth of this gallery, and so may be all of a group of that size.
+static void a_small_group_counts_as_newcomers(void **state) {
+    (void)state;
+    const FacedThresholdBasis settled = {
+        .impostors = {.levels = 1, .distances = {1}, .slope = 0.1F, .overlap = 1, .people = 90},
+        .measured = true,
+        .scale = 1,
+        .faces = 100,
+        .unseen_scale = 0.8,
+        .slope = 0.1};
+    FacedThresholdBasis grown = settled;
+    grown.unseen = 0.1;
+    for (size_t size = 1; size <= 100; size++) {
+        const double ratio = faced_threshold_among(&grown, RATE, size, size) /
+                             faced_threshold_among(&settled, RATE, size, size);
+        assert_true(size <= 10 ? fabs(ratio - 0.8) < 1e-9 : 0.801 < ratio && ratio < 1);
+    }
+}
+
 static void too_few_people_name_no_one_and_say_why(void **state) {
     (void)state;
     CrowdGallery galleries[] = {crowd_gallery_new(crowd_of(32, 1), NULL),
@@ -275,6 +350,8 @@ int main(void) {
         cmocka_unit_test(the_score_is_a_half_at_the_threshold),
         cmocka_unit_test(model_0_holds_the_rate_and_still_names_people),
         cmocka_unit_test(a_large_gallery_is_measured_and_not_merely_safe),
+        cmocka_unit_test(a_group_holds_the_rate_and_a_small_one_names_more),
+        cmocka_unit_test(a_small_group_counts_as_newcomers),
         cmocka_unit_test(too_few_people_name_no_one_and_say_why),
         cmocka_unit_test(every_method_holds_the_rate_also_after_the_people_change),
         cmocka_unit_test(two_unseen_people_do_not_catch_the_strangers),

@@ -109,6 +109,67 @@ static void each_kind_and_size_names_its_people_and_keeps_the_rate(void **state)
         }
 }
 
+static FacedIdentification identify_in(const FacedRule *rule, const FacedIndex *gallery,
+                                       int64_t group, const float *features) {
+    FacedIdentification found;
+    assert_true(faced_identify_in_group(rule, gallery, group, &(FacedProbe){.features = features},
+                                        3, &found, &error));
+    return found;
+}
+
+static void a_group_is_judged_as_a_gallery_of_its_size(void **state) {
+    (void)state;
+    enum { PEOPLE = 300, MEMBERS = 10 };
+    FacedRandom random = {4};
+    FacedIndex *all = gallery_of(KIND_SPREAD, PEOPLE, &(FacedRandom){5});
+    FacedIndex *few = gallery_of(KIND_SPREAD, MEMBERS, &(FacedRandom){5});
+    for (int64_t person = 1; person <= MEMBERS; person++)
+        assert_true(faced_index_set_groups(all, person, &(int64_t){7}, 1, &error));
+    const FacedRule rule = faced_statistical_rule(statistics, SIZE, PEOPLE, 0.01);
+    const FacedRule own = faced_statistical_rule(statistics, SIZE, MEMBERS, 0.01);
+    assert_near(faced_group_threshold(&rule, all, 7), own.thresholds.search, 0);
+    assert_near(faced_group_threshold(&rule, all, 0), rule.thresholds.search, 0);
+    for (int person = 1; person <= PEOPLE; person++) {
+        float features[SIZE];
+        two_kinds_face(KIND_SPREAD, person, &random, features);
+        const FacedIdentification found = identify_in(&rule, all, 7, features);
+        const FacedIdentification alone = identify_in(&own, few, 0, features);
+        assert_int_equal(found.verdict, person <= MEMBERS ? FACED_NAMED : FACED_STRANGER);
+        assert_int_equal(found.matches->nearest.person, alone.matches->nearest.person);
+        if (found.verdict == alone.verdict)
+            assert_near(found.matches->evidence, alone.matches->evidence, 1e-6);
+        const FacedIdentification none = identify_in(&rule, all, 8, features);
+        assert_true(none.count == 0 && none.verdict == FACED_STRANGER);
+    }
+    faced_index_free(all);
+    faced_index_free(few);
+}
+
+// Person 1 is the group, and person 2 has the same looks.
+static void an_enrolled_twin_is_not_taken_for_a_member(void **state) {
+    (void)state;
+    FacedRandom random = {6};
+    float member[SIZE], twin[SIZE];
+    two_kinds_face(KIND_SPREAD, 1, &random, member);
+    two_kinds_face(KIND_SPREAD, 1, &random, twin);
+    FacedIndex *gallery = faced_index_new(SIZE, NULL, &error);
+    assert_true(faced_index_set_groups(gallery, 1, &(int64_t){7}, 1, &error));
+    assert_true(faced_index_add(gallery, (FacedFaceId){{1}}, 1, member, &error));
+    const FacedRule rule = rule_at(0.01);
+    assert_int_equal(identify_in(&rule, gallery, 7, twin).verdict, FACED_NAMED);
+
+    assert_true(faced_index_add(gallery, (FacedFaceId){{2}}, 2, twin, &error));
+    const FacedIdentification refused = identify_in(&rule, gallery, 7, twin);
+    assert_int_equal(refused.verdict, FACED_STRANGER);
+    assert_true(refused.count == 1 && refused.matches->evidence < 0);
+    assert_int_equal(refused.matches->nearest.person, 1);
+
+    // The member's own photo under another name is no nearer.
+    assert_true(faced_index_add(gallery, (FacedFaceId){{0}}, 3, member, &error));
+    assert_int_equal(identify_in(&rule, gallery, 7, member).verdict, FACED_NAMED);
+    faced_index_free(gallery);
+}
+
 // All of these faces share a direction of which the statistics know nothing.
 static void the_runners_up_reveal_an_unknown_crowd(void **state) {
     (void)state;
@@ -245,6 +306,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(strangers_of_each_kind_have_standard_scores_of_about_one),
         cmocka_unit_test(each_kind_and_size_names_its_people_and_keeps_the_rate),
+        cmocka_unit_test(a_group_is_judged_as_a_gallery_of_its_size),
+        cmocka_unit_test(an_enrolled_twin_is_not_taken_for_a_member),
         cmocka_unit_test(the_runners_up_reveal_an_unknown_crowd),
         cmocka_unit_test(scores_fall_with_rank_and_agree_with_the_verdict),
         cmocka_unit_test(crowded_faces_leave_the_others_their_threshold),
