@@ -7,7 +7,8 @@ CPU_CHECK := tests/cpus/search.c tests/unit/support/plain_gallery.c $(SEARCH_SOU
 test-cpus: $(BUILD)/cpus/x86-64 $(BUILD)/cpus/arm64 ## on x86-64: check the search here, and on emulated older and ARM64 CPUs
 	$(BUILD)/cpus/x86-64
 	qemu-x86_64 -cpu qemu64 $(BUILD)/cpus/x86-64 portable
-	qemu-aarch64 $(BUILD)/cpus/arm64 portable
+	qemu-aarch64 -cpu cortex-a72 $(BUILD)/cpus/arm64 neon
+	qemu-aarch64 -cpu max $(BUILD)/cpus/arm64 dotprod
 
 $(BUILD)/cpus/arm64: override CC = aarch64-linux-gnu-gcc -static
 $(BUILD)/cpus/arm64: LIBRARY_FLAGS =

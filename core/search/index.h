@@ -22,7 +22,7 @@ typedef struct {
 } FacedNeighbour;
 
 typedef struct {
-    const char *kernel; // "avx512", "avx2" or "portable"; NULL for the best that the CPU runs
+    const char *kernel; // a name from a kernel_*.c; NULL for the best that the CPU runs
     FacedPool *pool;    // helps to search a large index, and must outlive it; may be NULL
     // If not NULL, counts the cores that are busy with work that the pool does not know of. A
     // search leaves them alone, since a thread there would hold it up. Must outlive the index.

@@ -6,28 +6,31 @@
 #include <stdatomic.h>
 
 enum {
-    STREAMS = 4, // a core reads memory faster from several places at once than from one
-    QUEUE = 8,   // a survivor's floats are fetched while this many before it are measured
+    QUEUE = 8, // a survivor's floats are fetched while this many before it are measured
     PREFETCH_BYTES = 512,
-    FEW_FACES = 256,
+    FEW_FACES = 256, // in a group, which are measured without their codes
 };
 
-// Best first.
-static const FacedKernel *const kernels[] = {
+const FacedKernel *const faced_kernels[] = {
 #ifdef __x86_64__
     &faced_kernel_avx512,
     &faced_kernel_avx2,
+#elif defined(__aarch64__)
+    &faced_kernel_dotprod,
+    &faced_kernel_neon,
 #endif
     &faced_kernel_portable,
+    NULL,
 };
 
 const FacedKernel *faced_kernel_choose(const char *name, FacedError *error) {
-    for (size_t i = 0; i < FACED_COUNT(kernels); i++)
-        if ((!name || strcmp(name, kernels[i]->name) == 0) && kernels[i]->runs_here())
-            return kernels[i];
+    for (const FacedKernel *const *kernel = faced_kernels; *kernel; kernel++)
+        if ((!name || strcmp(name, (*kernel)->name) == 0) && (*kernel)->runs_here())
+            return *kernel;
     faced_error_set(error, FACED_INVALID, "invalid_kernel",
-                    "This CPU runs no search kernel called \"%.40s\". Choose avx512, avx2 or "
-                    "portable, or leave the choice out to get the best.",
+                    "This CPU runs no search kernel called \"%.40s\". Choose avx512 or avx2 on "
+                    "x86-64, dotprod or neon on ARM64, or portable, or leave the choice out to get "
+                    "the best.",
                     name);
     return NULL;
 }
@@ -107,6 +110,8 @@ static void measure_survivors(const FacedSegment *segment, size_t first, const F
         measure(segment, queue[i], search);
 }
 
+_Static_assert(FACED_WORD_BITS == 2 * FACED_BLOCK, "a word of a bitmap covers two blocks");
+
 // Marks the faces that a search is among, in `blocks` blocks from `first`, with bits from `shift`.
 static void mark_faces(uint32_t *masks, const FacedSegment *segment, size_t first, size_t blocks,
                        const FacedBitmap *among, int shift) {
@@ -128,26 +133,22 @@ static void mark_faces(uint32_t *masks, const FacedSegment *segment, size_t firs
     }
 }
 
-// The blocks with a face to search start live, in an order that interleaves the streams.
+// The blocks with a face to search start live.
 static void start_tile(FacedTile *tile, const FacedSegment *segment, size_t first, size_t blocks,
                        FacedSearch *const *searches, int count) {
-    uint32_t masks[FACED_TILE_BLOCKS];
-    const size_t run = faced_divide_up(blocks, STREAMS);
-    memset(masks, 0, run * STREAMS * sizeof *masks);
+    memset(tile->masks, 0, blocks * sizeof *tile->masks);
     for (int i = 0; i < count; i++)
-        mark_faces(masks, segment, first, blocks, searches[i]->among, i * FACED_BLOCK);
+        mark_faces(tile->masks, segment, first, blocks, searches[i]->among, i * FACED_BLOCK);
     size_t live = 0;
-    for (size_t step = 0; step < run; step++)
-        for (size_t block = step; block < run * STREAMS; block += run) {
-            tile->live[live] = (uint16_t)block;
-            tile->masks[live] = masks[block];
-            live += masks[block] != 0;
-        }
-    for (size_t i = 0; i < live; i++)
-        for (int query = 0; query < count; query++)
-            memset(tile->sums[tile->live[i] * count + query], 0, sizeof *tile->sums);
+    for (size_t block = 0; block < blocks; block++) {
+        const uint32_t mask = tile->masks[block];
+        tile->live[live] = (uint16_t)block;
+        tile->masks[live] = mask;
+        live += mask != 0;
+    }
     tile->queries = count;
     tile->count = live;
+    tile->fresh = true;
 }
 
 static void scan_tile(const FacedSegment *segment, size_t first, size_t blocks,

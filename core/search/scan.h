@@ -18,6 +18,8 @@ typedef struct {
     pthread_mutex_t lock; // guards `best` and `found`
 } FacedSearch;
 
+// Those for this architecture, best first, and then NULL.
+extern const FacedKernel *const faced_kernels[];
 // The best that this CPU runs, if `name` is NULL.
 const FacedKernel *faced_kernel_choose(const char *name, FacedError *error);
 // `best` has room for `wanted` people, at least 1. There is nothing to free.

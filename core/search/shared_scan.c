@@ -72,7 +72,7 @@ static void scan_for_member(void *context, size_t thread) {
 void faced_shared_scan_run(FacedSharedScan *scan, FacedSearch *search) {
     const FacedStorage *storage = scan->storage;
     const size_t segments = storage->segment_count;
-    // Each face of a scattered group lies in a block of its own.
+    // A word of a group's bitmap covers two blocks.
     const size_t blocks = FACED_MIN(storage->count / FACED_BLOCK,
                                     search->among ? 2 * search->among->word_count : SIZE_MAX) *
                           faced_divide_up(storage->dimensions, FACED_SLICE);

@@ -18,6 +18,14 @@ bool add_all(FacedIndex *index, const float *rows, size_t dimensions, int64_t fi
     return true;
 }
 
+bool set_group(FacedIndex *index, int64_t group, const int64_t *people, int64_t count) {
+    FacedError error;
+    for (int64_t i = 0; i < count; i++)
+        if (!faced_index_set_groups(index, people[i], &group, 1, &error))
+            return false;
+    return true;
+}
+
 void remove_all(FacedIndex *index, const int64_t *people, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         faced_index_remove_person(index, people[i]);

@@ -2,7 +2,8 @@
 
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import byref, c_char_p, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_float, c_int64, c_size_t, c_void_p
+from functools import partial
 
 import faiss
 import numpy as np
@@ -13,10 +14,12 @@ from bench.measure import CORES, best_of, each, faster, once, take_turns
 
 LIBRARY = ctypes.CDLL(BINARY.parent / "bench/libindex.so")
 LIBRARY.faced_pool_new.restype = LIBRARY.faced_index_new.restype = c_void_p
-LIBRARY.add_all.restype = ctypes.c_bool
+LIBRARY.add_all.restype = LIBRARY.set_group.restype = ctypes.c_bool
 LIBRARY.add_all.argtypes = [c_void_p, c_void_p, c_size_t, c_int64, c_int64]
 LIBRARY.remove_all.argtypes = [c_void_p, c_void_p, c_int64]
-LIBRARY.faced_index_search.argtypes = [c_void_p, c_void_p, c_size_t] + 3 * [c_void_p]
+LIBRARY.set_group.argtypes = [c_void_p, c_int64, c_void_p, c_int64]
+SEARCH = LIBRARY.faced_index_search_group
+SEARCH.argtypes = [c_void_p, c_int64, c_void_p, c_float, c_size_t, c_void_p]
 NEIGHBOUR = np.dtype([("face", "V16"), ("person", "i8"), ("distance", "f4")], align=True)
 ERROR = ctypes.create_string_buffer(1024)
 MILLION = 1_000_000
@@ -35,6 +38,7 @@ class Index:
         options = Options(kernel and kernel.encode(), self.pool)
         dimensions = c_size_t(gallery.shape[1])
         self.handle = c_void_p(LIBRARY.faced_index_new(dimensions, byref(options), ERROR))
+        self.group = 0
         if self:
             self.add(gallery, 0)
 
@@ -52,10 +56,15 @@ class Index:
     def remove(self, people):
         LIBRARY.remove_all(self.handle, people.ctypes, len(people))
 
+    def confine(self, people):
+        """Later searches are among a new group of these people."""
+        self.group += 1
+        if not LIBRARY.set_group(self.handle, self.group, people.ctypes, len(people)):
+            raise MemoryError
+
     def search(self, query, top):
         best = np.empty(top, NEIGHBOUR)
-        found = byref(c_size_t())
-        LIBRARY.faced_index_search(self.handle, query.ctypes, top, best.ctypes, found, ERROR)
+        SEARCH(self.handle, self.group, query.ctypes, np.inf, top, best.ctypes)
         return best
 
 
@@ -89,7 +98,7 @@ def compare(effort, work, index, flat, probes, top, target, threads=1, person_of
 
 
 def one_thread(effort):
-    for population, target in (features.network, 6), (features.subspace, 10):
+    for population, target in (features.network, 8), (features.subspace, 10):
         for count in 100_000, MILLION:
             gallery, probes = population().gallery(count, effort.queries)
             index, flat = Index(gallery), flat_index(gallery)
@@ -153,16 +162,31 @@ def after_deletions(effort, gallery, strangers):
     return compare(effort, work, index, flat, strangers, 10, 6, person_of_row=staying.take)
 
 
+def in_groups(effort, gallery, strangers):
+    """Scattered groups, beside a search of everyone."""
+    random = np.random.default_rng(1)
+    index, everyone = Index(gallery), Index(gallery)
+    for size in 100, MILLION // 100, MILLION // 2, MILLION * 99 // 100:
+        members = np.sort(random.choice(len(gallery), size, replace=False))
+        index.confine(members)
+        check_answers(index, flat_index(gallery[members]), strangers, 10, members.take)
+        sides = ([each(partial(one.search, top=10), strangers)] for one in (index, everyone))
+        ours, theirs = best_of(effort.rounds, *sides, 1)
+        work = f"Search a group of {size:,} among {MILLION:,} x 128 network features, top 10"
+        yield faster(work, ours, "searching everyone", theirs, None)
+
+
 def variants(effort):
     gallery, probes = features.network().gallery(MILLION, effort.queries)
     flat, strangers = flat_index(gallery), probes["strangers"]
-    for kernel in "avx512", "avx2", "portable":
+    for kernel in "avx512", "avx2", "dotprod", "neon", "portable":
         if index := Index(gallery, kernel):
             work = (
                 f"Search {MILLION:,} x 128 network features, top 10, strangers, `{kernel}` kernel"
             )
             yield compare(effort, work, index, flat, strangers, 10, None)
     yield after_deletions(effort, gallery, strangers)
+    yield from in_groups(effort, gallery, strangers)
 
     gallery, probes = features.wide().gallery(100_000, effort.queries)
     index, flat = Index(gallery), flat_index(gallery)

@@ -28,9 +28,13 @@ static void portable_kernel_is_exact(void **state) {
     kernel_is_exact("portable", 0);
 }
 
-static void avx2_kernel_is_exact(void **state) {
+static void vector_kernel_is_exact(void **state) {
     (void)state;
+#ifdef __aarch64__
+    kernel_is_exact("neon", 66);
+#else
     kernel_is_exact("avx2", 66);
+#endif
 }
 
 static PlainGallery filled(size_t faces, size_t dimensions, FeatureKind kind, FacedPool *pool) {
@@ -109,6 +113,33 @@ static void a_persons_oldest_face_stays_first(void **state) {
         assert_int_equal(first.id.bytes[0], i);
         faced_index_remove_face(index, first.id, 1 + i % 2);
     }
+    faced_index_free(index);
+}
+
+// Each group has one face, so a removal that moves it needs the room that its group already has.
+static void thousands_of_groups_follow_their_faces(void **state) {
+    (void)state;
+    enum { PEOPLE = 3000, EACH = 3 };
+    FacedError error;
+    FacedIndex *index = faced_index_new(1, NULL, &error);
+    for (int64_t person = 0; person < PEOPLE; person++) {
+        const int64_t groups[EACH] = {1 + person, INT64_MAX - person, INT64_MAX / 2};
+        assert_true(faced_index_set_groups(index, person, groups, EACH, &error));
+        assert_true(faced_index_add(index, (FacedFaceId){{0}}, person, &(float){person}, &error));
+    }
+    for (int64_t person = 0; person < PEOPLE; person += 2)
+        faced_index_remove_person(index, person);
+    assert_int_equal(faced_index_group_people(index, INT64_MAX / 2), PEOPLE / 2);
+    for (int64_t person = 0; person < PEOPLE; person++) {
+        FacedNeighbour best[2];
+        const size_t found =
+            faced_index_search_group(index, INT64_MAX - person, &(float){0}, INFINITY, 2, best);
+        assert_int_equal(found, person % 2);
+        assert_true(!found || best->person == person);
+    }
+    // A face at the radius counts.
+    FacedNeighbour best[5];
+    assert_int_equal(faced_index_search_group(index, INT64_MAX / 2, &(float){0}, 5, 5, best), 3);
     faced_index_free(index);
 }
 
@@ -194,11 +225,12 @@ static void bad_options_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(portable_kernel_is_exact),
-        cmocka_unit_test(avx2_kernel_is_exact),
+        cmocka_unit_test(vector_kernel_is_exact),
         cmocka_unit_test(wide_features_are_exact),
         cmocka_unit_test(a_drained_index_fills_again),
         cmocka_unit_test(a_persons_oldest_face_stays_first),
         cmocka_unit_test(reading_visits_every_face_once),
+        cmocka_unit_test(thousands_of_groups_follow_their_faces),
         cmocka_unit_test(concurrent_searches_are_exact),
         cmocka_unit_test(distance_matches_double_precision),
         cmocka_unit_test(bad_options_are_refused),

@@ -11,7 +11,7 @@
 
 enum { FACES = 256, WIDEST = 200 };
 
-static const char *const kernel_names[] = {"avx512", "avx2", "portable"};
+static const char *const kernel_names[] = {"avx512", "avx2", "dotprod", "neon", "portable"};
 
 // Returns the second segment, which is the first with codes.
 static const FacedSegment *fill(FacedStorage *storage, FacedRandom *random, FeatureKind kind) {
@@ -31,7 +31,7 @@ static bool survives(const FacedKernel *kernel, const FacedSegment *segment, siz
     tile.reach[0] = faced_codes_reach(radius);
     tile.live[0] = 0;
     tile.masks[0] = 0xffff;
-    memset(tile.sums[0], 0, sizeof tile.sums[0]);
+    tile.fresh = true;
     for (size_t slice = 0; slice < segment->slices; slice++) {
         FacedQueryCodes coded;
         faced_codes_of_query(&coded, &segment->quantisers[slice], query);
@@ -135,12 +135,11 @@ static void searches_that_share_a_scan_find_what_each_would_alone(void **state) 
     }
 }
 
-static void emulated_avx512_kernel_is_exact(void **state) {
+// On x86-64 that is the emulated one.
+static void the_best_kernel_is_exact(void **state) {
     (void)state;
-#ifndef __x86_64__
-    skip();
-#endif
-    assert_true(kernel_agrees_with_plain_scan("avx512", 132, 22));
+    const FacedKernel *best = faced_kernel_choose(NULL, &(FacedError){0});
+    assert_true(kernel_agrees_with_plain_scan(best->name, 132, 22));
 }
 
 static size_t nonzero_bytes(const void *memory, size_t size) {
@@ -174,7 +173,7 @@ int main(void) {
         cmocka_unit_test(a_face_at_the_radius_is_never_dropped),
         cmocka_unit_test(faces_well_beyond_the_radius_are_dropped),
         cmocka_unit_test(searches_that_share_a_scan_find_what_each_would_alone),
-        cmocka_unit_test(emulated_avx512_kernel_is_exact),
+        cmocka_unit_test(the_best_kernel_is_exact),
         cmocka_unit_test(removed_faces_leave_no_trace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
