@@ -75,6 +75,13 @@ def overwrite(offset):
     return damage
 
 
+def overwrite_faces(path):
+    database = sqlite3.connect(path)
+    (page,) = database.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'faces'").fetchone()
+    database.close()
+    overwrite(4096 * (page - 1))(path)
+
+
 def run_sql(sql):
     def change(path):
         database = sqlite3.connect(path)
@@ -89,7 +96,7 @@ def run_sql(sql):
     "spoil, message",
     [
         (overwrite(0), "damaged"),
-        (overwrite(4096 * 40), "damaged"),
+        (overwrite_faces, "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[: 4096 * 50]), "damaged"),
         (run_sql("UPDATE models SET metric = 'unheard of'"), "damaged"),
         (run_sql("PRAGMA user_version = 99"), "newer faced"),

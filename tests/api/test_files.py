@@ -181,7 +181,8 @@ def test_a_copy_that_another_program_left_in_a_page_is_wiped(start):
     daemon.stop()
     run_sql(
         daemon.data / "faced.db",
-        "PRAGMA secure_delete = OFF; INSERT INTO api_keys VALUES "
+        "PRAGMA secure_delete = OFF; INSERT INTO api_keys "
+        "(id, uuid, hash, role, collection_id, label, created_at) VALUES "
         "(1, 'a', x'', '', NULL, 'Left-Behind', 0), (2, 'b', x'', '', NULL, 'Left-Behind', 0);"
         "DELETE FROM api_keys WHERE id > 0; COMMIT",
     )
