@@ -37,8 +37,8 @@ typedef enum {
     FACED_GATHER_UPSAMPLE,  // the pixel at half the coordinates
 } FacedGather;
 
-// What is applied to a sum. With x = sum + bias, that is min(x + leak * min(x, 0), ceiling), which
-// covers every activation without a branch: a leak of 0 is none, and one of -1 rectifies.
+// What is applied to a sum: a bias, and perhaps the activation min(x + leak * min(x, 0), ceiling).
+// A leak of -1 rectifies.
 typedef struct {
     float *bias, *leak; // for each channel
     float ceiling;

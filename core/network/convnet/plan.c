@@ -2,6 +2,7 @@
 
 enum {
     MAX_MAP_PANELS = 1 << 20,
+    MAX_CHAIN = 32, // layers
     MIN_CHAINED_BYTES = 128 << 10,
     // Neighbouring threads both make the rows at their border, so each must have many more.
     MIN_CHAINED_ROWS = 24,
@@ -70,7 +71,8 @@ static void form_chains(FacedPlan *plan, const int *last_use) {
     const FacedLayers *network = plan->network;
     plan->own_size = sizeof(FacedScratch) / sizeof(FacedPanel);
     for (int i = 1; i + 1 < network->layer_count; i++) {
-        if (!(plan->chained[i] = last_use[i] == i + 1 && repays_chaining(plan, i)))
+        plan->chained[i] = i % MAX_CHAIN && last_use[i] == i + 1 && repays_chaining(plan, i);
+        if (!plan->chained[i])
             continue;
         const FacedSpan under = faced_rows_under(&network->layers[i + 1], plan->maps[i].height, 0);
         plan->maps[i].rows_held = under.end - under.first;
@@ -142,35 +144,36 @@ static FacedMap map_of(const Chain *chain, int index, FacedPanel *own) {
     return map;
 }
 
-static void run_rows(const Chain *chain, int index, FacedSpan rows, FacedSpan planes,
-                     FacedPanel *own) {
+static FacedStep step_of(const Chain *chain, int index, FacedPanel *own) {
     const FacedLayers *network = chain->plan->network;
     const FacedLayer *layer = &network->layers[index];
-    faced_step_run(&(FacedStep){chain->kernels, &network->image_port, chain->image, layer,
-                                map_of(chain, layer->input, own), map_of(chain, index, own),
-                                map_of(chain, layer->addend, own), (FacedScratch *)own},
-                   rows, planes);
+    return (FacedStep){chain->kernels,
+                       &network->image_port,
+                       chain->image,
+                       layer,
+                       map_of(chain, layer->input, own),
+                       map_of(chain, index, own),
+                       map_of(chain, layer->addend, own),
+                       (FacedScratch *)own};
 }
 
 // Steps back along the chain until a layer has the input for its next row, and then forward again.
-static void pull_rows(const Chain *chain, FacedSpan rows, FacedPanel *own) {
-    const FacedPlan *plan = chain->plan;
-    int next_row[FACED_MAX_LAYERS] = {0};
-    next_row[chain->last] = rows.first;
-    for (int i = chain->last; next_row[chain->last] < rows.end;) {
-        if (i > chain->first) {
-            const int height = plan->maps[i - 1].height;
-            const FacedSpan under =
-                faced_rows_under(&plan->network->layers[i], height, next_row[i]);
+static void pull_rows(const FacedStep *steps, int last, FacedSpan rows) {
+    int next_row[MAX_CHAIN] = {0};
+    next_row[last] = rows.first;
+    for (int i = last; next_row[last] < rows.end;) {
+        const FacedStep *step = &steps[i];
+        if (i > 0) {
+            const FacedSpan under = faced_rows_under(step->layer, step->input.height, next_row[i]);
             next_row[i - 1] = FACED_MAX(next_row[i - 1], under.first);
-            if (next_row[i - 1] < FACED_MIN(under.end, height)) {
+            if (next_row[i - 1] < FACED_MIN(under.end, step->input.height)) {
                 i--;
                 continue;
             }
         }
         const int y = next_row[i]++;
-        run_rows(chain, i, (FacedSpan){y, y + 1}, (FacedSpan){0, (int)plan->maps[i].planes}, own);
-        i += i < chain->last;
+        faced_step_run(step, (FacedSpan){y, y + 1}, (FacedSpan){0, (int)step->output.planes});
+        i += i < last;
     }
 }
 
@@ -185,10 +188,14 @@ static void run_task(void *context, size_t index) {
         share_of(map->height, 1, (int)index / chain->plane_parts, chain->row_parts);
     const FacedSpan planes = share_of((int)map->planes, (int)faced_panels(chain->kernels->block),
                                       (int)index % chain->plane_parts, chain->plane_parts);
-    if (chain->first < chain->last)
-        pull_rows(chain, rows, own);
+    FacedStep steps[MAX_CHAIN];
+    const int last = chain->last - chain->first;
+    for (int i = 0; i <= last; i++)
+        steps[i] = step_of(chain, chain->first + i, own);
+    if (last > 0)
+        pull_rows(steps, last, rows);
     else
-        run_rows(chain, chain->last, rows, planes, own);
+        faced_step_run(steps, rows, planes);
 }
 
 static void run_chain(Chain *chain, FacedPool *pool) {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+static const float highest_gain = 1e30f; // for vectors that are all zeros
+
 // The floats of a run stay in the first-level cache until they are quantised.
 enum { RUN_PANELS = 448 };
 
@@ -50,20 +52,23 @@ static void read_colours(const FacedStep *step, int y, int left, int end, float 
     }
 }
 
-static FacedRange gather(const FacedStep *step, int y, int x, FacedRun run) {
+static FacedRange gather(const FacedStep *step, int y, int x, const FacedRun *run) {
     const FacedLayer *layer = step->layer;
     const FacedSpan under = faced_rows_under(layer, step->input.height, y);
     const int left = x * layer->window.stride - layer->window.padding;
-    const int pixels = ((int)faced_round_up(run.count, FACED_MAX_TILE) - 1) * layer->window.stride +
-                       FACED_PATCH_SIDE;
-    FacedGathering source = {layer, x, .width = step->input.width};
+    const int pixels = (run->count - 1) * layer->window.stride + FACED_PATCH_SIDE;
+    FacedGathering source; // zeroing all of it would show in the profile
+    source.layer = layer;
+    source.x = x;
+    source.width = step->input.width;
     for (int i = 0, row = under.first; row < under.end; i++, row++)
         if (layer->gather == FACED_GATHER_PATCH) {
             float *colours = step->scratch->colours + 3 * i * pixels;
             read_colours(step, row, left, left + pixels, colours);
             source.colours[i] = colours;
-        } else if (row >= 0 && row < step->input.height) {
-            source.rows[i] = faced_map_row(&step->input, row);
+        } else {
+            const bool inside = row >= 0 && row < step->input.height;
+            source.rows[i] = inside ? faced_map_row(&step->input, row) : NULL;
         }
     return step->kernels->gather(&source, run);
 }
@@ -71,9 +76,10 @@ static FacedRange gather(const FacedStep *step, int y, int x, FacedRun run) {
 // ---- Quantising.
 
 // Spreads the levels over the range, with one to spare so that 0 has a code of its own.
-static void set_scale(FacedCodes *codes, FacedRange range, int levels, float finest) {
-    codes->scale = FACED_MAX((range.high - range.low) / (float)(levels - 1), finest + 1e-30f);
-    const float zero = -range.low / codes->scale;
+static void set_gain(FacedCodes *codes, FacedRange range, int levels, float highest) {
+    const float gain = (float)(levels - 1) / (range.high - range.low);
+    codes->gain = FACED_MIN(gain, highest);
+    const float zero = -range.low * codes->gain;
     codes->zero = zero > 0 && zero < (float)levels ? (int)(zero + 0.75f) : 0; // unless not finite
 }
 
@@ -90,32 +96,29 @@ static float length_of(const FacedMap *map) {
 static void quantise_flat(const FacedStep *step, FacedCodes *codes) {
     const FacedMap *input = &step->input;
     const FacedProduct *product = &step->layer->product;
-    const FacedSpan columns = {0, input->width};
-    FacedRange range = {0};
-    for (int y = 0; y < input->height; y++)
-        range = step->kernels->measure(run_of(input, y, columns), range);
-    set_scale(codes, range, product->levels,
-              product->by_length ? length_of(input) / FACED_VECTOR_LENGTH : 0);
+    const FacedRun all = {input->values, 0, 1, (int)faced_map_size(input)};
+    set_gain(codes, step->kernels->measure(&all, (FacedRange){0}), product->levels,
+             product->by_length ? fminf(FACED_VECTOR_LENGTH / length_of(input), highest_gain)
+                                : highest_gain);
     FacedCodes row = *codes;
     row.pitch = (size_t)input->width * input->height;
     for (int y = 0; y < input->height; y++) {
-        step->kernels->quantise(run_of(input, y, columns), &row, product->code_size);
+        const FacedRun run = run_of(input, y, (FacedSpan){0, input->width});
+        step->kernels->quantise(&run, &row, product->code_size);
         row.codes += (size_t)input->width * FACED_PANEL * product->code_size;
     }
 }
 
 static void quantise_run(const FacedStep *step, int y, FacedSpan columns, FacedCodes *codes) {
     const FacedProduct *product = &step->layer->product;
-    FacedRun run = {step->scratch->vectors, codes->pitch, product->depth, codes->output.count};
-    FacedRange range = {0};
-    if (step->layer->gather == FACED_GATHER_PIXEL) {
-        run = run_of(&step->input, y, columns);
-        range = step->kernels->measure(run, range);
-    } else {
-        range = gather(step, y, columns.first, run);
-    }
-    set_scale(codes, range, product->levels, 0);
-    step->kernels->quantise(run, codes, product->code_size);
+    const bool in_place = step->layer->gather == FACED_GATHER_PIXEL;
+    const FacedRun run = in_place ? run_of(&step->input, y, columns)
+                                  : (FacedRun){step->scratch->vectors, codes->pitch, product->depth,
+                                               codes->output.count};
+    const FacedRange range = in_place ? step->kernels->measure(&run, (FacedRange){0})
+                                      : gather(step, y, columns.first, &run);
+    set_gain(codes, range, product->levels, highest_gain);
+    step->kernels->quantise(&run, codes, product->code_size);
 }
 
 // ---- Multiplying.
@@ -129,8 +132,9 @@ typedef struct {
 static void add_to_batch(const FacedStep *step, int y, FacedSpan columns, Batch *batch) {
     const size_t pixel_size = faced_product_words(&step->layer->product) * sizeof(uint32_t);
     FacedCodes *codes = &batch->runs[batch->run_count++];
-    *codes = (FacedCodes){step->scratch->codes + batch->pixels * pixel_size,
-                          columns.end - columns.first, .output = run_of(&step->output, y, columns)};
+    codes->codes = step->scratch->codes + batch->pixels * pixel_size;
+    codes->pitch = columns.end - columns.first;
+    codes->output = run_of(&step->output, y, columns);
     batch->pixels += codes->pitch;
     if (step->layer->gather == FACED_GATHER_FLAT)
         quantise_flat(step, codes);
@@ -153,19 +157,30 @@ static void add(FacedPanel *restrict values, const FacedPanel *restrict addend, 
             values[i][channel] += addend[i][channel];
 }
 
+// Nearly equal runs of whole tiles.
+static int run_length(size_t depth, size_t width) {
+    if (width <= FACED_MAX_RUN && width * depth <= RUN_PANELS)
+        return (int)width;
+    const size_t fitting = FACED_MIN(RUN_PANELS / FACED_MAX(depth, 1), FACED_MAX_RUN);
+    const size_t most = FACED_MAX(fitting / FACED_MAX_TILE, 1) * FACED_MAX_TILE;
+    return (int)faced_round_up(faced_divide_up(width, faced_divide_up(width, most)),
+                               FACED_MAX_TILE);
+}
+
 void faced_step_run(const FacedStep *step, FacedSpan rows, FacedSpan planes) {
     const size_t depth = step->layer->product.depth, width = step->output.width;
-    const size_t fitting = depth ? FACED_MAX(RUN_PANELS / depth, FACED_MAX_TILE) : FACED_MAX_RUN;
-    const size_t runs = faced_divide_up(width, FACED_MIN(fitting, FACED_MAX_RUN));
+    const int length = run_length(depth, width);
     Batch batch;
     batch.run_count = batch.pixels = 0;
     for (int y = rows.first; y < rows.end; y++)
-        for (size_t i = 0; i < runs; i++) {
-            const FacedSpan columns = {(int)(width * i / runs), (int)(width * (i + 1) / runs)};
-            if (depth)
+        for (int x = 0; x < (int)width; x += length) {
+            const FacedSpan columns = {x, FACED_MIN(x + length, (int)width)};
+            if (depth) {
                 add_to_batch(step, y, columns, &batch);
-            else
-                gather(step, y, columns.first, run_of(&step->output, y, columns));
+            } else {
+                const FacedRun run = run_of(&step->output, y, columns);
+                gather(step, y, x, &run);
+            }
             if (batch.pixels >= FACED_BATCH)
                 multiply_batch(step, &batch, planes);
         }

@@ -1,4 +1,4 @@
-// The gathers, each of which makes one register of channels for a run of pixels. Only for logic.h.
+// The gathers, which make the vectors for a run of pixels. Only for logic.h.
 #pragma once
 
 #include "core/network/kernels/lanes.h"
@@ -19,36 +19,109 @@ FACED_INLINED const float *input_at(const FacedGathering *source, int row, int x
     return source->rows[row][x] + offset_of(channel, source->width);
 }
 
-// ---- The first layer's 3 x 3 patches of the image. They are too shallow to repay quantising.
+// ---- Windows of 3 x 3: the first layer's patches of the image, and most depthwise convolutions.
+// Patches are too shallow to repay quantising.
 
-KERNEL FACED_INLINED void convolve_patches(const FacedGathering *source, int count, size_t channel,
-                                           Sink *sink, int stride) {
-    enum { ROW = 3 * FACED_PATCH_SIDE };
-    const Epilogue epilogue = epilogue_at(&source->layer->after_taps, channel);
-    for (int first = 0; first < count; first += FACED_MAX_TILE) {
-        const float *taps = source->layer->taps + offset_of(channel, FACED_PATCH_SIDE * ROW);
-        Floats sums[FACED_MAX_TILE];
-        FACED_UNROLLED
-        for (int pixel = 0; pixel < FACED_MAX_TILE; pixel++)
-            sums[pixel] = epilogue.bias;
-        for (int row = 0; row < FACED_PATCH_SIDE; row++) {
-            const float *colours = source->colours[row] + 3 * stride * first;
-            FACED_UNROLLED
-            for (int at = 0; at < ROW; at++, taps += FACED_PANEL) {
-                FACED_UNROLLED
-                for (int pixel = 0; pixel < FACED_MAX_TILE; pixel++)
-                    sums[pixel] =
-                        fused(load(taps), spread(colours[3 * stride * pixel + at]), sums[pixel]);
-            }
+enum { SIDE = FACED_PATCH_SIDE };
+
+// FACED_UNROLLED, for the 17 columns under a tile at a stride of 2.
+#define EACH_COLUMN _Pragma("GCC unroll 17")
+
+// Adds a column of the input to the sum of each pixel of a tile whose window it is in.
+KERNEL FACED_INLINED void add_column(Floats *sums, int size, int stride, int column, Floats values,
+                                     const Floats *taps) {
+    values = in_register(values);
+    FACED_UNROLLED
+    for (int tap = 0; tap < SIDE; tap++)
+        if (column >= tap && (column - tap) % stride == 0 && (column - tap) / stride < size)
+            sums[(column - tap) / stride] = fused(values, taps[tap], sums[(column - tap) / stride]);
+}
+
+KERNEL FACED_INLINED void add_patches(const FacedGathering *source, const float *weights, int first,
+                                      int size, int stride, Floats *sums) {
+    const int left = first * source->layer->window.stride;
+    for (int row = 0; row < SIDE; row++)
+        for (int colour = 0; colour < 3; colour++) {
+            const float *colours = source->colours[row] + 3 * left + colour;
+            const float *tap = weights + (3 * SIDE * row + colour) * FACED_PANEL;
+            const Floats taps[] = {load(tap), load(tap + 3 * FACED_PANEL),
+                                   load(tap + 6 * FACED_PANEL)};
+            EACH_COLUMN
+            for (int column = 0; column < (size - 1) * stride + SIDE; column++)
+                add_column(sums, size, stride, column, spread(colours[3 * column]), taps);
         }
-        FACED_UNROLLED
-        for (int pixel = 0; pixel < FACED_MAX_TILE; pixel++)
-            if (first + pixel < count)
-                emit(sink, activate(sums[pixel], &epilogue));
+}
+
+// The window has a padding of 1, so only a tile's first and last column can lie outside the map.
+KERNEL FACED_INLINED void add_depthwise(const FacedGathering *source, const float *weights,
+                                        size_t channel, int first, int size, int stride,
+                                        Floats *sums) {
+    static const FacedPanel padding;
+    const int left = (source->x + first) * stride - 1, last = (size - 1) * stride + SIDE - 1;
+    FACED_UNROLLED
+    for (int row = 0; row < SIDE; row++) {
+        if (!source->rows[row])
+            continue;
+        const float *second = input_at(source, row, left + 1, channel);
+        const float *tap = weights + SIDE * row * FACED_PANEL;
+        const Floats taps[] = {load(tap), load(tap + FACED_PANEL), load(tap + 2 * FACED_PANEL)};
+        EACH_COLUMN
+        for (int column = 0; column <= last; column++) {
+            const bool outside =
+                (column == 0 && left < 0) || (column == last && left + last >= source->width);
+            add_column(sums, size, stride, column,
+                       load(outside ? padding : second + (column - 1) * FACED_PANEL), taps);
+        }
     }
 }
 
-// ---- Depthwise convolutions, in which each channel has a window of weights of its own.
+KERNEL FACED_INLINED void convolve_tiles(const FacedGathering *source, FacedRun run, Tiles tiles,
+                                         int size, int stride, bool patches, Sink *sink) {
+    const FacedEpilogue after_taps = source->layer->after_taps;
+    const float *all_weights = source->layer->taps;
+    for (size_t channel = 0; channel < run.planes * FACED_PANEL; channel += LANES) {
+        const Epilogue epilogue = epilogue_at(&after_taps, channel);
+        const float *weights = all_weights + offset_of(channel, SIDE * SIDE * (patches ? 3 : 1));
+        sink->values = run.values[tiles.first] + offset_of(channel, run.pitch);
+        for (int first = tiles.first; first < tiles.end; first += size) {
+            Floats sums[FACED_MAX_TILE];
+            FACED_UNROLLED
+            for (int pixel = 0; pixel < size; pixel++)
+                sums[pixel] = epilogue.bias;
+            if (patches)
+                add_patches(source, weights, first, size, stride, sums);
+            else
+                add_depthwise(source, weights, channel, first, size, stride, sums);
+            activate(sums, size, &epilogue);
+            FACED_UNROLLED
+            for (int pixel = 0; pixel < size; pixel++)
+                emit(sink, sums[pixel]);
+        }
+    }
+}
+
+KERNEL FACED_INLINED void convolve_3x3(const FacedGathering *source, FacedRun run, int stride,
+                                       Sink *sink) {
+    FACED_UNROLLED
+    for (int size = 1; size <= FACED_MAX_TILE; size++) {
+        const Tiles tiles = tiles_of(run.count, FACED_MAX_TILE, size);
+        if (tiles.first < tiles.end)
+            convolve_tiles(source, run, tiles, size, stride, false, sink);
+    }
+}
+
+// Rows of the image are long, so the few pixels that fill no tile go one by one.
+KERNEL FACED_INLINED void convolve_patches(const FacedGathering *source, FacedRun run, Sink *sink) {
+    const int stride = source->layer->window.stride;
+    const Tiles whole = {0, stride > 2 ? 0 : run.count / FACED_MAX_TILE * FACED_MAX_TILE};
+    if (stride == 1)
+        convolve_tiles(source, run, whole, FACED_MAX_TILE, 1, true, sink);
+    else
+        convolve_tiles(source, run, whole, FACED_MAX_TILE, 2, true, sink);
+    convolve_tiles(source, run, (Tiles){whole.end, run.count}, 1, 1, true, sink);
+}
+
+// ---- The other gathers, each of which makes one register of channels.
 
 KERNEL FACED_INLINED void convolve_any(const FacedGathering *source, int count, size_t channel,
                                        Sink *sink) {
@@ -63,61 +136,10 @@ KERNEL FACED_INLINED void convolve_any(const FacedGathering *source, int count, 
             for (int x = FACED_MAX(left, 0); source->rows[row] && x < end; x++)
                 sum = fused(load(input_at(source, row, x, channel)),
                             load(taps + (row * window.side + x - left) * FACED_PANEL), sum);
-        emit(sink, activate(sum, &epilogue));
+        activate(&sum, 1, &epilogue);
+        emit(sink, sum);
     }
 }
-
-// Three rows of the input, and the 3 x 3 taps for them.
-typedef struct {
-    const float *rows[3];
-    Floats taps[3][3];
-} Band;
-
-// For a row outside the map, the middle row is read again with taps of zero.
-KERNEL FACED_INLINED Band band_of(const FacedGathering *source, size_t channel) {
-    static const FacedPanel zeros[3];
-    const float *all_taps = source->layer->taps + offset_of(channel, 3 * 3);
-    Band band;
-    FACED_UNROLLED
-    for (int row = 0; row < 3; row++) {
-        const float *taps = source->rows[row] ? all_taps + 3 * row * FACED_PANEL : *zeros;
-        band.rows[row] = input_at(source, source->rows[row] ? row : 1, 0, channel);
-        FACED_UNROLLED
-        for (int column = 0; column < 3; column++)
-            band.taps[row][column] = load(taps + column * FACED_PANEL);
-    }
-    return band;
-}
-
-// Adds the input's column `x`, as the window's `column`.
-KERNEL FACED_INLINED Floats add_column(Floats sum, const Band *band, ptrdiff_t x, int column) {
-    FACED_UNROLLED
-    for (int row = 0; row < 3; row++)
-        sum = fused(load(band->rows[row] + x * FACED_PANEL), band->taps[row][column], sum);
-    return sum;
-}
-
-// Slides along the row. A column of the input is added at once to every window that it is in.
-KERNEL FACED_INLINED void convolve_3x3(const FacedGathering *source, int count, size_t channel,
-                                       Sink *sink, int stride) {
-    const Epilogue epilogue = epilogue_at(&source->layer->after_taps, channel);
-    const Band band = band_of(source, channel);
-    const ptrdiff_t last = (ptrdiff_t)(source->x + count - 1) * stride;
-    ptrdiff_t x = (ptrdiff_t)source->x * stride;
-    Floats sum =
-        add_column(x > 0 ? add_column(epilogue.bias, &band, x - 1, 0) : epilogue.bias, &band, x, 1);
-    Floats next = stride == 1 ? add_column(epilogue.bias, &band, x, 0) : epilogue.bias;
-    for (; x < last; x += stride) {
-        const Floats finished = add_column(sum, &band, x + 1, 2);
-        const Floats begun = add_column(epilogue.bias, &band, x + 1, 0);
-        sum = add_column(stride == 1 ? next : begun, &band, x + stride, 1);
-        next = begun;
-        emit(sink, activate(finished, &epilogue));
-    }
-    emit(sink, activate(x + 1 < source->width ? add_column(sum, &band, x + 1, 2) : sum, &epilogue));
-}
-
-// ---- The other gathers.
 
 KERNEL FACED_INLINED void max_pool(const FacedGathering *source, int count, size_t channel,
                                    Sink *sink) {
@@ -135,25 +157,32 @@ KERNEL FACED_INLINED void upsample(const FacedGathering *source, int count, size
         emit(sink, load(input_at(source, 0, x / 2, channel)));
 }
 
-KERNEL static FacedRange gather(const FacedGathering *source, FacedRun run) {
+KERNEL FACED_INLINED void gather_others(const FacedGathering *source, FacedRun run, Sink *sink) {
+    for (size_t channel = 0; channel < run.planes * FACED_PANEL; channel += LANES) {
+        sink->values = *run.values + offset_of(channel, run.pitch);
+        if (source->layer->gather == FACED_GATHER_DEPTHWISE)
+            convolve_any(source, run.count, channel, sink);
+        else if (source->layer->gather == FACED_GATHER_MAX_POOL)
+            max_pool(source, run.count, channel, sink);
+        else
+            upsample(source, run.count, channel, sink);
+    }
+}
+
+KERNEL static FacedRange gather(const FacedGathering *source, const FacedRun *vectors) {
+    const FacedRun run = *vectors;
     const FacedGather kind = source->layer->gather;
     const FacedWindow window = source->layer->window;
-    const bool is_3x3 = kind == FACED_GATHER_DEPTHWISE && window.side == 3 && window.padding == 1;
+    const bool is_3x3 =
+        kind == FACED_GATHER_DEPTHWISE && window.side == SIDE && window.padding == 1;
     Sink sink = {0};
-    for (size_t channel = 0; channel < run.planes * FACED_PANEL; channel += LANES) {
-        sink.values = *run.values + offset_of(channel, run.pitch);
-        if (is_3x3 && window.stride == 1)
-            convolve_3x3(source, run.count, channel, &sink, 1);
-        else if (is_3x3 && window.stride == 2)
-            convolve_3x3(source, run.count, channel, &sink, 2);
-        else if (kind == FACED_GATHER_DEPTHWISE)
-            convolve_any(source, run.count, channel, &sink);
-        else if (kind == FACED_GATHER_PATCH)
-            convolve_patches(source, run.count, channel, &sink, window.stride);
-        else if (kind == FACED_GATHER_MAX_POOL)
-            max_pool(source, run.count, channel, &sink);
-        else
-            upsample(source, run.count, channel, &sink);
-    }
+    if (is_3x3 && window.stride == 1)
+        convolve_3x3(source, run, 1, &sink);
+    else if (is_3x3 && window.stride == 2)
+        convolve_3x3(source, run, 2, &sink);
+    else if (kind == FACED_GATHER_PATCH)
+        convolve_patches(source, run, &sink);
+    else
+        gather_others(source, run, &sink);
     return range_of(sink.ranges);
 }

@@ -39,16 +39,15 @@ typedef struct {
     // The input's rows under the window, each as [plane][width]; NULL for those outside the map.
     const FacedPanel *rows[FACED_MAX_WINDOW];
     int width;
-    // For a patch, these instead: red, green and blue from the first window's left edge to that of
-    // a whole tile's last.
+    // For a patch, these instead: red, green and blue from the first window's left edge.
     const float *colours[FACED_PATCH_SIDE];
 } FacedGathering;
 
-// The quantised vectors of a run: value = (code - zero) * scale.
+// The quantised vectors of a run: value = (code - zero) / gain.
 typedef struct {
     uint8_t *codes; // [plane][pitch][channel of the panel], of the product's size
     size_t pitch;
-    float scale;
+    float gain;
     int zero;
     FacedRun output; // where their products go
 } FacedCodes;
@@ -58,11 +57,11 @@ typedef struct {
     bool (*supported)(void);
     size_t block; // how many channels of a product it works on at once
     // Fills the run, for any gather but PIXEL and FLAT, whose vectors are in the input already.
-    FacedRange (*gather)(const FacedGathering *source, FacedRun run);
+    FacedRange (*gather)(const FacedGathering *source, const FacedRun *run);
     // Widens the range to take in the run's values.
-    FacedRange (*measure)(FacedRun run, FacedRange range);
-    // Writes the codes, whose scale and zero are set.
-    void (*quantise)(FacedRun run, const FacedCodes *codes, size_t code_size);
+    FacedRange (*measure)(const FacedRun *run, FacedRange range);
+    // Writes the codes, whose gain and zero are set.
+    void (*quantise)(const FacedRun *run, const FacedCodes *codes, size_t code_size);
     // Writes the channels from `first` to `end` of each run's product, after the epilogue. `first`
     // starts a block, and `end` a panel.
     void (*multiply)(const FacedProduct *product, const FacedCodes *runs, size_t run_count,

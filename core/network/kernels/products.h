@@ -6,12 +6,17 @@
 
 #include "core/network/kernels/lanes.h"
 
-enum { BLOCK = 2 * LANES };
+enum {
+    BLOCK = 2 * LANES,
+    // How far a tile prefetches for each plane: a whole block over a batch of 8-bit codes.
+    AHEAD = LANES,
+};
 
 // Sums may wrap around on their way, though never at their end.
 typedef uint32_t Wrapping __attribute__((vector_size(sizeof(Sums))));
 
-KERNEL static FacedRange measure(FacedRun run, FacedRange range) {
+KERNEL static FacedRange measure(const FacedRun *vectors, FacedRange range) {
+    FacedRun run = *vectors;
     Ranges ranges = {spread(range.low), spread(range.high)};
     for (size_t plane = 0; plane < run.planes; plane++, run.values += run.pitch)
         for (int at = 0; at < run.count * FACED_PANEL; at += LANES)
@@ -25,7 +30,7 @@ FACED_INLINED int stored_zero(const FacedCodes *codes, size_t code_size) {
 
 // Around 1.5 x 2^23, floats are whole numbers and their bits count them. So adding that rounds.
 KERNEL FACED_INLINED void quantise_to(FacedRun run, const FacedCodes *codes, size_t code_size) {
-    const Floats rounder = spread(0x1.8p23f), gain = spread(1 / codes->scale);
+    const Floats rounder = spread(0x1.8p23f), gain = spread(codes->gain);
     const Floats offset = rounder + (float)stored_zero(codes, code_size);
     const size_t size = FACED_PANEL * code_size, pitch = codes->pitch * size;
     uint8_t *first = codes->codes;
@@ -41,96 +46,110 @@ KERNEL FACED_INLINED void quantise_to(FacedRun run, const FacedCodes *codes, siz
         }
 }
 
-KERNEL static void quantise(FacedRun run, const FacedCodes *codes, size_t code_size) {
+KERNEL static void quantise(const FacedRun *run, const FacedCodes *codes, size_t code_size) {
     if (code_size == 1)
-        quantise_to(run, codes, 1);
+        quantise_to(*run, codes, 1);
     else
-        quantise_to(run, codes, 2);
+        quantise_to(*run, codes, 2);
 }
 
-// Some pixels of a run, and some channels of a block.
+// What one register of channels needs for a run.
 typedef struct {
-    const FacedProduct *product;
-    const FacedCodes *run;
-    const uint32_t *weights;
-    size_t channel;
-    int first; // pixel
-} Tile;
+    Sums start; // takes away what the zero of the codes adds
+    Floats scale;
+    Epilogue epilogue;
+    float *values;
+} Part;
 
-KERNEL FACED_INLINED void finish_tile(Tile tile, int count, int part, Sums sums[TILE][2]) {
-    const size_t channel = tile.channel + part * LANES;
-    const Epilogue epilogue = epilogue_at(&tile.product->epilogue, channel);
-    const Floats scale = load(tile.product->scales + channel) * tile.run->scale;
-    const FacedRun output = tile.run->output;
-    float *values = output.values[tile.first] + offset_of(channel, output.pitch);
+// One run and one block of weights.
+typedef struct {
+    const uint8_t *codes;
+    size_t pitch, depth; // the first in bytes
+    const uint32_t *weights;
+    const uint32_t *ahead; // the next weights to prefetch
+    Part parts[2];
+} Factors;
+
+KERNEL FACED_INLINED void finish_tile(const Part *part, int first, int size, const Sums *sums,
+                                      int stride) {
+    Floats values[TILE];
     FACED_UNROLLED
-    for (int pixel = 0; pixel < count; pixel++) {
-        const Floats sum = __builtin_convertvector(sums[pixel][part], Floats);
-        store(values + pixel * FACED_PANEL, activate(fused(sum, scale, epilogue.bias), &epilogue));
-    }
+    for (int pixel = 0; pixel < size; pixel++)
+        values[pixel] = fused(__builtin_convertvector(sums[pixel * stride], Floats), part->scale,
+                              part->epilogue.bias);
+    activate(values, size, &part->epilogue);
+    FACED_UNROLLED
+    for (int pixel = 0; pixel < size; pixel++)
+        store(part->values + (first + pixel) * FACED_PANEL, values[pixel]);
 }
 
-// `parts` is how many registers of channels there are: 2, or 1 if a block is larger than a panel.
-KERNEL FACED_INLINED void multiply_tile(Tile tile, int count, int parts, size_t code_size) {
-    const size_t size = FACED_PANEL * code_size, pitch = tile.run->pitch * size;
-    const int words = (int)(size / sizeof *tile.weights);
-    Sums sums[TILE][2];
+KERNEL FACED_INLINED void multiply_tile(Factors *f, int first, int size, int parts,
+                                        size_t code_size) {
+    const size_t panel_size = FACED_PANEL * code_size;
+    const uint8_t *codes = f->codes + first * panel_size;
+    const uint32_t *weights = f->weights;
+    Sums sums[2 * TILE];
     FACED_UNROLLED
-    for (int part = 0; part < parts; part++) {
-        const Wrapping totals = ((const Wrapping *)(tile.product->totals + tile.channel))[part];
-        FACED_UNROLLED
-        for (int pixel = 0; pixel < count; pixel++)
-            sums[pixel][part] = (Sums)(totals * (uint32_t)-stored_zero(tile.run, code_size));
-    }
-    const uint8_t *codes = tile.run->codes + tile.first * size;
-    const uint32_t *weights = tile.weights;
-    size_t planes = tile.product->depth;
+    for (int i = 0; i < size * parts; i++)
+        sums[i] = f->parts[i % parts].start;
+    size_t planes = f->depth;
     do {
-        FACED_UNROLLED
-        for (int word = 0; word < words; word++, weights += BLOCK) {
-            FACED_UNROLLED
-            for (int i = 0; i < count * parts; i++) {
-                Sums *sum = &sums[i / parts][i % parts];
-                *sum = dot(*sum, codes + i / parts * size, word, weights + i % parts * LANES,
-                           code_size);
-            }
+        if (size > 1) { // a lone pixel is waiting for its own weights
+            __builtin_prefetch(f->ahead, 0, 2);
+            f->ahead += AHEAD;
         }
-        codes += pitch;
+        FACED_UNROLLED
+        for (int word = 0; word < (int)(panel_size / sizeof *weights); word++, weights += BLOCK) {
+            FACED_UNROLLED
+            for (int i = 0; i < size * parts; i++)
+                sums[i] = dot(sums[i], codes + i / parts * panel_size, word,
+                              weights + i % parts * LANES, code_size);
+        }
+        codes += f->pitch;
     } while (--planes);
     FACED_UNROLLED
     for (int part = 0; part < parts; part++)
-        finish_tile(tile, count, part, sums);
+        finish_tile(&f->parts[part], first, size, sums + part, parts);
 }
 
-// Cuts the run into tiles of nearly equal size, each of which has a loop compiled for it.
-KERNEL FACED_INLINED void multiply_run(Tile tile, int parts, size_t code_size) {
-    const int pixels = tile.run->output.count, tiles = (pixels + TILE - 1) / TILE;
-    const int size = pixels / tiles, larger = pixels % tiles;
-    for (int i = 0; i < tiles; i++) {
-        const int wanted = size + (i < larger);
-        FACED_UNROLLED
-        for (int count = 1; count <= TILE; count++)
-            if (count == wanted)
-                multiply_tile(tile, count, parts, code_size);
-        tile.first += wanted;
+// `parts` is how many registers of channels there are: 2, or 1 if a block is larger than a panel.
+KERNEL FACED_INLINED const uint32_t *multiply_run(const FacedProduct *product,
+                                                  const FacedCodes *run, size_t channel,
+                                                  const uint32_t *ahead, int parts,
+                                                  size_t code_size) {
+    Factors f = {run->codes, run->pitch * FACED_PANEL * code_size, product->depth,
+                 product->words + channel * faced_product_words(product), .ahead = ahead};
+    FACED_UNROLLED
+    for (int part = 0; part < parts; part++, channel += LANES) {
+        const Wrapping totals = *(const Wrapping *)(product->totals + channel);
+        f.parts[part].start = (Sums)(totals * (uint32_t)-stored_zero(run, code_size));
+        f.parts[part].scale = load(product->scales + channel) * (1 / run->gain);
+        f.parts[part].epilogue = epilogue_at(&product->epilogue, channel);
+        f.parts[part].values = *run->output.values + offset_of(channel, run->output.pitch);
     }
+    const int pixels = run->output.count;
+    FACED_UNROLLED
+    for (int size = 1; size <= TILE; size++) {
+        const Tiles tiles = tiles_of(pixels, TILE, size);
+        for (int first = tiles.first; first < tiles.end; first += size)
+            multiply_tile(&f, first, size, parts, code_size);
+    }
+    return f.ahead;
 }
 
 KERNEL static void multiply(const FacedProduct *product, const FacedCodes *runs, size_t run_count,
                             size_t first, size_t end) {
     for (size_t channel = first; channel < end; channel += BLOCK) {
-        const uint32_t *weights = product->words + channel * faced_product_words(product);
+        const uint32_t *ahead = product->words + (channel + BLOCK) * faced_product_words(product);
         const bool is_half = PARTS == 1 && channel + LANES == end;
-        for (const FacedCodes *run = runs; run < runs + run_count; run++) {
-            const Tile tile = {product, run, weights, channel, 0};
+        for (const FacedCodes *run = runs; run < runs + run_count; run++)
             if (is_half && product->code_size == 1)
-                multiply_run(tile, 1, 1);
+                ahead = multiply_run(product, run, channel, ahead, 1, 1);
             else if (is_half)
-                multiply_run(tile, 1, 2);
+                ahead = multiply_run(product, run, channel, ahead, 1, 2);
             else if (product->code_size == 1)
-                multiply_run(tile, 2, 1);
+                ahead = multiply_run(product, run, channel, ahead, 2, 1);
             else
-                multiply_run(tile, 2, 2);
-        }
+                ahead = multiply_run(product, run, channel, ahead, 2, 2);
     }
 }
