@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_SAMPLES = 8, ONE = 256, BAND = 8, STRIP = 32 };
+enum { MAX_SAMPLES = 8, ONE = 256, HALVES = 0x00010001, BAND = 8, STRIP = 128 };
 
 static FacedPoint mean_of(const FacedPoint *points) {
     FacedPoint sum = {0, 0};
@@ -46,14 +46,17 @@ float faced_similarity_scale(FacedSimilarity similarity) {
 typedef struct {
     FacedImage source, warped;
     FacedSimilarity to_source;
+    int columns; // in the source's memory: its width, but at least 2
 } Warp;
 
 // Bilinear samples for a strip of pixels. Only the fetching of their corners does not vectorise.
 typedef struct {
-    int column[STRIP], row[STRIP];
+    uint32_t upper[STRIP], lower[STRIP]; // where the left corners are among the source's bytes
     uint32_t across[STRIP], down[STRIP]; // the shares of the right and lower corners, of ONE
     uint32_t inside[STRIP];              // all ones, or 0 for a sample that is black
-    uint32_t corners[4][STRIP];          // red, green and blue bytes
+    // Red, green and blue: the low bytes of a left corner's word, and the high ones of a right
+    // one's.
+    uint32_t corners[4][STRIP];
 } Samples;
 
 // The value or 0, without the branch that would keep a loop from vectorising.
@@ -66,89 +69,90 @@ static inline float masked(float value, int mask) {
     return number.value;
 }
 
-FACED_INLINED void locate(const Warp *warp, FacedPoint first, Samples *samples) {
+FACED_INLINED void locate(const Warp *warp, FacedPoint first, int count, Samples *samples) {
     const int width = warp->source.width, height = warp->source.height;
+    const int last_column = warp->columns - 2; // that has one to its right
+    const uint32_t pitch = 3 * warp->columns;
     const FacedSimilarity to_source = warp->to_source;
-    for (int i = 0; i < STRIP; i++) {
+    for (int i = 0; i < count; i++) {
         const FacedPoint at = faced_similarity_apply(to_source, (FacedPoint){first.x + i, first.y});
         const int inside = -((at.x >= 0) & (at.y >= 0) & (at.x < width) & (at.y < height));
         const int x = FACED_MAX((int)(masked(at.x, inside) * ONE) - ONE / 2, 0);
         const int y = FACED_MAX((int)(masked(at.y, inside) * ONE) - ONE / 2, 0);
         samples->inside[i] = inside;
-        samples->column[i] = x / ONE;
-        samples->row[i] = y / ONE;
-        samples->across[i] = x % ONE;
+        const int column = FACED_MIN(x / ONE, last_column), row = y / ONE;
+        samples->upper[i] = row * pitch + 3 * column;
+        samples->lower[i] = samples->upper[i] + (row + 1 < height ? pitch : 0);
+        samples->across[i] = FACED_MIN(x - column * ONE, ONE);
         samples->down[i] = y % ONE;
     }
 }
 
-static inline uint32_t load_colour(const uint8_t *pixel) {
-    uint16_t red_green;
-    memcpy(&red_green, pixel, sizeof red_green);
-    return le16toh(red_green) | pixel[2] << 16;
+static inline uint32_t load_word(const uint8_t *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le32toh(word);
 }
 
-FACED_INLINED void fetch(FacedImage source, Samples *samples) {
-    const size_t width = source.width;
-    for (int i = 0; i < STRIP; i++) {
-        const size_t right = samples->column[i] + 1 < source.width ? 3 : 0;
-        const uint8_t *upper = source.pixels + 3 * (samples->row[i] * width + samples->column[i]);
-        const uint8_t *lower = samples->row[i] + 1 < source.height ? upper + 3 * width : upper;
-        samples->corners[0][i] = load_colour(upper);
-        samples->corners[1][i] = load_colour(upper + right);
-        samples->corners[2][i] = load_colour(lower);
-        samples->corners[3][i] = load_colour(lower + right);
+// Two neighbours have six bytes, which two overlapping words cover.
+FACED_INLINED void fetch(const uint8_t *restrict pixels, int count, Samples *restrict samples) {
+    for (int i = 0; i < count; i++) {
+        samples->corners[0][i] = load_word(pixels + samples->upper[i]);
+        samples->corners[1][i] = load_word(pixels + samples->upper[i] + 2);
+        samples->corners[2][i] = load_word(pixels + samples->lower[i]);
+        samples->corners[3][i] = load_word(pixels + samples->lower[i] + 2);
     }
 }
 
 // Blends two colours at once, each held in the low byte of a 16-bit half of the word.
 static inline uint32_t mix(uint32_t first, uint32_t second, uint32_t share) {
-    const uint32_t halves = 0x00010001;
-    return ((first & 0xFF * halves) * (ONE - share) + (second & 0xFF * halves) * share +
-            ONE / 2 * halves) /
-               ONE &
-           0xFF * halves;
+    return ((first * ONE + (second - first) * share + ONE / 2 * HALVES) / ONE) & 0xFF * HALVES;
 }
 
-// Adds red and blue for a shift of 0, and green for a shift of 8.
-FACED_INLINED void blend(const Samples *samples, int shift, uint32_t *sums) {
+// Red and blue for a shift of 0, and green for a shift of 8.
+FACED_INLINED uint32_t blend(const Samples *samples, int i, int shift) {
     const uint32_t(*corners)[STRIP] = samples->corners;
-    for (int i = 0; i < STRIP; i++) {
-        const uint32_t upper =
-            mix(corners[0][i] >> shift, corners[1][i] >> shift, samples->across[i]);
-        const uint32_t lower =
-            mix(corners[2][i] >> shift, corners[3][i] >> shift, samples->across[i]);
-        sums[i] += mix(upper, lower, samples->down[i]) & samples->inside[i];
-    }
+    const uint32_t mask = shift ? 0xFF : 0xFF * HALVES;
+    const uint32_t upper =
+        mix(corners[0][i] >> shift & mask, corners[1][i] >> (8 + shift) & mask, samples->across[i]);
+    const uint32_t lower =
+        mix(corners[2][i] >> shift & mask, corners[3][i] >> (8 + shift) & mask, samples->across[i]);
+    return mix(upper, lower, samples->down[i]) & samples->inside[i];
 }
 
-static inline uint8_t mean_of_samples(int sum, float share) {
+static inline uint32_t mean_of_samples(int sum, float share) {
     const float raised = sum * share + 0.5f; // so that cutting off rounds, and vectorises
-    return (uint8_t)(int)raised;
+    return (int)raised;
 }
 
 // Each pixel is the mean of a square grid of samples, at most two source pixels apart.
 FACED_VECTORISED static void warp_strip(const Warp *warp, int left, int y, int side) {
-    uint32_t red_blue[STRIP] = {0}, green[STRIP] = {0};
-    for (int i = 0; i < side * side; i++) {
-        const int across = i % side, down = i / side;
+    const int count = FACED_MIN(STRIP, warp->warped.width - left);
+    uint32_t red_blue[STRIP], green[STRIP];
+    for (int sample = 0; sample < side * side; sample++) {
+        const int across = sample % side, down = sample / side;
         Samples samples;
-        locate(warp, (FacedPoint){left + (across + 0.5f) / side, y + (down + 0.5f) / side},
+        locate(warp, (FacedPoint){left + (across + 0.5f) / side, y + (down + 0.5f) / side}, count,
                &samples);
-        fetch(warp->source, &samples);
-        blend(&samples, 0, red_blue);
-        blend(&samples, 8, green);
+        fetch(warp->source.pixels, count, &samples);
+        for (int i = 0; i < count; i++) {
+            red_blue[i] = (sample ? red_blue[i] : 0) + blend(&samples, i, 0);
+            green[i] = (sample ? green[i] : 0) + blend(&samples, i, 8);
+        }
     }
     const float share = 1.0f / (side * side);
-    uint8_t colours[STRIP][3];
-    for (int i = 0; i < STRIP; i++) {
-        colours[i][0] = mean_of_samples(red_blue[i] & 0xFFFF, share);
-        colours[i][1] = mean_of_samples(green[i], share);
-        colours[i][2] = mean_of_samples(red_blue[i] >> 16, share);
+    for (int i = 0; side > 1 && i < count; i++) {
+        red_blue[i] = mean_of_samples(red_blue[i] & 0xFFFF, share) |
+                      mean_of_samples(red_blue[i] >> 16, share) << 16;
+        green[i] = mean_of_samples(green[i], share);
     }
-    const int width = warp->warped.width;
-    memcpy(warp->warped.pixels + 3 * ((size_t)y * width + left), colours,
-           sizeof *colours * FACED_MIN(STRIP, width - left));
+    uint8_t colours[3 * STRIP + 1]; // each word's fourth byte is overwritten by the next
+    FACED_UNROLLED
+    for (int i = 0; i < count; i++)
+        memcpy(colours + 3 * i, &(uint32_t){htole32(red_blue[i] | green[i] << 8)},
+               sizeof(uint32_t));
+    memcpy(warp->warped.pixels + 3 * ((size_t)y * warp->warped.width + left), colours,
+           3 * (size_t)count);
 }
 
 static void warp_band(void *context, size_t band) {
@@ -162,11 +166,20 @@ static void warp_band(void *context, size_t band) {
 
 bool faced_warp(const FacedImage *source, FacedSimilarity to_source, int width, int height,
                 FacedPool *pool, FacedImage *warped, FacedError *error) {
-    if (!faced_image_allocate(warped, width, height, 3, error))
-        return false;
-    faced_pool_run(pool, faced_divide_up(height, BAND), warp_band,
-                   &(Warp){*source, *warped, to_source});
-    return true;
+    Warp warp = {*source, .to_source = to_source, .columns = FACED_MAX(source->width, 2)};
+    FacedImage doubled = {0};
+    if (source->width == 1) {
+        if (!faced_image_resize(source, 2, source->height, NULL, &doubled, error))
+            return false;
+        warp.source.pixels = doubled.pixels;
+    }
+    const bool ok = faced_image_allocate(warped, width, height, 3, error);
+    if (ok) {
+        warp.warped = *warped;
+        faced_pool_run(pool, faced_divide_up(height, BAND), warp_band, &warp);
+    }
+    faced_image_free(&doubled);
+    return ok;
 }
 
 FacedSimilarity faced_similarity_inverse(FacedSimilarity forward) {

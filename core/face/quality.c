@@ -6,8 +6,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-// The aligned face, and its part from the brows to the chin.
-enum { SIDE = 64, LEFT = 16, RIGHT = 48, TOP = 22, BOTTOM = 58 };
+// Of a face that is aligned to 64 x 64, the part from the brows to the chin is measured. Only that
+// and a margin are cut out, and these are its edges in the cutout.
+enum { ALIGNED_SIDE = 64, CUT_LEFT = 8, CUT_TOP = 19, WIDTH = 48, HEIGHT = 42 };
+enum { LEFT = 8, RIGHT = 40, TOP = 3, BOTTOM = 39 };
 enum { AREA = (RIGHT - LEFT) * (BOTTOM - TOP), LEVELS = 256, BLOWN_LEVEL = 245, COARSE_STEP = 3 };
 
 // A measure is suspect from one value on, and too poor to enrol from another.
@@ -33,14 +35,14 @@ FacedQuality faced_quality_of(float recognisability, float length) {
 static float curvature(const uint8_t *grey, int step) {
     int sum = 1;
     for (int y = TOP; y < BOTTOM; y++)
-        for (int at = y * SIDE + LEFT; at < y * SIDE + RIGHT; at++)
+        for (int at = y * WIDTH + LEFT; at < y * WIDTH + RIGHT; at++)
             sum += abs(grey[at - step] - 2 * grey[at] + grey[at + step]);
     return (float)sum;
 }
 
 // Fine detail over coarse, in the direction that has least, since motion smears only one.
 static float sharpness(const uint8_t *grey) {
-    static const int steps[] = {1, SIDE - 1, SIDE, SIDE + 1};
+    static const int steps[] = {1, WIDTH - 1, WIDTH, WIDTH + 1};
     const float rounding = 0.6f * AREA; // the fine detail that whole grey levels make of none
     float least = INFINITY;
     for (size_t i = 0; i < FACED_COUNT(steps); i++)
@@ -54,7 +56,7 @@ static void measure_exposure(const uint8_t *grey, float *measures) {
     int counts[LEVELS] = {0}, brighter = 0;
     for (int y = TOP; y < BOTTOM; y++)
         for (int x = LEFT; x < RIGHT; x++)
-            counts[grey[y * SIDE + x]]++;
+            counts[grey[y * WIDTH + x]]++;
     for (int level = LEVELS - 1; level >= 0; level--) {
         if (brighter < AREA / 10)
             measures[FACED_FLAW_DARK] = (float)level;
@@ -82,11 +84,24 @@ static float share_outside(const FacedImage *image, FacedSimilarity to_image) {
     return (float)outside / AREA;
 }
 
+static bool cut_out(const FacedImage *image, const FacedPoint *landmarks, FacedImage *grey,
+                    FacedSimilarity *to_image, FacedError *error) {
+    FacedPoint wanted[FACED_LANDMARKS];
+    faced_standard_landmarks(ALIGNED_SIDE, ALIGNED_SIDE, wanted);
+    *to_image = faced_similarity_inverse(faced_similarity_fit(landmarks, wanted));
+    to_image->shift = faced_similarity_apply(*to_image, (FacedPoint){CUT_LEFT, CUT_TOP});
+    FacedImage colour = {0};
+    const bool ok = faced_warp(image, *to_image, WIDTH, HEIGHT, NULL, &colour, error) &&
+                    faced_image_convert(&colour, 1, grey, error);
+    faced_image_free(&colour);
+    return ok;
+}
+
 bool faced_quality_inspect(const FacedImage *image, const FacedPoint *landmarks,
                            FacedQuality *quality, FacedError *error) {
     FacedImage grey = {0};
     FacedSimilarity to_image;
-    if (!faced_align_grey(image, landmarks, (FacedShape){SIDE, SIDE}, &grey, &to_image, error))
+    if (!cut_out(image, landmarks, &grey, &to_image, error))
         return false;
     float measures[FACED_FLAW_COVERED] = {[FACED_FLAW_BLURRED] = sharpness(grey.pixels),
                                           [FACED_FLAW_TURNED_AWAY] = yaw(landmarks),

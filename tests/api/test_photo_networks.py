@@ -186,17 +186,19 @@ def test_the_rewritten_sface_is_the_makers_function(start, models):
     copy = onnx.load(MODELS / "sface.onnx")
     copy.graph.node.append(onnx.helper.make_node("Identity", [copy.graph.input[0].name], ["idle"]))
     onnx.save(copy, models / "floats.onnx")
-    for network, file in ("makers", MAKERS_SFACE), ("floats", "floats.onnx"):
+    for network, file in ("makers", MAKERS_SFACE), ("floats", "floats.onnx"), ("fine", "sface.onnx"):
         (models / f"{network}.ini").write_text((models / "sface.ini").read_text())
-        edit(models / f"{network}.ini", "file = sface.onnx", f"file = {file}")
+        edit(models / f"{network}.ini", "file = sface.onnx", f"file = {file}\nbits = 16")
     daemon = start("--models", models)
     found = {}
-    for network in "sface", "floats", "makers":
+    for network in "sface", "fine", "floats", "makers":
         collection = daemon.client.create(network, network=network)
         collection.enrol_all(enrolled()[:1], face="central")
         found[network] = distances(collection)
     assert found["floats"] == pytest.approx(found["makers"], abs=1e-4)
-    assert found["sface"] == pytest.approx(found["makers"], abs=3e-4)  # in 16-bit integers
+    assert found["fine"] == pytest.approx(found["makers"], abs=3e-4)
+    assert found["sface"] == pytest.approx(found["makers"], abs=0.015)  # in 8 bits
+    assert found["sface"] != found["fine"]
     eventually(lambda: r"makers\" runs on ONNX Runtime" in daemon.log)
 
 
