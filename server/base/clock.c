@@ -17,6 +17,12 @@ bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadli
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) == 0;
 }
 
+int64_t clock_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 int64_t clock_days_ago(double days) {
     return time(NULL) - (int64_t)ceil(days * SECONDS_PER_DAY);
 }

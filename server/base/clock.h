@@ -14,6 +14,8 @@ double clock_seconds(void);
 // Waits for the condition until clock_seconds() reaches `deadline`. False if it did.
 bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline);
 
+// Unix time now.
+int64_t clock_milliseconds(void);
 // As Unix time.
 int64_t clock_days_ago(double days);
 // Reads a whole text in the form of RFC 3339, such as 2030-01-31T18:00:00.5+01:00, as Unix time.

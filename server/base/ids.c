@@ -1,5 +1,7 @@
 #include "server/base/ids.h"
 
+#include "server/base/clock.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/random.h>
@@ -12,6 +14,16 @@ bool id_generate(FacedFaceId *id, FacedError *error) {
                           strerror(errno));
     id->bytes[6] = (id->bytes[6] & 0x0f) | 0x40; // version 4
     id->bytes[8] = (id->bytes[8] & 0x3f) | 0x80; // the standard variant
+    return true;
+}
+
+bool id_generate_ordered(FacedFaceId *id, FacedError *error) {
+    if (!id_generate(id, error))
+        return false;
+    const int64_t now = clock_milliseconds();
+    for (int i = 0; i < 6; i++)
+        id->bytes[i] = (uint8_t)(now >> (40 - 8 * i));
+    id->bytes[6] = (id->bytes[6] & 0x0f) | 0x70; // version 7
     return true;
 }
 

@@ -1,4 +1,4 @@
-// Random UUIDs, for faces and keys. Safe on any thread.
+// Random UUIDs, for faces, keys and visits. Safe on any thread.
 #pragma once
 
 #include "core/search/index.h"
@@ -10,6 +10,8 @@ typedef struct {
 } IdText;
 
 bool id_generate(FacedFaceId *id, FacedError *error);
+// One that begins with the time, so that an index of millions grows and shrinks only at its ends.
+bool id_generate_ordered(FacedFaceId *id, FacedError *error);
 bool id_generate_text(IdText *text, FacedError *error);
 IdText id_format(FacedFaceId id);
 bool id_parse(const char *text, FacedFaceId *id);

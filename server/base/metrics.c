@@ -37,6 +37,11 @@ static const Description COUNTERS[] = {
                                     "Connections closed for being idle or slow."},
     [METRIC_LOG_LINES_DROPPED] = {"faced_log_lines_dropped_total",
                                   "Log lines that standard error did not take in time."},
+    [METRIC_REPORTS_DROPPED] = {"faced_sighting_reports_dropped_total",
+                                "Reports of visits, or their faces, that found no room in memory."},
+    [METRIC_EVENTS_DELIVERED] = {"faced_events_delivered_total", "Events that a receiver took."},
+    [METRIC_EVENTS_FAILED] = {"faced_event_failures_total", "Attempts to deliver that failed."},
+    [METRIC_EVENTS_DROPPED] = {"faced_events_dropped_total", "Events that were given up."},
 };
 static const Description LEVELS[] = {
     [METRIC_CONNECTIONS] = {"faced_connections", "Open connections."},

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { PERSON_NAME_SIZE = 256 + 1, COLLECTION_NAME_SIZE = 64 + 1 };
+enum { PERSON_NAME_SIZE = 256 + 1, COLLECTION_NAME_SIZE = 64 + 1, SOURCE_NAME_SIZE = 64 + 1 };
 
 typedef struct {
     char text[PERSON_NAME_SIZE];       // in NFC

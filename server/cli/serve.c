@@ -68,10 +68,12 @@ static void announce(const HttpServer *server, const Settings *settings) {
 }
 
 // Once a second it gives freed memory back to the system, which malloc keeps after a large request.
-static void wait_for_signal(const sigset_t *stop_signals) {
+static void wait_for_signal(Service *service, const sigset_t *stop_signals) {
     int received;
-    while ((received = sigtimedwait(stop_signals, NULL, &(struct timespec){1, 0})) < 0)
+    while ((received = sigtimedwait(stop_signals, NULL, &(struct timespec){1, 0})) < 0) {
+        service_tick(service);
         malloc_trim(0);
+    }
     log_message(LOG_LEVEL_INFO, "Stopping on %s.", received == SIGINT ? "SIGINT" : "SIGTERM");
 }
 
@@ -92,7 +94,7 @@ static bool serve(const Settings *settings, const sigset_t *stop_signals, FacedE
             fclose(file);
         }
         announce(server, settings);
-        wait_for_signal(stop_signals);
+        wait_for_signal(service, stop_signals);
         remove(path);
     }
     service_drain(service);

@@ -62,6 +62,8 @@ static bool open_parts(Service *service, FacedError *error) {
         if (!(service->follower = follower_start(service->cache, error)))
             return false;
     }
+    if (!(service->sightings = sightings_start(service->cache, error)))
+        return false;
     service->jobs = jobs_start(service->cache, &service->load, options->erasure_seconds, error);
     return service->jobs && (service->housekeeping = housekeeping_start(service, error));
 }
@@ -77,6 +79,10 @@ Service *service_open(const ServiceOptions *options, FacedError *error) {
     return NULL;
 }
 
+void service_tick(Service *service) {
+    (void)service;
+}
+
 void service_drain(Service *service) {
     runner_stop(jobs_runner(service->jobs));
 }
@@ -87,6 +93,9 @@ void service_close(Service *service) {
     if (service->jobs) {
         service_drain(service);
         housekeeping_free(service->housekeeping);
+    }
+    sightings_free(service->sightings);
+    if (service->jobs) {
         jobs_free(service->jobs);
         // Leaves the database whole in one file. If that fails, the log keeps it whole.
         FacedError ignored;

@@ -39,6 +39,7 @@
 #include "server/jobs/jobs.h"
 #include "server/sandbox/sandbox.h"
 #include "server/service/access.h"
+#include "server/service/sightings.h"
 #include "server/store/audit.h"
 
 // What to do about networks that cannot be loaded.
@@ -74,6 +75,7 @@ typedef struct {
     Follower *follower; // NULL unless the store is shared
     Access *access;
     Jobs *jobs;
+    Sightings *sightings;
     struct Housekeeping *housekeeping;
     Gate *lanes[LANE_COUNT];
     Load load;
@@ -81,6 +83,8 @@ typedef struct {
 
 // Makes and locks the folder, and loads everything. The options' strings must outlive it.
 Service *service_open(const ServiceOptions *options, FacedError *error);
+// Call it about once a second, from the thread that will close the service.
+void service_tick(Service *service);
 void service_drain(Service *service);
 void service_close(Service *service);
 

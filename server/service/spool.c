@@ -83,3 +83,12 @@ void spool_close(Spool *spool) {
         fclose(spool->file);
     spool->file = NULL;
 }
+
+bool sample_copy(const FacedSample *sample, FacedSample *copy, FacedError *error) {
+    *copy = *sample;
+    copy->crop = copy->landmarks = copy->values = (FacedBuffer){0};
+    return faced_buffer_append(&copy->crop, sample->crop.data, sample->crop.size, error) &&
+           faced_buffer_append(&copy->landmarks, sample->landmarks.data, sample->landmarks.size,
+                               error) &&
+           faced_buffer_append(&copy->values, sample->values.data, sample->values.size, error);
+}

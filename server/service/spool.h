@@ -27,3 +27,6 @@ bool spool_put(Spool *spool, FacedSample *sample, SpooledSample *spooled, FacedE
 // Gives the sample back, once, for the caller to free.
 bool spool_take(Spool *spool, SpooledSample *spooled, FacedSample *sample, FacedError *error);
 void spool_close(Spool *spool);
+
+// The caller frees `copy` in any case.
+bool sample_copy(const FacedSample *sample, FacedSample *copy, FacedError *error);

@@ -1,6 +1,7 @@
 #include "server/store/collections.h"
 
 #include "server/store/db.h"
+#include "server/store/outbox.h"
 
 #include <pthread.h>
 
@@ -146,6 +147,10 @@ bool store_collection(Db *db, int64_t id, CollectionRecord *collection) {
     return store_model(db, collection->model.id, &collection->model);
 }
 
+bool store_has_collection(Db *db, int64_t id) {
+    return db_run(db, "SELECT id FROM collections WHERE id = ?1", sql_integer(id));
+}
+
 int64_t store_find_collection(Db *db, const char *name) {
     return db_scalar(db, "SELECT id FROM collections WHERE name = ?1", sql_text(name));
 }
@@ -200,6 +205,7 @@ void store_touch_collection(Db *db, int64_t collection, int64_t faces, bool eras
 }
 
 void store_delete_collection(Db *db, int64_t collection) {
+    store_retract_collection(db, collection);
     db_run(
         db,
         "DELETE FROM features WHERE model_id IN (SELECT id FROM models WHERE collection_id = ?1)",

@@ -56,6 +56,7 @@ typedef struct {
 
 // Fails the transaction if there is no such collection.
 bool store_collection(Db *db, int64_t id, CollectionRecord *collection);
+bool store_has_collection(Db *db, int64_t id);
 // The id, or 0.
 int64_t store_find_collection(Db *db, const char *name);
 // Appends the int64_t ids of those written to after `sequence`, in rising order.

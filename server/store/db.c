@@ -1,5 +1,6 @@
 #include "server/store/db.h"
 
+#include "server/base/names.h"
 #include "server/base/text.h"
 
 bool db_ok(const Db *db) {
@@ -86,6 +87,20 @@ const char *db_text(Db *db, int column) {
 FacedBytes db_blob(Db *db, int column) {
     SqlValue value = value_at(db, column);
     return value.type == SQL_BLOB ? value.bytes : (FacedBytes){0};
+}
+
+static void read_buffer(Db *db, int column, FacedBuffer *buffer) {
+    FacedBytes blob = db_blob(db, column);
+    buffer->size = 0;
+    db_check(db, faced_buffer_append(buffer, blob.data, blob.size, db->error));
+}
+
+bool db_sample(Db *db, int column, FacedSample *sample) {
+    copy_text(sample->fingerprint, db_text(db, column));
+    read_buffer(db, column + 1, &sample->landmarks);
+    read_buffer(db, column + 2, &sample->values);
+    read_buffer(db, column + 3, &sample->crop);
+    return db_ok(db);
 }
 
 void db_fail_as_damaged(Db *db) {

@@ -2,6 +2,7 @@
 // Private to the store. See store.h for failure and threads.
 #pragma once
 
+#include "core/pipeline/sample.h"
 #include "server/store/driver.h"
 #include "server/store/store.h"
 
@@ -50,6 +51,10 @@ static inline SqlValue sql_blob(const void *data, size_t size) {
     return (SqlValue){SQL_BLOB, .bytes = {data, size}};
 }
 
+static inline SqlValue sql_buffer(const FacedBuffer *buffer) {
+    return sql_blob(buffer->data, buffer->size);
+}
+
 // Opens a statement, whose rows db_next() steps through. Its parameters are ?1, ?2 and so on. The
 // SQL must be a literal, since prepared statements are cached by its address.
 #define db_query(db, sql, ...)                                                                     \
@@ -70,6 +75,8 @@ int64_t db_integer(Db *db, int column);
 double db_real(Db *db, int column);
 const char *db_text(Db *db, int column);
 FacedBytes db_blob(Db *db, int column);
+// Copies four columns: the fingerprint, the landmarks, the floats and the crop.
+bool db_sample(Db *db, int column, FacedSample *sample);
 // These fail the transaction if the stored value is not what the schema promises.
 void db_exact_blob(Db *db, int column, void *destination, size_t size);
 int db_choice(Db *db, int column, const char *const *names);

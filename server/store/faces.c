@@ -14,10 +14,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define SELECT_SAMPLES "SELECT face_id, fingerprint, landmarks, floats, crop FROM samples "
 #define PAGE "AND f.id > ?2 ORDER BY f.id LIMIT ?3"
 
-static SqlValue sql_buffer(const FacedBuffer *buffer) {
-    return sql_blob(buffer->data, buffer->size);
-}
-
 static bool next_face_ids(Db *db, FaceRecord *face) {
     if (!db_next(db))
         return false;
@@ -157,21 +153,11 @@ void store_move_face(Db *db, int64_t collection, int64_t model, const FaceRecord
            sql_blob(&face->uuid, sizeof face->uuid));
 }
 
-static void read_buffer(Db *db, int column, FacedBuffer *buffer) {
-    FacedBytes blob = db_blob(db, column);
-    buffer->size = 0;
-    db_check(db, faced_buffer_append(buffer, blob.data, blob.size, db->error));
-}
-
 bool store_next_sample(Db *db, int64_t *face, FacedSample *sample) {
     if (!db_next(db))
         return false;
     *face = db_integer(db, 0);
-    copy_text(sample->fingerprint, db_text(db, 1));
-    read_buffer(db, 2, &sample->landmarks);
-    read_buffer(db, 3, &sample->values);
-    read_buffer(db, 4, &sample->crop);
-    return db_ok(db);
+    return db_sample(db, 1, sample);
 }
 
 bool store_sample(Db *db, int64_t face, FacedSample *sample) {

@@ -3,6 +3,7 @@
 #include "core/base/common.h"
 #include "server/store/changes.h"
 #include "server/store/db.h"
+#include "server/store/outbox.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -50,6 +51,10 @@ int64_t store_require_person(Db *db, int64_t collection, const PersonName *name)
 bool store_person(Db *db, int64_t id, PersonRecord *person) {
     db_query(db, SELECT_PEOPLE "WHERE id = ?1", sql_integer(id));
     return store_next_person(db, person);
+}
+
+bool store_has_person(Db *db, int64_t id) {
+    return db_run(db, "SELECT id FROM people WHERE id = ?1", sql_integer(id));
 }
 
 bool store_is_member(Db *db, int64_t person, const GroupName *group) {
@@ -184,6 +189,7 @@ int64_t store_add_person(Db *db, int64_t collection, const PersonName *name) {
 
 static void log_update(Db *db, int64_t collection, int64_t person) {
     store_log_change(db, collection, &(Change){.kind = CHANGE_PERSON_UPDATED, .person = person});
+    store_redirect_events(db, person, person);
 }
 
 void store_update_person(Db *db, int64_t collection, int64_t person, const PersonUpdate *update) {
@@ -218,6 +224,7 @@ void store_merge_people(Db *db, int64_t collection, int64_t from, int64_t into) 
     static const char *const moves[] = {
         "UPDATE faces SET person_id = ?2 WHERE person_id = ?1",
         "UPDATE consents SET person_id = ?2 WHERE person_id = ?1",
+        "UPDATE sightings SET person_id = ?2 WHERE person_id = ?1 AND person_id <> 0",
         "UPDATE audit SET person_id = ?2 WHERE person_id = ?1 AND person_id <> 0",
         ("UPDATE people SET metadata = (SELECT metadata FROM people WHERE id = ?1) "
          "WHERE id = ?2 AND metadata IS NULL"),
@@ -225,6 +232,7 @@ void store_merge_people(Db *db, int64_t collection, int64_t from, int64_t into) 
          "FROM people WHERE id = ?1) WHERE id = ?2 AND display_name = ''")};
     for (size_t i = 0; i < FACED_COUNT(moves); i++)
         db_run(db, moves[i], sql_integer(from), sql_integer(into));
+    store_redirect_events(db, from, into);
     log_update(db, collection, into);
     db_run(db, "DELETE FROM people WHERE id = ?1", sql_integer(from));
     store_log_change(db, collection,
@@ -232,6 +240,9 @@ void store_merge_people(Db *db, int64_t collection, int64_t from, int64_t into) 
 }
 
 void store_delete_person(Db *db, int64_t collection, int64_t person) {
+    while (store_erase_sightings_of(db, person))
+        continue;
+    store_retract_person(db, person);
     db_run(
         db,
         "DELETE FROM features WHERE model_id IN (SELECT id FROM models WHERE collection_id = ?1) "

@@ -33,6 +33,7 @@ int64_t store_require_member(Db *db, int64_t collection, const PersonName *name,
 // The one with this very name or else the first whose name differs only in case, or 0.
 int64_t store_find_person_in_any_case(Db *db, int64_t collection, const PersonName *name);
 bool store_person(Db *db, int64_t id, PersonRecord *person);
+bool store_has_person(Db *db, int64_t id);
 bool store_is_member(Db *db, int64_t person, const GroupName *group);
 // JSON, or NULL.
 const char *store_metadata(Db *db, int64_t person);
@@ -89,5 +90,5 @@ void store_rename_person(Db *db, int64_t collection, int64_t person, const Perso
 // Moves the faces and the history, and the display name and metadata where `into` has none, then
 // deletes `from`. What `into` may do stays as it is.
 void store_merge_people(Db *db, int64_t collection, int64_t from, int64_t into);
-// Deletes their faces, samples and features too.
+// Deletes their faces, samples, features, sightings and undelivered events too.
 void store_delete_person(Db *db, int64_t collection, int64_t person);
