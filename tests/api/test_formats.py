@@ -129,6 +129,18 @@ def test_a_heic_with_a_tile_that_cannot_be_decoded_is_refused(picture, people):
         assert identify(people, file).refusal == (422, "bad_image")
 
 
+@pytest.mark.heavy
+def test_an_untiled_heic_is_the_same_on_one_core_and_on_several(picture, start):
+    large = picture.resize((1500, 1600))
+    file = image_files.heic(encode(large, "JPEG", quality=95))
+    crops = []
+    for threads in 1, 4:
+        daemon = start("--threads", threads)
+        crops.append(stored_crop(daemon.client.create(f"c{threads}", input="crop"), file))
+        daemon.stop()
+    assert crops[0] == crops[1] and difference(crops[0], large).mean() < 1.5
+
+
 def test_a_large_png_is_read_however_late_its_pixels_begin(picture, create):
     crops, large = create(), picture.resize((1500, 1600), Image.NEAREST)
     file = encode(large, "PNG", compress_level=0)

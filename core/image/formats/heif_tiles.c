@@ -1,4 +1,4 @@
-// Finds a HEIC's tiles (ISO/IEC 23008-12), which libheif hands out only from 1.19 on.
+// Finds a HEIC's tiles (ISO/IEC 23008-12), which libheif 1.15 does not hand out.
 #include "core/image/formats/boxes.h"
 #include "core/image/formats/hevc.h"
 
@@ -157,7 +157,10 @@ bool faced_heif_find_tiles(FacedBytes file, FacedTiles *tiles) {
     bool ok = cover(tiles->columns, first.width, whole.width) &&
               cover(tiles->rows, first.height, whole.height) &&
               count * meta.size <= MAX_LOOKUP_BYTES;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = faced_heif_tile(tiles, i, &(FacedTile){0});
+    for (size_t i = 0; ok && i < count; i++) {
+        FacedTile tile;
+        ok = faced_heif_tile(tiles, i, &tile);
+        tiles->coded_size += tile.data.size;
+    }
     return ok;
 }

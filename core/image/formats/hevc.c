@@ -10,6 +10,7 @@ enum { BAND_ROWS = 32, MAX_THREADS = 4 };
 typedef struct {
     const FacedReading *reading;
     const FacedTiles *tiles;
+    int threads; // for each tile
 } Decoding;
 
 static size_t tile_count(const FacedTiles *tiles) {
@@ -23,6 +24,13 @@ int faced_hevc_pixel_memory(const FacedTiles *tiles, bool deep) {
         faced_divide_up(each_tile * FACED_MIN(count, FACED_MAX_POOL_THREADS), count);
     // Afterwards the image may be copied, to turn it or to hand it over.
     return 3 + (int)FACED_MAX(decoding, 3);
+}
+
+// The filters that hide the edges of blocks take an eighth of the time. With this much data to a
+// pixel they change nothing that tells faces apart.
+static bool is_finely_coded(const FacedTiles *tiles) {
+    enum { PIXELS_PER_BYTE = 12 };
+    return tiles->coded_size * PIXELS_PER_BYTE >= (size_t)tiles->width * (size_t)tiles->height;
 }
 
 // Each unit of coded data follows its size.
@@ -108,10 +116,11 @@ static bool decode_tile(void *context, size_t index, FacedError *error) {
         return faced_out_of_memory(error);
     FacedTile tile;
     faced_heif_tile(decoding->tiles, index, &tile);
-    // Encoders let the rows of one large picture be decoded side by side.
-    const int threads = FACED_MIN(faced_pool_size(decoding->reading->options->pool), MAX_THREADS);
-    if (tile_count(decoding->tiles) == 1 && threads > 1)
-        de265_start_worker_threads(decoder, threads);
+    if (decoding->threads > 1)
+        de265_start_worker_threads(decoder, decoding->threads);
+    const bool fine = is_finely_coded(decoding->tiles);
+    de265_set_parameter_bool(decoder, DE265_DECODER_PARAM_DISABLE_DEBLOCKING, fine);
+    de265_set_parameter_bool(decoder, DE265_DECODER_PARAM_DISABLE_SAO, fine);
     de265_error result = DE265_OK;
     const struct de265_image *picture =
         push_tile(decoder, tile) ? decode_picture(decoder, &result) : NULL;
@@ -128,10 +137,12 @@ static bool decode_tile(void *context, size_t index, FacedError *error) {
 }
 
 bool faced_hevc_decode(FacedReading *reading, const FacedTiles *tiles) {
-    Decoding decoding = {.reading = reading, .tiles = tiles};
+    FacedPool *pool = reading->options->pool;
+    // Most encoders let the rows of an untiled picture be decoded side by side.
+    const int threads = tile_count(tiles) > 1 ? 1 : FACED_MIN(faced_pool_size(pool), MAX_THREADS);
+    Decoding decoding = {reading, tiles, threads};
     const FacedImage stored = {tiles->width, tiles->height, .channels = 3};
     return faced_image_allocate_upright(&reading->image, &stored, tiles->orientation,
                                         reading->error) &&
-           faced_pool_try(reading->options->pool, tile_count(tiles), decode_tile, &decoding,
-                          reading->error);
+           faced_pool_try(pool, tile_count(tiles), decode_tile, &decoding, reading->error);
 }

@@ -6,11 +6,12 @@
 // Coded pictures and tiles are padded, so they may be larger than the image by this much.
 enum { FACED_HEIF_MAX_PADDING = 1024 };
 
-// Both borrow the file.
+// This and a FacedTile borrow the file.
 typedef struct {
     int width, height; // as stored
     int orientation;   // as EXIF numbers it
     int columns, rows, tile_width, tile_height;
+    size_t coded_size; // of all tiles
     FacedBytes file, meta;
     uint64_t primary;
     FacedBytes parts; // the tiles' numbers; empty if the primary image is the only tile
