@@ -87,7 +87,7 @@ FACED_VECTORISED static void convert_run(const FacedPlanes *planes, Conversion c
                                          int left, int count, uint8_t *restrict rgb) {
     uint16_t samples[3][RUN];
     for (int plane = 0; plane < 3; plane++) {
-        const int source = planes->planes[plane] ? plane : 0;
+        const int source = planes->planes[1] ? plane : 0; // a grey picture gives chroma no weight
         const uint8_t *row = planes->planes[source] +
                              planes->strides[source] * (source && planes->half_height ? y / 2 : y);
         widen(row, planes->bits > 8, source && planes->half_width, left, count, samples[plane]);
