@@ -21,7 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DIMENSIONS = 2048 };
+enum { MAX_DIMENSIONS = 2048, GROUP = 4 };
 static const char magic[8] = "faced-s1";
 
 typedef struct {
@@ -37,8 +37,9 @@ struct FacedStatistics {
     float *centre, *quality_weights; // `dimensions` each
     float *log_weights, *rest;       // for each kind: its prior and normaliser; the other variance
     float *variances;                // `rank` for each kind
-    float *means, *axes;             // rows of `dimensions`: one, then `rank`, for each kind
+    float *means;                    // a row of `dimensions` for each kind
     float *mean_along;               // each axis times its kind's mean
+    int16_t *axes;                   // `rank` such rows for each kind, as in the file
     float values[];
 };
 
@@ -75,7 +76,7 @@ static bool is_sound(const FacedStatistics *statistics) {
                  isfinite(header->typical_mean + header->typical_deviation + header->quality_bias +
                           header->quality_per_length + header->usual_length);
     // Bounds that no fit comes near keep every sum finite.
-    for (const float *value = statistics->values; value < statistics->axes; value++)
+    for (const float *value = statistics->values; value < statistics->mean_along; value++)
         sound &= fabsf(*value) < 1e6f;
     for (const float *value = statistics->rest; value < statistics->means; value++)
         sound &= *value > 1e-12f;
@@ -97,8 +98,7 @@ FacedStatistics *faced_statistics_read(FacedBytes file, FacedError *error) {
     const size_t floats = 2 * dimensions + 2 * kinds + axes + kinds * dimensions;
     if (file.size != floats * sizeof(float) + axes * dimensions * sizeof(int16_t))
         return refuse(NULL, error);
-    FacedStatistics *self =
-        malloc(sizeof *self + (floats + axes * dimensions + axes) * sizeof(float));
+    FacedStatistics *self = malloc(sizeof *self + file.size + axes * sizeof(float));
     if (!self) {
         (void)faced_out_of_memory(error);
         return NULL;
@@ -110,15 +110,17 @@ FacedStatistics *faced_statistics_read(FacedBytes file, FacedError *error) {
     self->rest = self->log_weights + kinds;
     self->variances = self->rest + kinds;
     self->means = self->variances + axes;
-    self->axes = self->means + kinds * dimensions;
-    self->mean_along = self->axes + axes * dimensions;
+    self->mean_along = self->means + kinds * dimensions;
+    self->axes = (int16_t *)(self->mean_along + axes);
     faced_bytes_take(&file, self->values, floats * sizeof(float));
-    int16_t fraction;
-    for (float *value = self->axes; faced_bytes_take(&file, &fraction, sizeof fraction); value++)
-        *value = (float)fraction / INT16_MAX;
-    for (size_t axis = 0; axis < axes; axis++)
-        self->mean_along[axis] = cblas_sdot((int)dimensions, self->axes + axis * dimensions, 1,
-                                            self->means + axis / header.rank * dimensions, 1);
+    faced_bytes_take(&file, self->axes, file.size);
+    for (size_t axis = 0; axis < axes; axis++) {
+        const float *mean = self->means + axis / header.rank * dimensions;
+        double sum = 0;
+        for (size_t i = 0; i < dimensions; i++)
+            sum += (double)self->axes[axis * dimensions + i] * mean[i];
+        self->mean_along[axis] = (float)(sum / INT16_MAX);
+    }
     return is_sound(self) ? self : refuse(self, error);
 }
 
@@ -135,8 +137,26 @@ float faced_recognisability(const FacedStatistics *statistics, const float *matr
            cblas_sdot((int)header->dimensions, statistics->quality_weights, 1, matrix, 1);
 }
 
-// `products` are those of the face with every mean, and then with every axis.
-static void make_profile(const FacedStatistics *statistics, const float *products,
+// Multiplies each axis by a group of faces, which are 16-bit fractions too. For the dozen faces of
+// one search, that is faster than BLAS, which would first pack twice as many bytes. Vectors
+// of unit length cannot overflow a sum.
+FACED_VECTORISED
+static void project(const int16_t *axes, size_t count, size_t dimensions, const int16_t *faces,
+                    float *along) {
+    for (size_t axis = 0; axis < count; axis++, axes += dimensions) {
+        uint32_t sums[GROUP] = {0};
+        for (size_t i = 0; i < dimensions; i++) {
+            FACED_UNROLLED
+            for (size_t face = 0; face < GROUP; face++)
+                sums[face] += axes[i] * faces[face * dimensions + i];
+        }
+        for (size_t face = 0; face < GROUP; face++)
+            along[face * count + axis] =
+                (float)(int32_t)sums[face] * (1.0f / INT16_MAX / INT16_MAX);
+    }
+}
+
+static void make_profile(const FacedStatistics *statistics, const float *face, const float *alongs,
                          FacedProfile *profile) {
     const Header *header = &statistics->header;
     *profile = (FacedProfile){0};
@@ -144,16 +164,16 @@ static void make_profile(const FacedStatistics *statistics, const float *product
     for (size_t kind = 0; kind < header->kinds; kind++) {
         const float *mean = statistics->means + kind * header->dimensions;
         const float rest = statistics->rest[kind];
-        const float apart = 1 - 2 * products[kind] +
+        profile->mean[kind] = cblas_sdot((int)header->dimensions, mean, 1, face, 1);
+        const float apart = 1 - 2 * profile->mean[kind] +
                             cblas_sdot((int)header->dimensions, mean, 1, mean, 1); // squared
         float variance = rest, mahalanobis = apart / rest;
         for (size_t axis = kind * header->rank; axis < (kind + 1) * header->rank; axis++) {
-            const float along = products[header->kinds + axis];
+            const float along = alongs[axis];
             const float centred = along - statistics->mean_along[axis];
             variance += along * along * (statistics->variances[axis] - rest);
             mahalanobis += centred * centred * (1 / statistics->variances[axis] - 1 / rest);
         }
-        profile->mean[kind] = products[kind];
         profile->deviation[kind] = sqrtf(FACED_MAX(variance, rest));
         profile->share[kind] = statistics->log_weights[kind] - header->sharpness * mahalanobis / 2;
         most = FACED_MAX(most, profile->share[kind]);
@@ -166,16 +186,22 @@ static void make_profile(const FacedStatistics *statistics, const float *product
 
 bool faced_profile(const FacedStatistics *statistics, const float *vectors, size_t count,
                    FacedProfile *profiles, FacedError *error) {
-    const int dimensions = (int)statistics->header.dimensions;
-    const int rows = (int)(statistics->header.kinds * (1 + statistics->header.rank));
-    float *products = malloc((count * rows + 1) * sizeof *products);
-    if (!products)
+    const size_t dimensions = statistics->header.dimensions;
+    const size_t axes = (size_t)statistics->header.kinds * statistics->header.rank;
+    float *along = malloc((GROUP * axes + 1) * sizeof *along);
+    if (!along)
         return faced_out_of_memory(error);
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)count, rows, dimensions, 1, vectors,
-                dimensions, statistics->means, dimensions, 0, products, rows);
-    for (size_t i = 0; i < count; i++)
-        make_profile(statistics, products + i * rows, &profiles[i]);
-    free(products);
+    for (size_t first = 0; first < count; first += GROUP, vectors += GROUP * dimensions) {
+        const size_t faces = FACED_MIN(count - first, GROUP);
+        int16_t fractions[GROUP * MAX_DIMENSIONS];
+        for (size_t i = 0; i < GROUP * dimensions; i++)
+            fractions[i] = (int16_t)(i < faces * dimensions ? lrintf(vectors[i] * INT16_MAX) : 0);
+        project(statistics->axes, axes, dimensions, fractions, along);
+        for (size_t i = 0; i < faces; i++)
+            make_profile(statistics, vectors + i * dimensions, along + i * axes,
+                         &profiles[first + i]);
+    }
+    free(along);
     return true;
 }
 

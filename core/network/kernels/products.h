@@ -19,8 +19,14 @@ KERNEL static FacedRange measure(const FacedRun *vectors, FacedRange range) {
     FacedRun run = *vectors;
     Ranges ranges = {spread(range.low), spread(range.high)};
     for (size_t plane = 0; plane < run.planes; plane++, run.values += run.pitch)
-        for (int at = 0; at < run.count * FACED_PANEL; at += LANES)
-            widen(&ranges, load((float *)run.values + at), load((float *)run.values + at));
+        for (int pixel = 0; pixel < run.count; pixel += 2) {
+            const float *first = run.values[pixel],
+                        *second = run.values[FACED_MIN(pixel + 1, run.count - 1)];
+            FACED_UNROLLED
+            for (int at = 0; at < FACED_PANEL; at += LANES) // in pairs, which halves the waiting
+                widen(&ranges, minimum(load(first + at), load(second + at)),
+                      maximum(load(first + at), load(second + at)));
+        }
     return range_of(ranges);
 }
 
