@@ -48,19 +48,29 @@ function encode(fields) {
   return form;
 }
 
-async function send(method, address, { fields, secret = sessionStorage.getItem(STORED_KEY) }) {
+// After one of these, the next requests would fail alike.
+export const isFatal = ({ code }) =>
+  ["unreachable", "missing_key", "invalid_key", "key_expired", "collection_not_found"]
+    .includes(code);
+
+async function respond(method, address, options = {}) {
+  const { fields, signal, secret = sessionStorage.getItem(STORED_KEY) } = options;
   if (!secret) throw failure("missing_key", "Sign in first.");
   const headers = { Authorization: `Bearer ${secret}` };
   const body = fields && encode(fields);
-  const response = await fetch(address, { method, headers, body }).catch(() => {
+  const response = await fetch(address, { method, headers, body, signal }).catch(() => {
     throw failure("unreachable", "The server cannot be reached. Check that it is running.", true);
   });
-  if (response.status === 204) return null;
-  const json = response.headers.get("Content-Type")?.includes("json");
-  if (response.ok) return json ? response.json() : response.blob();
+  if (response.ok) return response;
   const error = await refusal(response);
   if (response.status === 401 && secret === sessionStorage.getItem(STORED_KEY)) signOut(error);
   throw error;
+}
+
+async function send(...request) {
+  const response = await respond(...request);
+  if (response.status === 204) return null;
+  return response.headers.get("Content-Type")?.includes("json") ? response.json() : response.blob();
 }
 
 // Each method gives JSON or a Blob, or throws an Error with the server's message and `code`. It is
@@ -74,15 +84,23 @@ class Resource {
     return new Resource([this.address, ...segments.map(encodeURIComponent)].join("/"));
   }
 
-  get(query = {}) {
+  #with(query = {}) {
     const text = given(query).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
-    return send("GET", this.address + (text.length ? `?${text.join("&")}` : ""), {});
+    return this.address + (text.length ? `?${text.join("&")}` : "");
   }
 
+  get = (query) => send("GET", this.#with(query));
+  // Gives the Response, whose body is still to be read.
+  open = (query, signal) => respond("GET", this.#with(query), { signal });
+  // Gives null for a person who is not there.
+  find = () => this.get().catch((error) => {
+    if (error.code !== "identity_not_found") throw error;
+    return null;
+  });
   put = (fields) => send("PUT", this.address, { fields });
   post = (fields) => send("POST", this.address, { fields });
   patch = (fields) => send("PATCH", this.address, { fields });
-  delete = () => send("DELETE", this.address, {});
+  delete = () => send("DELETE", this.address);
 }
 
 export const api = new Resource("v1");

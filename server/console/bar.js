@@ -2,7 +2,7 @@
 import { signOut } from "./api.js";
 import { h } from "./dom.js";
 import { ROLES } from "./keys.js";
-import { COMPARE, HOME, KEYS } from "./router.js";
+import { AUDIT, COMPARE, HOME, KEYS } from "./router.js";
 import { button, logo, navLink } from "./widgets.js";
 
 function leave() {
@@ -11,13 +11,15 @@ function leave() {
 }
 
 export function bar({ key, section }) {
-  const [inKeys, inCompare] = [section === "keys", section === "compare"];
+  const admin = key?.role === "admin";
+  const others = [[COMPARE, "Two photos"], admin && [KEYS, "Keys"], admin && [AUDIT, "Audit"]]
+    .filter(Boolean);
+  const [current = HOME] = others.find(([place]) => place === `#/${section}`) ?? [];
   return [
     h("a.brand", { href: HOME, "aria-label": "faced" }, logo(), h("span", "faced")),
     key && h("nav", { "aria-label": "Sections" },
-      navLink(HOME, !inKeys && !inCompare, key.collection ? "Collection" : "Collections"),
-      navLink(COMPARE, inCompare, "Two photos"),
-      key.role === "admin" && navLink(KEYS, inKeys, "Keys")),
+      navLink(HOME, current === HOME, key.collection ? "Collection" : "Collections"),
+      others.map(([place, title]) => navLink(place, place === current, title))),
     h("div.account",
       key && h("span.muted", key.label ?? `${ROLES[key.role].title} key`),
       button("Sign out", leave, { kind: "quiet", icon: "leave" })),

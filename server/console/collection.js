@@ -30,7 +30,7 @@ const TABS = [
 ];
 
 // A tab's context has the collection's settings with its `resource`, whether the key is an `admin`,
-// and recount(), to call when faces have come or gone.
+// and recount(), to call when faces have come or gone, which gives the settings afresh.
 export async function collectionScreen({ key, collection: name, tab: wanted, ...context }) {
   const admin = key.role === "admin";
   const resource = api.at("collections", name);
@@ -41,13 +41,15 @@ export async function collectionScreen({ key, collection: name, tab: wanted, ...
 
   const counts = h("span", admin && ` · ${headcount(collection)}`);
   // A stale count is no reason to interrupt anyone.
-  const recount = () => admin && resource.get()
-    .then((fresh) => (counts.textContent = ` · ${headcount(fresh)}`), () => {});
+  const recount = () => admin && resource.get().then((fresh) => {
+    counts.textContent = ` · ${headcount(fresh)}`;
+    return fresh;
+  }, () => {});
   return [
     heading(h("h1", collection.name), [INPUTS[collection.input].title, counts],
       !admin && !key.collection && linkButton("Open another", HOME)),
     h("nav.tabs", { "aria-label": "Collection" }, tabs.map((tab) =>
       navLink(placeIn(name, tab.id), tab === current, icon(tab.id), tab.title))),
-    await current.show({ ...context, collection, admin, recount }),
+    await current.show({ ...context, key, collection, admin, recount }),
   ];
 }

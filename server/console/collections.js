@@ -3,10 +3,11 @@ import { api } from "./api.js";
 import { ask } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { headcount } from "./format.js";
-import { choices, field, form, input, numberInput, row } from "./forms.js";
+import { checkbox, choices, field, form, input, numberInput, row } from "./forms.js";
 import { paged } from "./paged.js";
 import { probe } from "./probe.js";
 import { go, placeIn } from "./router.js";
+import { LIVENESS_LIMITS } from "./settings.js";
 import { badge, button, emblem, emptyState, heading } from "./widgets.js";
 
 export const INPUTS = {
@@ -24,18 +25,30 @@ const nameInput = (attributes) => input("name", {
   required: true, pattern: "\\s*[A-Za-z0-9][\\w.\\-]{0,63}\\s*", title: NAME_RULE, ...attributes,
 });
 
+function doorFields() {
+  const offer = h("div.slot");
+  const door = checkbox("door", false, "It is for a door", "Being named will let someone in.");
+  door.addEventListener("change", ({ target }) => fill(offer,
+    target.checked && checkbox("live", true, "Name only live faces", LIVENESS_LIMITS)));
+  return [door, offer];
+}
+
 async function create() {
-  const shape = h("div.slot");
+  const extras = {
+    photo: doorFields(),
+    matrix: row(
+      field("Rows", numberInput("rows", { min: 1, required: true, placeholder: 512 })),
+      field("Columns", numberInput("columns", { min: 1, required: true, value: 1 }))),
+  };
+  const extra = h("div.slot", extras.photo);
   const kinds = choices("What will you send?", "input", INPUTS);
-  kinds.addEventListener("change", ({ target }) => fill(shape, target.value === "matrix" && row(
-    field("Rows", numberInput("rows", { min: 1, required: true, placeholder: 512 })),
-    field("Columns", numberInput("columns", { min: 1, required: true, value: 1 })))));
+  kinds.addEventListener("change", ({ target }) => fill(extra, extras[target.value]));
   const created = await ask({
     title: "New collection",
-    fields: [field("Name", nameInput({ placeholder: "staff" }), NAME_RULE), kinds, shape],
+    fields: [field("Name", nameInput({ placeholder: "staff" }), NAME_RULE), kinds, extra],
     action: "Create",
-    submit: ({ name, input, rows, columns }) =>
-      api.at("collections", name).put({ input, size: rows && [rows, columns] }),
+    submit: ({ name, input, rows, columns, live }) => api.at("collections", name)
+      .put({ input, size: rows && [rows, columns], liveness: live ? "require" : undefined }),
   });
   if (created) go(placeIn(created.name));
 }

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { eraseFace, moveFace } from "./face.js";
 import { choices } from "./forms.js";
 import { picture, storedCrop } from "./pictures.js";
-import { placeIn } from "./router.js";
+import { personPlace } from "./router.js";
 import { actions, button, toast } from "./widgets.js";
 
 const OTHERS_SHOWN = 3;
@@ -59,7 +59,7 @@ function otherFaces(collection, { identity, face }) {
 export function conflictCard(collection, conflict, onchange) {
   const { kind, identity, face, other_identity, other_face, message } = conflict;
   const link = (name) =>
-    name && h("a.name", { href: placeIn(collection.name, "people", { name }) }, name);
+    name && h("a.name", { href: personPlace(collection.name, name) }, name);
   const [title, sentence] = WORDS[kind](link(identity), link(other_identity), message);
   const stored = { id: face, identity };
   const erase = async () => (await eraseFace(collection, stored)) && onchange({ face });

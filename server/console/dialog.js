@@ -27,7 +27,7 @@ export const ask = ({ title, text, submit = () => true, ...rest }) =>
   dialog(title, text, (close) => form({
     ...rest,
     cancel: button("Cancel", () => close()),
-    submit: async (values) => close((await submit(values)) ?? true),
+    submit: async (...values) => close((await submit(...values)) ?? true),
   }));
 
 export const askToErase = (options) => ask({ action: "Delete", kind: "danger", ...options });

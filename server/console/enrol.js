@@ -3,26 +3,23 @@ import { encode } from "./canvas.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { fileButton } from "./files.js";
-import { count } from "./format.js";
-import { field, personInput } from "./forms.js";
+import { count, people } from "./format.js";
+import { field, personInput, requiredName } from "./forms.js";
 import { source } from "./source.js";
 import { uploads } from "./uploads.js";
-import { button, toast } from "./widgets.js";
-
-const NAMES_SHOWN = 8;
+import { button, someNames, toast } from "./widgets.js";
 
 const askName = () => ask({
   title: "Who is this?",
-  fields: field("Name", personInput({ required: true, pattern: ".*\\S.*" })),
+  fields: field("Name", requiredName()),
   action: "Enrol",
   submit: ({ name }) => name,
 });
 
 const confirmFolders = (names, photos) => ask({
-  title: `Enrol ${count(names.length, "person", "people")}?`,
+  title: `Enrol ${people(names.length)}?`,
   text: `${count(photos, "file")} will be enrolled, each under the name of its folder.`,
-  fields: h("p.chips", names.slice(0, NAMES_SHOWN).map((name) => h("span.badge.name", name)),
-    names.length > NAMES_SHOWN && h("small", `and ${names.length - NAMES_SHOWN} more`)),
+  fields: someNames(names),
   action: "Enrol",
 });
 

@@ -1,14 +1,13 @@
 // What can be done to one stored face. Each asks first, and gives nothing if it is not done.
 import { ask, askToErase } from "./dialog.js";
 import { h } from "./dom.js";
-import { field, personInput } from "./forms.js";
+import { field, requiredName } from "./forms.js";
 import { storedCrop } from "./pictures.js";
 import { toast } from "./widgets.js";
 
 // Gives the new name.
 export async function moveFace(collection, { id, identity }, suggested) {
-  const nameBox = personInput(
-    { value: suggested, required: true, pattern: ".*\\S.*", onfocus: () => nameBox.select() });
+  const nameBox = requiredName({ value: suggested, onfocus: () => nameBox.select() });
   const moved = await ask({
     title: "Move this face",
     text: ["It is enrolled as ", h("b.name", identity), "."],

@@ -1,7 +1,9 @@
-// Files that are chosen or dropped, each as {file, folder} with the name of its folder, if any.
+// Files that are chosen or dropped, each as {file, folder} with the name of its folder, if any;
+// and files to download.
 import { h } from "./dom.js";
 import { button } from "./widgets.js";
 
+const DOWNLOAD_MILLISECONDS = 60_000;
 const IMAGE_TYPES = "image/*,.heic,.heif,.hif,.avif,.pgm,.ppm";
 const STRAY = /^(\.|thumbs\.db$|desktop\.ini$|__macosx$)/i;
 
@@ -50,4 +52,11 @@ export function acceptDrops(element, onfiles) {
     highlight(false);
     onfiles(await fromDrop(event.dataTransfer));
   });
+}
+
+// A plain link could not send the key. The browser makes the file's name safe.
+export async function download(resource, query, name) {
+  const href = URL.createObjectURL(await (await resource.open(query)).blob());
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MILLISECONDS);
 }

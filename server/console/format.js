@@ -5,8 +5,14 @@ export const number = (value) => value.toLocaleString("en");
 export const count = (value, one, many = `${one}s`) =>
   `${number(value)} ${value === 1 ? one : many}`;
 
+export const people = (value) => count(value, "person", "people");
+
 export const headcount = ({ identities, faces }) =>
-  `${count(identities, "person", "people")} · ${count(faces, "face")}`;
+  `${people(identities)} · ${count(faces, "face")}`;
+
+// "3 done · 1 failed", from the number of each outcome.
+export const tally = (outcomes) => Object.entries(outcomes).filter(([, value]) => value)
+  .map(([outcome, value]) => `${number(value)} ${outcome}`).join(" · ");
 
 export const distance = (value) => value.toLocaleString("en", { maximumSignificantDigits: 4 });
 
@@ -22,3 +28,6 @@ export const day = (time) => new Date(time).toLocaleDateString([], { dateStyle: 
 
 export const moment = (time) =>
   new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+// A null time is never.
+export const isPast = (time) => time != null && new Date(time) <= Date.now();

@@ -18,6 +18,19 @@ export const numberInput = (name, attributes) => input(name, { type: "number", .
 export const personInput = (attributes) =>
   input("name", { dir: "auto", autocapitalize: "words", ...attributes });
 
+export const requiredName = (attributes) =>
+  personInput({ required: true, pattern: ".*\\S.*", ...attributes });
+
+export const textArea = (name, text, attributes) =>
+  h("textarea", { name, rows: 4, dir: "auto", ...attributes }, text);
+
+// Shows the browser's local time. Its value in a form is RFC 3339, as is `time`.
+export function timeInput(name, time) {
+  const date = new Date(time ?? NaN);
+  const local = new Date(date - date.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 16);
+  return input(name, { type: "datetime-local", value: local, max: "9999-12-30T23:59" });
+}
+
 // `options` are [value, label] pairs.
 export const select = (name, options, chosen) =>
   h("select", { name }, options.map(([value, label]) =>
@@ -43,18 +56,25 @@ export const row = (...fields) => h("div.row", fields);
 function valueOf(control) {
   if (control.type === "checkbox") return control.checked;
   if (control.value.trim() === "") return undefined;
+  if (control.type === "select-one") return control.value;
+  if (control.type === "datetime-local") return new Date(control.value).toJSON();
   return control.type === "number" ? control.valueAsNumber : control.value.trim();
 }
 
-const valuesOf = (element) => Object.fromEntries(
+export const valuesOf = (element) => Object.fromEntries(
   [...element.querySelectorAll("[name]:not([type=radio]), [name]:checked")]
     .map((control) => [control.name, valueOf(control)]));
 
-// Hands the values to `submit`, with undefined for an empty field, and shows what it throws.
+const changesTo = (before, values) => Object.fromEntries(Object.entries(values)
+  .filter(([name, value]) => value !== before[name]).map(([name, value]) => [name, value ?? null]));
+
+// Hands the values to `submit`, with undefined for an empty field, and shows what it throws. Its
+// second argument has only those that changed since it last succeeded, with null for an empty one.
 export function form({ fields, action, kind = "primary", cancel, submit }) {
   const outcome = h("div.slot");
   const element = h("form", { onsubmit }, fields, outcome,
     actions(cancel, h(`button.button.${kind}`, action)));
+  let saved = valuesOf(element);
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -62,7 +82,9 @@ export function form({ fields, action, kind = "primary", cancel, submit }) {
     element.setAttribute("aria-busy", "true");
     fill(outcome);
     try {
-      await submit(valuesOf(element));
+      const values = valuesOf(element);
+      await submit(values, changesTo(saved, values));
+      saved = values;
     } catch (error) {
       fill(outcome, problem(error)).scrollIntoView({ block: "nearest" });
     }

@@ -1,13 +1,14 @@
 // Lists, creates and revokes keys.
 import { api } from "./api.js";
-import { ask, askToErase, dialog } from "./dialog.js";
+import { ask, askToErase } from "./dialog.js";
 import { fill, h } from "./dom.js";
-import { day } from "./format.js";
-import { choices, field, input, select } from "./forms.js";
-import { icon } from "./icons.js";
-import { paged } from "./paged.js";
+import { day, isPast, moment } from "./format.js";
+import { checkbox, choices, field, input, select, timeInput } from "./forms.js";
+import { collectionNames, paged } from "./paged.js";
+import { groupNames } from "./record.js";
 import { reload } from "./router.js";
-import { actions, badge, button, emblem, emptyState, heading } from "./widgets.js";
+import { revealSecret } from "./secret.js";
+import { attempt, badge, button, emblem, emptyState, heading } from "./widgets.js";
 
 export const ROLES = {
   identify: { icon: "identify", title: "Identify", text: "May ask who is in a picture." },
@@ -15,40 +16,54 @@ export const ROLES = {
   admin: { icon: "key", title: "Admin", text: "May do everything, and see every face." },
 };
 
-async function collectionNames() {
-  const names = [];
-  let cursor;
-  do {
-    const page = await api.at("collections").get({ limit: 1000, cursor });
-    names.push(...page.collections.map(({ name }) => name));
-    cursor = page.next_cursor;
-  } while (cursor);
-  return names.sort();
-}
-
-function reveal(secret) {
-  const box = input("secret", { value: secret, readonly: true, onfocus: () => box.select() });
-  const copy = ({ currentTarget }) => navigator.clipboard.writeText(secret).then(
-    () => fill(currentTarget, icon("check"), "Copied"), () => box.focus());
-  return dialog("Copy the key now", "The server does not keep it, so it cannot be shown again.",
-    (close) => [field("Key", box), actions(
-      navigator.clipboard && button("Copy", copy, { icon: "copy" }),
-      button("Done", () => close(), { kind: "primary" }))]);
+// An admin key reads everyone and everything, so it has no use for these.
+function limits(scope) {
+  const known = h("datalist", { id: "groups" });
+  async function suggest() {
+    const name = scope.value;
+    const groups = name && await groupNames({ resource: api.at("collections", name) });
+    if (scope.value === name) fill(known, groups && groups.map((value) => h("option", { value })));
+  }
+  scope.addEventListener("change", attempt(suggest));
+  attempt(suggest)();
+  return [
+    field("Group", input("group", { list: known.id, dir: "auto", placeholder: "Everyone" }),
+      "The key names only this group's members, and whoever it enrols joins the group."),
+    known,
+    checkbox("metadata", false, "Show people's details",
+      "A named face also carries the person's details, such as their department."),
+  ];
 }
 
 async function create(scopes) {
+  const scope = select("collection", scopes);
+  const roles = choices("Role", "role", ROLES);
+  const limiting = limits(scope);
+  const slot = h("div.slot", limiting);
+  roles.addEventListener("change",
+    ({ target }) => fill(slot, target.value !== "admin" && limiting));
   const created = await ask({
     title: "New key",
     fields: [
       field("Label", input("label", { placeholder: "Front door", maxlength: 100 })),
-      choices("Role", "role", ROLES),
-      field("Collection", select("collection", scopes)),
+      roles,
+      field("Collection", scope),
+      slot,
+      field("Expires", timeInput("expires_at"), "Leave it empty for never."),
     ],
     action: "Create",
-    submit: api.at("keys").post,
+    submit(fields) {
+      if (isPast(fields.expires_at)) throw new Error("That time has passed. Choose a later one.");
+      return api.at("keys").post(fields);
+    },
   });
   if (!created) return;
-  await reveal(created.key);
+  await revealSecret({
+    title: "Copy the key now",
+    text: "The server does not keep it, so it cannot be shown again.",
+    label: "Key",
+    secret: created.key,
+  });
   reload();
 }
 
@@ -66,9 +81,13 @@ async function revoke(key, own) {
 const entry = (key, own) => h("li.key",
   emblem(ROLES[key.role].icon),
   h("div",
-    h("p", h("strong.name", key.label ?? "No label"), " ", own && badge("This key", "good")),
-    h("small", `${ROLES[key.role].title} · ${key.collection ?? "all collections"} · ` +
-      `created ${day(key.created_at)}`)),
+    h("p", h("strong.name", key.label ?? "No label"), " ", own && badge("This key", "good"),
+      isPast(key.expires_at) && badge("Expired", "warn")),
+    h("small", `${ROLES[key.role].title} · ${key.collection ?? "all collections"} · `,
+      key.group && ["group ", h("bdi", key.group), " · "],
+      key.metadata && "shows details · ",
+      `created ${day(key.created_at)}`,
+      key.expires_at && ` · until ${moment(key.expires_at)}`)),
   h("code", { title: `Id ${key.id}` }, key.id.slice(0, 8)),
   button("Revoke", () => revoke(key, own), { kind: "risky" }));
 

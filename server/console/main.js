@@ -3,6 +3,7 @@
 // A screen is a function from a context to elements. The context has the place's parts, the `key`
 // in use, and a `signal` that aborts when the screen is left.
 import { api, session, signedIn } from "./api.js";
+import { auditScreen } from "./audit.js";
 import { bar } from "./bar.js";
 import { collectionScreen } from "./collection.js";
 import { collectionsScreen, openByNameScreen } from "./collections.js";
@@ -15,12 +16,14 @@ import { button, emptyState, linkButton } from "./widgets.js";
 
 const main = document.querySelector("main");
 let visit = new AbortController();
+let shownPlace;
 
 function choose(context) {
   const { key, section, collection } = context;
   const admin = key.role === "admin";
   if (section === "compare") return twoPhotosScreen(context);
   if (section === "keys" && admin) return keysScreen(context);
+  if (section === "audit" && admin) return auditScreen(context);
   if (section === "collections" && collection) return collectionScreen(context);
   if (key.collection) return collectionScreen({ ...context, collection: key.collection });
   return admin ? collectionsScreen(context) : openByNameScreen();
@@ -37,7 +40,9 @@ function present(context, content) {
   fill(document.querySelector("#bar"), signedIn() && bar(context));
   fill(main, content).removeAttribute("aria-busy");
   document.title = `${main.querySelector("h1").textContent} · faced`;
-  scrollTo(0, 0);
+  // A screen that is only shown afresh, after a change, stays where it was scrolled to.
+  if (location.hash !== shownPlace) scrollTo(0, 0);
+  shownPlace = location.hash;
   const start = main.querySelector(wasInTabs ? "[aria-current]" : "[autofocus]") ?? main;
   start.focus({ preventScroll: true });
 }

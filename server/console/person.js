@@ -1,14 +1,19 @@
-// One person: their faces, and renaming and erasing.
+// One person: their faces and their record, and renaming, exporting and erasing.
+import { historyCard } from "./audit.js";
 import { ask, askToErase } from "./dialog.js";
 import { h } from "./dom.js";
 import { eraseFace, moveFace } from "./face.js";
+import { download } from "./files.js";
 import { count, day, moment } from "./format.js";
 import { field, personInput } from "./forms.js";
 import { icon } from "./icons.js";
+import { invitationsCard } from "./links.js";
+import { metadataCard } from "./metadata.js";
 import { paged } from "./paged.js";
 import { storedCrop } from "./pictures.js";
-import { go, placeIn, reload } from "./router.js";
-import { button, card, emptyState, heading, linkButton, toast } from "./widgets.js";
+import { groupNames, recordCard, shownName } from "./record.js";
+import { go, personPlace, placeIn, reload } from "./router.js";
+import { attempt, button, heading, linkButton, notice, toast, toolButton } from "./widgets.js";
 
 async function rename(collection, person, resource) {
   const answer = await ask({
@@ -21,7 +26,7 @@ async function rename(collection, person, resource) {
     }),
   });
   const renamed = answer?.taken ? await merge(person, resource, answer.taken) : answer;
-  if (renamed) location.replace(placeIn(collection.name, "people", { name: renamed.name }));
+  if (renamed) location.replace(personPlace(collection.name, renamed.name));
 }
 
 const merge = (person, resource, name) => ask({
@@ -46,8 +51,7 @@ async function erase(collection, person, resource) {
 
 function tile(collection, face) {
   const tool = (label, name, act) =>
-    button(null, async () => (await act(collection, face)) && reload(),
-      { kind: "quiet.square", icon: name, title: label, "aria-label": label });
+    toolButton(label, name, async () => (await act(collection, face)) && reload());
   return h("li.portrait",
     storedCrop(collection, face.id, `A face of ${face.identity}`),
     h("div.caption",
@@ -59,23 +63,37 @@ function tile(collection, face) {
 export async function personPage({ collection, name }) {
   const resource = collection.resource.at("identities", name);
   const person = await resource.get();
-  return [
-    h("a.back", { href: placeIn(collection.name, "people") }, icon("back"), "All people"),
-    heading(h("h2.name", person.name),
-      `${count(person.faces, "face")} · since ${day(person.created_at)}`,
-      collection.input !== "matrix" &&
-        linkButton("Add faces", placeIn(collection.name, "enrol", { name }), { icon: "add" }),
-      button("Rename", () => rename(collection, person, resource), { icon: "edit" }),
-      button("Delete", () => erase(collection, person, resource),
-        { kind: "risky", icon: "trash" })),
-    await paged({
+  const [groups, { invitations }] =
+    await Promise.all([groupNames(collection), resource.at("invitations").get()]);
+  const [faces, history] = await Promise.all([
+    paged({
       resource: collection.resource.at("faces"),
       query: { identity: person.name },
       member: "faces",
       list: h("ul.portraits"),
       render: (face) => tile(collection, face),
-      empty: emptyState("person", "No faces", "This person cannot be recognised without one."),
+      empty: notice("This person cannot be recognised until they have a face."),
     }),
-    person.metadata && card("Metadata", h("pre", JSON.stringify(person.metadata, null, 2))),
+    historyCard(collection, person, invitations),
+  ]);
+  const hasPictures = collection.input !== "matrix";
+  const save = () => download(resource.at("export"), {}, `${person.name}.json`);
+  return [
+    h("a.back", { href: placeIn(collection.name, "people") }, icon("back"), "All people"),
+    heading(h("h2.name", shownName(person)),
+      [shownName(person) !== person.name && [h("bdi", person.name), " · "],
+        `${count(person.faces, "face")} · since ${day(person.created_at)}`],
+      hasPictures &&
+        linkButton("Add faces", placeIn(collection.name, "enrol", { name }), { icon: "add" }),
+      button("Rename", () => rename(collection, person, resource), { icon: "edit" }),
+      button("Export", attempt(save),
+        { icon: "download", title: "Download everything that is held on this person" }),
+      button("Delete", () => erase(collection, person, resource),
+        { kind: "risky", icon: "trash" })),
+    h("div", faces),
+    h("div.split.even",
+      h("div.stack", recordCard(person, resource, groups), metadataCard(person, resource)),
+      h("div.stack", hasPictures && invitationsCard(collection, person, resource, invitations),
+        history)),
   ];
 }

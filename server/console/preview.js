@@ -1,7 +1,7 @@
 // Shows how a choice of method would fare beside the serving one, and asks whether to go on.
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
-import { count, percent } from "./format.js";
+import { count, people, percent } from "./format.js";
 import { notice } from "./widgets.js";
 
 const ROWS = { known_named: "Known faces named", strangers_named: "Strangers wrongly named" };
@@ -40,7 +40,7 @@ export function askToReplace(collection, { unmeasured, ...preview }, replace) {
   return ask({
     title: "Replace the model?",
     text: !unmeasured && `An estimate from ${count(preview.faces, "face")} of ` +
-      `${count(preview.identities, "person", "people")} in this collection. ` +
+      `${people(preview.identities)} in this collection. ` +
       "Nothing has changed yet.",
     fields: [
       !unmeasured && table(preview),

@@ -3,17 +3,24 @@
 export const HOME = "#/";
 export const COMPARE = "#/compare";
 export const KEYS = "#/keys";
+export const AUDIT = "#/audit";
 
-// A person's `name` or a `search` goes in the query, where any character is safe.
+export function withQuery(place, query = {}) {
+  const text = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+  return text ? `${place}?${text}` : place;
+}
+
+// A person's `name` or a filter goes in the query, where any character is safe.
 export const placeIn = (collection, tab = "", query) =>
-  `#/collections/${encodeURIComponent(collection)}/${tab}` +
-  (query ? `?${new URLSearchParams(query)}` : "");
+  withQuery(`#/collections/${encodeURIComponent(collection)}/${tab}`, query);
+
+export const personPlace = (collection, name) => placeIn(collection, "people", { name });
 
 export function currentPlace() {
-  const [path, query] = location.hash.split("?");
+  const [path, text] = location.hash.split("?");
   const [, section, collection, tab] = path.split("/");
-  const { name, search } = Object.fromEntries(new URLSearchParams(query));
-  return { section, collection, tab, name, search };
+  const query = Object.fromEntries(new URLSearchParams(text));
+  return { section, collection, tab, name: query.name, query };
 }
 
 export const reload = () => dispatchEvent(new Event("hashchange"));

@@ -1,16 +1,15 @@
 // Sends pictures to be enrolled, a person at a time, and shows what became of each.
+import { isFatal } from "./api.js";
 import { readPhoto, thumbnail } from "./canvas.js";
 import { h, say } from "./dom.js";
-import { count, number } from "./format.js";
+import { count, tally } from "./format.js";
 import { pickFace } from "./pick-face.js";
 import { storedCrop } from "./pictures.js";
 import { badge, button, card, toast } from "./widgets.js";
 
 // Refusals all stay, but a large folder's successes would only bury them.
 const SUCCESSES_SHOWN = 20;
-// After one of these, the rest would fail alike.
-const FATAL = ["unreachable", "missing_key", "invalid_key", "collection_not_found"];
-const FORCEABLE = ["low_quality", "face_of_other_person", "face_mismatch"];
+export const FORCEABLE = ["low_quality", "face_of_other_person", "face_mismatch"];
 // As base64, this fits the server's default limit on bodies.
 const BATCH_BYTES = 46 << 20;
 const BATCH_FILES = 200;
@@ -52,13 +51,13 @@ const entry = ({ identity, image }, picture, status, ...details) => h("li.upload
 // The result's add() takes {image, identity} jobs. They go on when the screen is left.
 export function uploads({ collection, admin, signal, recount }) {
   const waiting = [];
-  const tally = { enrolled: 0, "already there": 0, refused: 0 };
+  const outcomes = { enrolled: 0, "already there": 0, refused: 0 };
   const summary = h("p.muted", { role: "status" }, "What becomes of each picture will show here.");
   const progress = h("progress", { hidden: true, "aria-label": "Enrolling" });
   const [refusals, successes] = [h("ul.uploads"), h("ul.uploads")];
 
   function succeed(job, { id, created }) {
-    tally[created ? "enrolled" : "already there"]++;
+    outcomes[created ? "enrolled" : "already there"]++;
     successes.prepend(entry(job, admin ? storedCrop(collection, id) : localThumbnail(job.image),
       created ? badge("Enrolled", "good") : badge("Already there")));
     successes.children[SUCCESSES_SHOWN]?.remove();
@@ -67,7 +66,7 @@ export function uploads({ collection, admin, signal, recount }) {
   function refuse(jobs, error) {
     const [job] = jobs;
     const retry = (again) => {
-      tally.refused -= jobs.length;
+      outcomes.refused -= jobs.length;
       item.remove();
       add(again);
     };
@@ -83,13 +82,12 @@ export function uploads({ collection, admin, signal, recount }) {
       admin && FORCEABLE.includes(error.code) &&
         button("Enrol anyway", () => retry([{ ...job, force: true }])),
       error.transient && button("Try again", () => retry(jobs)));
-    tally.refused += jobs.length;
+    outcomes.refused += jobs.length;
     refusals.prepend(item);
   }
 
   function report() {
-    const parts = Object.entries({ ...tally, "to go": waiting.length }).filter(([, n]) => n);
-    say(summary, parts.map(([outcome, n]) => `${number(n)} ${outcome}`).join(" · "));
+    say(summary, tally({ ...outcomes, "to go": waiting.length }));
     progress.value = progress.max - waiting.length;
     progress.hidden = !waiting.length;
   }
@@ -103,7 +101,7 @@ export function uploads({ collection, admin, signal, recount }) {
       // A file that is too large or cannot be read must not take the others with it.
       if (length > 1 && (error.code === "body_too_large" || error instanceof DOMException))
         return sendFirst(Math.ceil(length / 2));
-      refuse(waiting.splice(0, FATAL.includes(error.code) ? Infinity : length), error);
+      refuse(waiting.splice(0, isFatal(error) ? Infinity : length), error);
     }
   }
 

@@ -2,10 +2,11 @@
 import { thumbnail } from "./canvas.js";
 import { h, measure } from "./dom.js";
 import * as format from "./format.js";
+import { asText } from "./metadata.js";
 import { storedCrop } from "./pictures.js";
-import { placeIn } from "./router.js";
+import { personPlace } from "./router.js";
 import { place } from "./stage.js";
-import { badge } from "./widgets.js";
+import { actions, badge, button, facts } from "./widgets.js";
 
 // Why a face is not named: a title and a sentence.
 const REASONS = {
@@ -13,10 +14,15 @@ const REASONS = {
   too_small: ["Too small", "This face has too few pixels to compare. Come closer."],
   low_quality: ["Unclear", "This face is too blurred, dark, covered or turned away to be sure of."],
   ambiguous: ["Ambiguous", "This face matches more than one person about equally."],
+  disabled: ["Suspended", "This is someone who is suspended."],
+  expired: ["Expired", "This is someone whose time has run out."],
+  not_live: ["Not live", "This may be a photo or a screen. Face the camera, in good light."],
 };
+// Those who are enrolled already, and a face that no enrolment takes.
+const UNENROLLABLE = ["disabled", "expired", "too_small"];
 
 const reasonOf = (face) => REASONS[face.reason] ?? ["Not named"];
-const titleOf = (face) => face.identity ?? reasonOf(face)[0];
+const titleOf = (face) => face.display_name ?? face.identity ?? reasonOf(face)[0];
 
 export const faceBoxes = (faces, size) => faces.map((face) => place(
   h(`div.box.${face.identity ? "known" : ""}`, h("span.tag", h("span.name", titleOf(face)),
@@ -36,7 +42,7 @@ const showsDistances = (collection) =>
 const candidate = ({ identity, face, score, distance }, collection) => h("li.candidate",
   collection && storedCrop(collection, face),
   collection
-    ? h("a.name", { href: placeIn(collection.name, "people", { name: identity }) }, identity)
+    ? h("a.name", { href: personPlace(collection.name, identity) }, identity)
     : h("span.name", identity),
   measure(h(`span.meter.${score >= 0.5 ? "good" : ""}`), { value: score }),
   h("span.score",
@@ -52,15 +58,34 @@ function withMargin({ x, y, width, height }, photo) {
   return { x: left, y: top, width: side, height: side };
 }
 
-const verdict = (face, photo, collection) => h("li.verdict",
-  h("div", thumbnail(photo, photo && withMargin(face.box, photo)), h("strong.name", titleOf(face)),
+export const faceThumbnail = ({ box }, photo) => thumbnail(photo, photo && withMargin(box, photo));
+
+// Only an admin knows how much the collection asks for.
+function liveness({ liveness: value }, collection) {
+  if (value === null) return "Whether this face is live cannot be told.";
+  if (!collection)
+    return `Liveness ${format.score(value)}, from 0 for a photo to 1 for a live face.`;
+  return `${value >= collection.liveness_threshold ? "Looks live" : "Looks like a photo"}: ` +
+    `liveness ${format.score(value)}, where ${collection.liveness_threshold} passes.`;
+}
+
+const details = (metadata) => facts(Object.fromEntries(
+  Object.entries(metadata).map(([name, value]) => [name, h("bdi", asText(value))])));
+
+const verdict = (face, photo, collection, onenrol) => h("li.verdict",
+  h("div", faceThumbnail(face, photo), h("strong.name", titleOf(face)),
     face.identity ? badge("Match", "good") : badge("Not named", "warn")),
   !face.identity && h("small", reasonOf(face)[1]),
-  h("ol", face.candidates.map((each) => candidate(each, collection))));
+  face.metadata && details(face.metadata),
+  "liveness" in face && h("small.liveness", liveness(face, collection)),
+  h("ol", face.candidates.map((each) => candidate(each, collection))),
+  onenrol && !face.identity && !UNENROLLABLE.includes(face.reason) &&
+    actions(button("Enrol this face", () => onenrol(face), { icon: "enrol" })));
 
-// With a `collection` to read, the candidates have their crops and links.
-export const verdicts = (faces, photo, collection) => faces.length > 0 && [
-  h("ul.verdicts", faces.map((face) => verdict(face, photo, collection))),
+// With a `collection` to read, the candidates have their crops and links. With `onenrol`, a face
+// that is not named has a button for it.
+export const verdicts = (faces, photo, collection, onenrol) => faces.length > 0 && [
+  h("ul.verdicts", faces.map((face) => verdict(face, photo, collection, onenrol))),
   faces.some((face) => face.candidates.length) &&
     h("small", "A face is named only with a score of 0.50 or more."),
 ];

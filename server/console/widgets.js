@@ -3,11 +3,15 @@ import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
 const TOAST_MILLISECONDS = 5000;
+const NAMES_SHOWN = 8;
 
 export const logo = () => h("img.logo", { src: "console/icon.svg", alt: "" });
 
 export const button = (label, onclick, { kind = "", icon: name, ...attributes } = {}) =>
   h(`button.button.${kind}`, { type: "button", onclick, ...attributes }, name && icon(name), label);
+
+export const toolButton = (label, name, onclick) =>
+  button(null, onclick, { kind: "quiet.square", icon: name, title: label, "aria-label": label });
 
 export const linkButton = (label, href, { kind = "", icon: name } = {}) =>
   h(`a.button.${kind}`, { href }, name && icon(name), label);
@@ -19,6 +23,10 @@ export const actions = (...buttons) => h("div.actions", buttons);
 
 // `tone` is "good", "warn", "bad" or nothing, here and below.
 export const badge = (text, tone = "") => h(`span.badge.${tone}`, text);
+
+export const someNames = (names) => h("p.chips",
+  names.slice(0, NAMES_SHOWN).map((name) => h("span.badge.name", name)),
+  names.length > NAMES_SHOWN && h("small", `and ${names.length - NAMES_SHOWN} more`));
 
 export const notice = (text, tone = "") =>
   h(`div.notice.${tone}`, { role: tone === "bad" ? "alert" : "note" },
@@ -53,3 +61,7 @@ export function toast(text) {
   fill(document.querySelector("#toasts"), element);
   setTimeout(() => element.remove(), TOAST_MILLISECONDS);
 }
+
+// For an action that has no form in which to show its failure.
+export const attempt = (act) => (...values) =>
+  act(...values).catch(({ message }) => toast(message));

@@ -1,5 +1,6 @@
 """Drives the console in Chromium as a user would: by the words on the screen."""
 
+import base64
 import os
 import re
 from pathlib import Path
@@ -14,6 +15,10 @@ PLAIN_HOST = "faced.test"
 SCREENSHOTS = os.environ.get("FACED_SCREENSHOTS")
 PATIENCE = 20
 DEVICES = {"phone": (360, 760, 2), "desktop": (1280, 800, 1)}
+
+# Far from UTC, so that a time in the wrong zone shows.
+TIME_ZONE = "Asia/Kolkata"
+CLICKABLE = "a, button, summary, .choices label, .check, .tick input"
 
 ENTER = """
 sessionStorage.clear();
@@ -31,15 +36,21 @@ const words = (e) => e.ariaLabel ??
 return [...scope.querySelectorAll(arguments[0])].find((e) => words(e) === arguments[1]);
 """
 REACH = """
-arguments[0].scrollIntoView({ block: 'nearest' });
+arguments[0].scrollIntoView({ block: 'center' });
 const { x, y, width, height } = arguments[0].getBoundingClientRect();
 return [x + width / 2, y + height / 2];
 """
 FLAWS = f"""{SCOPE}
 const named = (e) => e.ariaLabel || e.textContent.trim() || e.labels?.length || e.hidden;
-const nameless = [...scope.querySelectorAll('a, button, input, select')].filter((e) => !named(e));
+const controls = scope.querySelectorAll('a, button, input, select, textarea');
+const nameless = [...controls].filter((e) => !named(e));
 const wide = [document.documentElement, scope].filter((e) => e.scrollWidth > e.clientWidth);
 return [...nameless.map((e) => `no name: ${{e.outerHTML}}`), ...wide.map(() => 'scrolls sideways')];
+"""
+WHOLE_PAGE = """
+if (document.querySelector('dialog[open], .selection:not([hidden])')) return {};
+const { scrollWidth: width, scrollHeight: height } = document.documentElement;
+return { captureBeyondViewport: true, clip: { x: 0, y: 0, width, height, scale: 1 } };
 """
 # What is on the screen, with what a pointer, a list or a screen reader would reveal.
 WORDS = """
@@ -74,7 +85,8 @@ def launch(camera_file):
     ]:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
+    service = Service("/usr/bin/chromedriver", env=os.environ | {"TZ": TIME_ZONE})
+    return webdriver.Chrome(service=service, options=options)
 
 
 class Page:
@@ -122,7 +134,7 @@ class Page:
 
     def click(self, words):
         """With the mouse, but at a fraction of the cost of Selenium's own click."""
-        x, y = self.run(REACH, self.find("a, button, summary, .choices label, .check", words))
+        x, y = self.run(REACH, self.find(CLICKABLE, words))
         for step in ("mousePressed", "mouseReleased"):
             self.command(
                 "Input.dispatchMouseEvent", type=step, x=x, y=y, button="left", clickCount=1
@@ -132,13 +144,19 @@ class Page:
 
     def control(self, label):
         return self.run(
-            "return arguments[0].control ?? arguments[0]", self.find("label, input", label)
+            "return arguments[0].control ?? arguments[0]", self.find("label, input, select", label)
         )
 
     def type(self, label, text):
         control = self.control(label)
         control.clear()
         control.send_keys(text)
+
+    def set_time(self, label, local):
+        """The keys that enter a time depend on the browser's language."""
+        script = """arguments[0].value = arguments[1];
+            arguments[0].dispatchEvent(new Event('input', { bubbles: true }))"""
+        self.run(script, self.control(label), local)
 
     def choose(self, label, option):
         Select(self.control(label)).select_by_visible_text(option)
@@ -152,6 +170,13 @@ class Page:
     def upload(self, button, *paths):
         chooser = self.run("return arguments[0].nextElementSibling", self.find("button", button))
         chooser.send_keys("\n".join(map(str, paths)))
+
+    def download(self, button, folder):
+        """Gives the file that the button saves in `folder`, which must be empty."""
+        self.command("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+        self.click(button)
+        (file,) = self.until(lambda: [*folder.glob("*.json"), *folder.glob("*.csv")])
+        return file
 
     def drop(self, *paths):
         box = self.boxes(".source")[0]
@@ -206,7 +231,8 @@ class Page:
         for scheme in ("dark", "light"):
             features = [{"name": "prefers-color-scheme", "value": scheme}]
             self.command("Emulation.setEmulatedMedia", features=features)
-            self.driver.save_screenshot(f"{SCREENSHOTS}/{name}-{scheme}.png")
+            shot = self.command("Page.captureScreenshot", **self.run(WHOLE_PAGE))
+            Path(SCREENSHOTS, f"{name}-{scheme}.png").write_bytes(base64.b64decode(shot["data"]))
 
     def expect_refusal(self, *statuses):
         """Chromium logs each failed request as an error. These are the test's own doing."""

@@ -87,7 +87,7 @@ def test_merging_and_deleting(page, client, staff):
     page.review("person-merge")
     page.click("Merge")
     page.until(lambda: len(page.pictures(".portrait")) == 6)
-    page.sees('"desk": "<4>"')
+    page.lists(".detail span", ["<4>"])
     page.review("person")
 
     rest = staff.faces(identity="person-02")[1:]

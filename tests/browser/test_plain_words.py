@@ -74,6 +74,8 @@ def test_every_screen_is_in_plain_words(page, client, both, save, film):
         ("Keys", "Who may use this server"),
         ("New key", "Role"),
         ("Create", "Copy the key now"),
+        ("Done", "Revoke"),
+        ("Audit", "Created the key"),
     ]:
         page.click(words)
         page.sees(awaited)
