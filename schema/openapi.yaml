@@ -532,6 +532,19 @@ paths:
                 image: {$ref: "#/components/schemas/Image"}
                 matrix: {$ref: "#/components/schemas/Matrix"}
                 top_k: {type: integer, minimum: 1, maximum: 100, default: 1}
+                source:
+                  type: string
+                  minLength: 1
+                  maxLength: 64
+                  description: >
+                    Names a camera, in at most 64 bytes. Its requests are consecutive frames, whose
+                    faces are tracked as visits.
+                time:
+                  type: string
+                  format: date-time
+                  description: >
+                    When the frame was taken; by default, when it arrived. It needs `source`, and
+                    may be at most a day ahead.
                 group: {$ref: "#/components/schemas/Group"}
                 min_confidence: &confidence
                   type: number
@@ -557,6 +570,10 @@ paths:
                 properties:
                   model: {type: integer}
                   faces: {type: array, items: {$ref: "#/components/schemas/Identification"}}
+                  ended:
+                    type: array
+                    items: {type: string, format: uuid}
+                    description: With `source`, the visits that this frame closed
         default: *error
   /v1/collections/{collection}/verify:
     parameters: [*collection]
@@ -1273,6 +1290,10 @@ components:
         reason: {$ref: "#/components/schemas/Reason"}
         quality: {$ref: "#/components/schemas/Quality"}
         too_small: {type: boolean, description: Present if the face is too small to compare}
+        visit:
+          type: string
+          format: uuid
+          description: With `source`, the face's visit, whose decision it has. Its sighting has this id.
         candidates:
           type: array
           description: >

@@ -61,7 +61,8 @@ static bool allocate_sights(FacedView *view, size_t count, FacedError *error) {
 }
 
 static bool look_at_photo(FacedCamera *camera, const FacedRecipe *recipe, const FacedFrame *frame,
-                          const FacedExtractOptions *options, FacedView *view, FacedError *error) {
+                          const FacedExtractOptions *options, FacedDetectedFaces *detected,
+                          FacedView *view, FacedError *error) {
     FacedCutouts *found = &view->cutouts;
     bool ok = find_faces(camera, recipe, frame, options, found, error) &&
               allocate_sights(view, found->count, error);
@@ -72,23 +73,23 @@ static bool look_at_photo(FacedCamera *camera, const FacedRecipe *recipe, const 
         ok = faced_glance_at(&found->faces[i], &sight->glance, error);
         recalled[i] = ok && faced_tracker_recall(&camera->tracker, sight);
     }
-    return ok &&
-           faced_examine_faces(recipe, frame, options, found, recalled, &view->detected, error);
+    return ok && faced_examine_faces(recipe, frame, options, found, recalled, detected, error);
 }
 
 bool faced_camera_look(FacedCamera *camera, const FacedRecipe *recipe, const FacedFrame *frame,
-                       double time, FacedExtractOptions options, FacedView *view,
-                       FacedError *error) {
+                       double time, FacedExtractOptions options, FacedDetectedFaces *detected,
+                       FacedView *view, FacedError *error) {
+    *detected = (FacedDetectedFaces){0};
     *view = (FacedView){0};
     if (!options.max_faces || options.max_faces > camera->tracker.capacity)
         options.max_faces = camera->tracker.capacity;
     faced_tracker_advance(&camera->tracker, time);
     const bool ok = recipe->input == FACED_INPUT_PHOTO
-                        ? look_at_photo(camera, recipe, frame, &options, view, error)
-                        : faced_extract_faces(recipe, frame, &options, &view->detected, error) &&
-                              allocate_sights(view, view->detected.count, error);
-    for (size_t i = 0; ok && i < view->detected.count; i++) {
-        FacedDetectedFace *face = &view->detected.faces[i];
+                        ? look_at_photo(camera, recipe, frame, &options, detected, view, error)
+                        : faced_extract_faces(recipe, frame, &options, detected, error) &&
+                              allocate_sights(view, detected->count, error);
+    for (size_t i = 0; ok && i < detected->count; i++) {
+        FacedDetectedFace *face = &detected->faces[i];
         FacedSight *sight = &view->sights[i];
         if (sight->visit)
             face->quality = sight->visit->quality;
@@ -103,16 +104,16 @@ void faced_camera_reset(FacedCamera *camera) {
     faced_scene_forget(&camera->scene);
 }
 
-bool faced_view_sample(const FacedView *view, size_t face, const FacedRecipe *recipe,
-                       const FacedFrame *frame, FacedSample *sample, FacedError *error) {
+bool faced_view_sample(const FacedView *view, const FacedDetectedFaces *detected, size_t face,
+                       const FacedRecipe *recipe, const FacedFrame *frame, FacedSample *sample,
+                       FacedError *error) {
     if (recipe->input != FACED_INPUT_PHOTO)
         return faced_capture(recipe, frame, &(FacedExtractOptions){0}, sample, error);
-    return faced_sample_of_face(recipe, &view->cutouts.faces[face], &view->detected.faces[face],
-                                sample, error);
+    return faced_sample_of_face(recipe, &view->cutouts.faces[face], &detected->faces[face], sample,
+                                error);
 }
 
 void faced_view_free(FacedView *view) {
-    faced_detected_faces_free(&view->detected);
     faced_cutouts_free(&view->cutouts);
     free(view->sights);
     *view = (FacedView){0};

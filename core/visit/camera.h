@@ -15,21 +15,22 @@ typedef struct {
     int unsearched;
 } FacedCamera;
 
-// The faces of one frame, largest first. Owns everything.
+// What else is known of a frame's detected faces, in their order. Owns everything.
 typedef struct {
-    FacedDetectedFaces detected; // one that the tracker recalled has no matrix either
-    FacedSight *sights;          // for the tracker, once the caller has set their features
-    FacedCutouts cutouts;        // of a photo
+    FacedSight *sights;   // for the tracker, once the caller has set their features
+    FacedCutouts cutouts; // of a photo
 } FacedView;
 
-// As faced_extract_faces(), and advances the tracker to `time`. Free the view after a failure too.
+// As faced_extract_faces(), and advances the tracker to `time`. A face that the tracker recalls has
+// no matrix. The caller frees `detected` and `view`, after a failure too.
 bool faced_camera_look(FacedCamera *camera, const FacedRecipe *recipe, const FacedFrame *frame,
-                       double time, FacedExtractOptions options, FacedView *view,
-                       FacedError *error);
+                       double time, FacedExtractOptions options, FacedDetectedFaces *detected,
+                       FacedView *view, FacedError *error);
 // Ends its visits and frees all that it holds. It may be used again.
 void faced_camera_reset(FacedCamera *camera);
 
 // The sample of a face that has a matrix.
-bool faced_view_sample(const FacedView *view, size_t face, const FacedRecipe *recipe,
-                       const FacedFrame *frame, FacedSample *sample, FacedError *error);
+bool faced_view_sample(const FacedView *view, const FacedDetectedFaces *detected, size_t face,
+                       const FacedRecipe *recipe, const FacedFrame *frame, FacedSample *sample,
+                       FacedError *error);
 void faced_view_free(FacedView *view);

@@ -141,17 +141,17 @@ bool faced_name_alone(const FacedSearch *search, const FacedProbe *face, int64_t
 
 // Quality is left out, since the tracker weighs it. Without statistics, the threshold of a search
 // is used, because that of a pair would let a follower through too often.
-bool faced_evidence_likeness(const FacedEvidence *evidence, const FacedRule *rule,
-                             const FacedProbe *face, double *likeness, FacedError *error) {
+bool faced_likeness(const FacedRule *rule, const float *a, const float *b, double *likeness,
+                    FacedError *error) {
     static const double evidence_per_deviation = 1.6;
     FacedRule pair = *rule;
     pair.false_match_rate = SAME_PERSON_RATE;
     pair.thresholds.pair = rule->thresholds.search;
     *likeness = NAN;
-    if (!evidence->mean || !(pair.thresholds.pair > 0))
+    if (!a || !(pair.thresholds.pair > 0))
         return true;
-    if (!faced_compare(&pair, &(FacedProbe){.features = evidence->mean},
-                       &(FacedProbe){.features = face->features}, likeness, error))
+    if (!faced_compare(&pair, &(FacedProbe){.features = a}, &(FacedProbe){.features = b}, likeness,
+                       error))
         return false;
     *likeness /= evidence_per_deviation;
     return true;

@@ -38,7 +38,7 @@ bool faced_evidence_identify(FacedEvidence *evidence, const FacedSearch *search,
 // Whom a face is named as by itself, at a small share of the rate, or 0.
 bool faced_name_alone(const FacedSearch *search, const FacedProbe *face, int64_t *person,
                       FacedError *error);
-// By how many standard deviations of strangers' scores a face is more like a pool than it must be
-// to count as the same person. NAN if the rule cannot tell.
-bool faced_evidence_likeness(const FacedEvidence *evidence, const FacedRule *rule,
-                             const FacedProbe *face, double *likeness, FacedError *error);
+// By how many standard deviations of strangers' scores two faces, or pools, are more alike than
+// they must be to count as one person. NAN if the first is NULL, or the rule cannot tell.
+bool faced_likeness(const FacedRule *rule, const float *a, const float *b, double *likeness,
+                    FacedError *error);

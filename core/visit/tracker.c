@@ -5,6 +5,7 @@
 // - Doubtful. It is where the visit was, but not like it, as when it is blurred or half hidden. It
 //   keeps the visit going, but stays out of the pool and has no name. The doubt adds up, faster for
 //   clearer faces, until the face is a new visit. For a clear face of someone else that is at once.
+//   A head that turns away adds none, since each of its faces follows from the one before.
 // - Unrelated.
 //
 // The likeliest pairs are matched first, and the faces that are left begin visits.
@@ -14,9 +15,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Likeness is as faced_evidence_likeness() gives it. A face needs this much to continue a visit
-// from elsewhere in the frame. A very poor face of the visit's own person may lack this much.
-static const double LIKENESS_FROM_AFAR = 1, POOR_SHORTFALL = 2.5;
+// Likeness is as faced_likeness() gives it. A face needs this much to continue a visit from
+// elsewhere in the frame, or to follow from the face before it. A very poor face of the visit's own
+// person may lack this much.
+static const double CLEAR_LIKENESS = 1, POOR_SHORTFALL = 2.5;
 static const double MOST_DOUBT = 2;
 // A face that counts this many times a nameless visit's best takes the place of its pool.
 static const double FAR_BETTER = 2;
@@ -24,7 +26,12 @@ static const double FAR_BETTER = 2;
 static const float STEP = 1, STEP_UNSEEN = 0.25f, MOST_STEP = 3;
 // An unchanged face is described again after this many frames or seconds. While it has no name, the
 // frames start at one, and grow by one with every few descriptions.
-enum { MOST_UNDESCRIBED = 10, MOST_UNDESCRIBED_SECONDS = 2, DESCRIPTIONS_PER_PAUSE = 3 };
+enum { MOST_UNDESCRIBED = 10, MOST_UNDESCRIBED_SECONDS = 2, DESCRIPTIONS_PER_PAUSE = 7 };
+
+static void drop_trail(FacedVisit *visit) {
+    free(visit->trail);
+    visit->trail = NULL;
+}
 
 static void end_visit(FacedTracker *tracker, FacedVisit *visit) {
     size_t at = 0;
@@ -33,6 +40,7 @@ static void end_visit(FacedTracker *tracker, FacedVisit *visit) {
     tracker->visits[at] = tracker->visits[--tracker->count];
     tracker->ended(tracker->context, visit);
     faced_evidence_clear(&visit->evidence);
+    drop_trail(visit);
     free(visit);
 }
 
@@ -44,6 +52,7 @@ void faced_tracker_end_all(FacedTracker *tracker) {
 void faced_tracker_forget_features(FacedTracker *tracker) {
     for (size_t i = 0; i < tracker->count; i++) {
         faced_evidence_clear(&tracker->visits[i]->evidence);
+        drop_trail(tracker->visits[i]);
         tracker->visits[i]->described = 0;
     }
 }
@@ -107,6 +116,7 @@ typedef struct {
     Relation relation;
     double merit; // orders pairs of one relation
     double doubt; // the visit's, if they are matched
+    bool follows; // from the visit's trail
 } Pair;
 
 static double clarity(const FacedQuality *quality) {
@@ -121,21 +131,23 @@ static void relate(Pair *pair, double likeness, int64_t alone) {
     const float remote = remoteness(pair->visit, pair->sight);
     const double trust = fmin(clarity(quality), evidence->person ? 1 : clarity(&evidence->quality));
     const double expected = -POOR_SHORTFALL * (1 - trust);
-    const double needed = remote > 1 ? LIKENESS_FROM_AFAR : evidence->person ? 0 : expected;
+    const double needed = remote > 1 ? CLEAR_LIKENESS : evidence->person ? 0 : expected;
     pair->merit = (isnan(likeness) ? 0 : likeness) - fminf(remote, 1);
     if (alone && evidence->person) {
         pair->relation = alone == evidence->person ? CERTAIN : UNRELATED;
     } else if (likeness >= needed) {
         pair->relation = CERTAIN;
     } else if (remote <= 1) {
-        const double doubt = pair->visit->doubt + trust * (expected - likeness);
+        const double doubt =
+            pair->visit->doubt + (pair->follows ? 0 : trust * (expected - likeness));
         const bool better =
             !evidence->person && faced_evidence_weight(quality) >=
                                      FAR_BETTER * faced_evidence_weight(&evidence->quality);
         if (isnan(likeness) || (doubt <= MOST_DOUBT && better))
             pair->relation = RESTARTS;
         else if (doubt <= MOST_DOUBT && !alone)
-            *pair = (Pair){pair->sight, pair->visit, DOUBTFUL, pair->merit, fmax(doubt, 0)};
+            pair->relation = DOUBTFUL;
+        pair->doubt = fmax(doubt, 0);
     }
 }
 
@@ -173,17 +185,19 @@ static bool add_pairs(const FacedTracker *tracker, const FacedSearch *search, Fa
             continue;
         Pair *pair = &pairs[(*count)++];
         if (!probe->features) {
-            *pair = (Pair){sight, visit, DOUBTFUL, -POOR_SHORTFALL - remote, visit->doubt};
+            *pair = (Pair){sight, visit, DOUBTFUL, -POOR_SHORTFALL - remote, visit->doubt, false};
             continue;
         }
         // The visit's person may have been merged into the other since the last frame.
         const bool disputed = alone && evidence->person && alone != evidence->person;
         FacedIdentification unused;
-        double likeness;
+        double likeness, to_trail;
         if ((disputed && !faced_evidence_identify(evidence, search, 1, &unused, error)) ||
-            !faced_evidence_likeness(evidence, search->rule, probe, &likeness, error))
+            !faced_likeness(search->rule, evidence->mean, probe->features, &likeness, error) ||
+            !faced_likeness(search->rule, likeness < 0 ? visit->trail : NULL, probe->features,
+                            &to_trail, error))
             return false;
-        *pair = (Pair){.sight = sight, .visit = visit};
+        *pair = (Pair){.sight = sight, .visit = visit, .follows = to_trail >= CLEAR_LIKENESS};
         relate(pair, likeness, alone);
     }
     return true;
@@ -211,6 +225,8 @@ static bool match(FacedTracker *tracker, const FacedSearch *search, FacedSight *
         pair->visit->doubt = pair->doubt;
         if (pair->relation == RESTARTS)
             faced_evidence_clear(&pair->visit->evidence);
+        if (pair->relation == DOUBTFUL && !pair->follows)
+            drop_trail(pair->visit);
     }
     free(pairs);
     return ok;
@@ -229,7 +245,6 @@ static bool begin_visit(FacedTracker *tracker, FacedSight *sight, FacedError *er
     FacedVisit *visit = faced_allocate(sizeof *visit, error);
     if (!visit)
         return false;
-    visit->first_seen = tracker->now;
     tracker->visits[tracker->count++] = visit;
     give(sight, visit, sight->probe.features);
     return true;
@@ -247,7 +262,14 @@ static bool take_in(const FacedTracker *tracker, const FacedRule *rule, float li
     visit->last_seen = tracker->now;
     visit->missed = 0;
     visit->undescribed++;
-    if (!sight->certain || !sight->probe.features)
+    const size_t size = rule->dimensions * sizeof(float);
+    if (!sight->probe.features)
+        return true;
+    if (sight->certain && !visit->trail && !(visit->trail = faced_allocate(size, error)))
+        return false;
+    if (visit->trail)
+        memcpy(visit->trail, sight->probe.features, size);
+    if (!sight->certain)
         return true;
     if (!faced_evidence_add(&visit->evidence, rule, &sight->probe, error))
         return false;

@@ -18,12 +18,13 @@ enum {
 // One person's stay in view. The tracker owns it.
 typedef struct {
     FacedDetection place; // where it was last seen
-    double first_seen, last_seen;
+    double last_seen;
     int missed; // frames since then
     bool taken; // by a face of the present frame
     FacedEvidence evidence;
     FacedLife life;
     double doubt; // that the latest faces at its place are its own
+    float *trail; // the features of the latest, if it followed from a certain one; else NULL
     // Its last face that was described and pooled.
     FacedGlance glance;
     FacedQuality quality;

@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool project_faces(const Call *call, Extraction *faces) {
+bool extraction_project(const Call *call, Extraction *faces) {
     size_t dimensions = faces->dimensions = call->gallery->dimensions;
     size_t count = faces->detected.count;
+    double started = clock_seconds();
     if (count && !(faces->features = malloc(count * dimensions * sizeof(float))))
         return faced_out_of_memory(call->error);
     for (size_t i = 0; i < count; i++) {
@@ -19,13 +20,13 @@ static bool project_faces(const Call *call, Extraction *faces) {
             !gallery_project(call->gallery, matrix, faces->features + i * dimensions, call->error))
             return false;
     }
+    faces->project_seconds = metrics_stage(METRIC_STAGE_PROJECT, started) - started;
     return true;
 }
 
-static bool extract(const Call *call, const FacedRecipe *recipe, FacedBytes file,
-                    const FacedExtractOptions *options, Extraction *faces) {
-    if (!turn_begin_on_file(call, recipe->input, file, &faces->turn))
-        return false;
+// Needs the turn.
+static bool describe(const Call *call, const FacedRecipe *recipe,
+                     const FacedExtractOptions *options, Extraction *faces) {
     double started = clock_seconds();
     if (!faced_extract_faces(recipe, &faces->turn.frame, options, &faces->detected, call->error))
         return false;
@@ -33,17 +34,25 @@ static bool extract(const Call *call, const FacedRecipe *recipe, FacedBytes file
     return true;
 }
 
+static bool extract(const Call *call, const FacedRecipe *recipe, FacedBytes file,
+                    const FacedExtractOptions *options, Extraction *faces) {
+    return turn_begin_on_file(call, recipe->input, file, &faces->turn) &&
+           describe(call, recipe, options, faces);
+}
+
+bool extraction_open(const Call *call, FacedBytes file, FacedExtractOptions *options,
+                     Extraction *faces) {
+    *faces = (Extraction){.liveness = liveness_rule(call)};
+    return gallery_usable(call->gallery, call->error) &&
+           liveness_prepare(call, faces->liveness, options) &&
+           turn_begin_on_file(call, call->gallery->recipe.input, file, &faces->turn);
+}
+
 bool extract_from_file(const Call *call, FacedBytes file, FacedExtractOptions options,
                        Extraction *faces) {
-    *faces = (Extraction){.liveness = liveness_rule(call)};
-    if (!gallery_usable(call->gallery, call->error) ||
-        !liveness_prepare(call, faces->liveness, &options) ||
-        !extract(call, &call->gallery->recipe, file, &options, faces))
-        return false;
-    double started = clock_seconds();
-    bool ok = project_faces(call, faces);
-    faces->project_seconds = metrics_stage(METRIC_STAGE_PROJECT, started) - started;
-    return ok;
+    return extraction_open(call, file, &options, faces) &&
+           describe(call, &call->gallery->recipe, &options, faces) &&
+           extraction_project(call, faces);
 }
 
 bool detect_faces(const Call *call, FacedBytes file, FacedExtractOptions options,
@@ -85,7 +94,7 @@ bool extract_from_matrices(const Call *call, const float *matrices, size_t count
         memcpy(face->matrix, matrices + i * size, size * sizeof(float));
         face->quality = faced_recipe_quality(recipe, face->matrix);
     }
-    return project_faces(call, faces);
+    return extraction_project(call, faces);
 }
 
 bool extract_from_enrolled(const Call *call, const char *face_id, char identity[PERSON_NAME_SIZE],
@@ -100,7 +109,7 @@ bool extract_from_enrolled(const Call *call, const char *face_id, char identity[
     if (ok)
         faces->detected.faces->quality = sample.quality;
     faced_sample_free(&sample);
-    return ok && project_faces(call, faces);
+    return ok && extraction_project(call, faces);
 }
 
 void extraction_leave(Extraction *faces) {
@@ -117,9 +126,9 @@ void extraction_close(Extraction *faces) {
 Probe extraction_probe(const Extraction *faces, size_t face) {
     const FacedDetectedFace *detected = &faces->detected.faces[face];
     const float *features = detected->matrix ? faces->features + face * faces->dimensions : NULL;
-    return (Probe){{features, detected->quality},
-                   !liveness_passes(faces->liveness, detected->liveness),
-                   faces->person};
+    return (Probe){.face = {features, detected->quality},
+                   .not_live = !liveness_passes(faces->liveness, detected->liveness),
+                   .person = faces->person};
 }
 
 // Exact distances to a few chosen inputs give away an enrolled face, and even rough ones lead from
@@ -144,6 +153,7 @@ static void disclose(const Call *call, const FacedIdentification *found, Recogni
     const Gallery *gallery = call->gallery;
     recognition->reason = faced_verdict_reasons[found->verdict];
     recognition->compared = found->count;
+    recognition->score = found->count ? faced_match_score(found->matches->evidence) : NAN;
     recognition->count = 0;
     for (size_t i = 0; i < found->count; i++) {
         const FacedNeighbour *nearest = &found->matches[i].nearest;
@@ -170,11 +180,13 @@ static void disclose(const Call *call, const FacedIdentification *found, Recogni
 // False, with the reason, for a face that must not be compared at all. A picture that is held up
 // to the camera thus learns nothing of whom it shows.
 static bool is_comparable(Probe probe, Recognition *recognition) {
+    const bool has_features = probe.face.features || (probe.sight && probe.sight->certain);
     recognition->count = 0;
-    recognition->compared = probe.face.features;
-    recognition->reason = !probe.face.features ? faced_verdict_reasons[FACED_TOO_SMALL]
-                          : probe.not_live     ? "not_live"
-                                               : NULL;
+    recognition->score = NAN;
+    recognition->compared = has_features;
+    recognition->reason = !has_features    ? faced_verdict_reasons[FACED_TOO_SMALL]
+                          : probe.not_live ? "not_live"
+                                           : NULL;
     return !recognition->reason;
 }
 
@@ -183,11 +195,13 @@ bool recognise(const Call *call, Probe probe, size_t wanted, Recognition *recogn
         return true;
     Gallery *gallery = call->gallery;
     double started = clock_seconds();
-    const int64_t group = group_id(&call->group);
+    const FacedSearch search = {&gallery->rule, gallery->index, group_id(&call->group)};
+    wanted = FACED_MIN(wanted, FACED_MAX_MATCHES);
     FacedIdentification found;
     pthread_rwlock_rdlock(&gallery->lock);
-    bool ok = faced_identify_in_group(&gallery->rule, gallery->index, group, &probe.face,
-                                      FACED_MIN(wanted, FACED_MAX_MATCHES), &found, call->error);
+    bool ok = probe.sight ? faced_sight_identify(probe.sight, &search, wanted, &found, call->error)
+                          : faced_identify_in_group(search.rule, search.gallery, search.group,
+                                                    &probe.face, wanted, &found, call->error);
     if (ok)
         disclose(call, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);

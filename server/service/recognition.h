@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pipeline/sample.h"
+#include "core/visit/tracker.h"
 #include "server/service/liveness.h"
 #include "server/service/turn.h"
 
@@ -21,7 +22,12 @@ typedef struct {
 // Close it after a failure too.
 bool extract_from_file(const Call *call, FacedBytes file, FacedExtractOptions options,
                        Extraction *faces);
-// The same for X matrices that lie end to end, each of which counts as a face.
+// Its first and last steps, for a caller that finds the faces itself. The first takes the turn and
+// completes the options.
+bool extraction_open(const Call *call, FacedBytes file, FacedExtractOptions *options,
+                     Extraction *faces);
+bool extraction_project(const Call *call, Extraction *faces);
+// As extract_from_file(), for X matrices that lie end to end, each of which counts as a face.
 bool extract_from_matrices(const Call *call, const float *matrices, size_t count,
                            Extraction *faces);
 // The same for an enrolled face of the call's group, whose person it names.
@@ -35,9 +41,10 @@ void extraction_leave(Extraction *faces);
 void extraction_close(Extraction *faces);
 
 typedef struct {
-    FacedProbe face; // without features if it is too small to name
-    bool not_live;   // the collection requires a live face, and this one is not shown to be
-    int64_t person;  // as in the extraction
+    FacedProbe face;         // without features if it is too small to name
+    bool not_live;           // the collection requires a live face, and this one is not shown to be
+    int64_t person;          // as in the extraction
+    const FacedSight *sight; // if it is tracked, and then its visit is what is identified
 } Probe;
 
 // One of the faces as a probe, which borrows its features.
@@ -56,6 +63,7 @@ typedef struct {
 typedef struct {
     const char *reason; // static: why no one is named, as the API spells it; else NULL
     bool compared;      // or could have been, with someone who may not be listed
+    double score;       // of the nearest, or NAN; it is exact, so not for the key to see
     size_t count;
     Candidate candidates[FACED_MAX_MATCHES];
 } Recognition;

@@ -4,6 +4,7 @@
 #include "server/base/metrics.h"
 #include "server/service/folder.h"
 #include "server/service/housekeeping.h"
+#include "server/service/visits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +63,8 @@ static bool open_parts(Service *service, FacedError *error) {
         if (!(service->follower = follower_start(service->cache, error)))
             return false;
     }
-    if (!(service->sightings = sightings_start(service->cache, error)))
+    if (!(service->sightings = sightings_start(service->cache, error)) ||
+        !(service->visits = visits_new(error)))
         return false;
     service->jobs = jobs_start(service->cache, &service->load, options->erasure_seconds, error);
     return service->jobs && (service->housekeeping = housekeeping_start(service, error));
@@ -80,7 +82,7 @@ Service *service_open(const ServiceOptions *options, FacedError *error) {
 }
 
 void service_tick(Service *service) {
-    (void)service;
+    visits_tick(service->visits);
 }
 
 void service_drain(Service *service) {
@@ -94,6 +96,7 @@ void service_close(Service *service) {
         service_drain(service);
         housekeeping_free(service->housekeeping);
     }
+    visits_free(service->visits);
     sightings_free(service->sightings);
     if (service->jobs) {
         jobs_free(service->jobs);

@@ -12,7 +12,9 @@
 //   - The log has one that writes it.
 //
 // Locks, in the order in which they are taken
-//    1. A place in a lane, or for a job the database's training lock on its collection
+//    1. A place in a lane, or for a job the database's training lock on its collection; then a
+//    source's
+//       lock, in visits.h
 //    2. The store's writer, or its backup lock
 //    3. The turn to sync the cache; its sync_lock is held only to take and give up that turn
 //    4. One of the store's readers
@@ -76,6 +78,7 @@ typedef struct {
     Access *access;
     Jobs *jobs;
     Sightings *sightings;
+    struct Visits *visits;
     struct Housekeeping *housekeeping;
     Gate *lanes[LANE_COUNT];
     Load load;

@@ -2,7 +2,9 @@
 #include "server/api/v1/inputs.h"
 #include "server/api/v1/routes.h"
 #include "server/service/people.h"
-#include "server/service/recognition.h"
+#include "server/service/tracking.h"
+
+#include <math.h>
 
 static const double LEAST_CONFIDENCE = 0.1;
 
@@ -75,11 +77,66 @@ static bool write_recognition(Request *request, const Recognition *found) {
     return true;
 }
 
+// Leaves the face's object open.
+static bool write_face(Request *request, const Extraction *faces, size_t face,
+                       const Recognition *found) {
+    Json *json = &request->json;
+    json_object(json, NULL);
+    write_place(json, collection_recipe(&request->call)->input, &faces->detected.faces[face]);
+    write_liveness(json, faces, face);
+    return write_recognition(request, found);
+}
+
+static bool identify_still(Request *request, FacedBytes file, FacedExtractOptions options,
+                           int top_k) {
+    Extraction faces;
+    bool ok = extract_from_file(&request->call, file, options, &faces);
+    for (size_t i = 0; ok && i < faces.detected.count; i++) {
+        Recognition found;
+        if (!(ok = recognise(&request->call, extraction_probe(&faces, i), top_k, &found)))
+            break;
+        ok = write_face(request, &faces, i, &found);
+        json_end(&request->json);
+    }
+    extraction_close(&faces);
+    return ok;
+}
+
+static bool identify_frame(Request *request, FrameOrigin origin, FacedBytes file,
+                           FacedExtractOptions options, int top_k) {
+    Json *json = &request->json;
+    Tracking tracking;
+    bool ok = tracking_open(&request->call, origin, file, options, &tracking);
+    for (size_t i = 0; ok && i < tracking.faces.detected.count; i++) {
+        Recognition found;
+        FacedFaceId visit;
+        if (!(ok = tracking_recognise(&request->call, &tracking, i, top_k, &found, &visit)))
+            break;
+        ok = write_face(request, &tracking.faces, i, &found);
+        json_text(json, "visit", id_format(visit).text);
+        json_end(json);
+    }
+    json_end(json);
+    json_array(json, "ended");
+    for (size_t i = 0; ok && i < tracking.source->ended_count; i++)
+        json_text(json, NULL, tracking.source->ended[i].text);
+    tracking_close(&tracking);
+    return ok;
+}
+
+static FrameOrigin read_origin(Fields *fields) {
+    FrameOrigin origin = {NULL, NAN};
+    if (fields_moment(fields, "time", &origin.time))
+        fields_require(fields, "source");
+    fields_text(fields, "source", &origin.source);
+    return origin;
+}
+
 bool post_identify(Request *request) {
     Call *call = &request->call;
-    const FacedRecipe *recipe = collection_recipe(call);
-    FacedBytes file = read_input(request->fields, recipe);
+    FacedBytes file = read_input(request->fields, collection_recipe(call));
     FacedExtractOptions options = read_extract_options(request->fields);
+    const FrameOrigin origin = read_origin(request->fields);
     int top_k = 1;
     fields_integer(request->fields, "top_k", 1, FACED_MAX_MATCHES, &top_k);
     GroupName group = call->group;
@@ -91,20 +148,9 @@ bool post_identify(Request *request) {
     json_object(json, NULL);
     json_integer(json, "model", collection_version(call));
     json_array(json, "faces");
-    Extraction faces;
-    bool ok = extract_from_file(call, file, options, &faces);
-    for (size_t i = 0; ok && i < faces.detected.count; i++) {
-        Recognition found;
-        if (!(ok = recognise(call, extraction_probe(&faces, i), top_k, &found)))
-            break;
-        json_object(json, NULL);
-        write_place(json, recipe->input, &faces.detected.faces[i]);
-        write_liveness(json, &faces, i);
-        ok = write_recognition(request, &found);
-        json_end(json);
-    }
-    extraction_close(&faces);
-    return ok && reply_json(request, 200);
+    return (origin.source ? identify_frame(request, origin, file, options, top_k)
+                          : identify_still(request, file, options, top_k)) &&
+           reply_json(request, 200);
 }
 
 bool post_verify(Request *request) {
