@@ -3,7 +3,8 @@
 //
 // 1. Scan. One lenient pass over a shrunken copy of the photo proposes candidates.
 // 2. Confirm. A second pass over a small window, with the candidate upright and at a fixed size,
-//    decides whether it is a face and places its landmarks.
+//    decides whether it is a face and places its landmarks. It is spared a face that the scan
+//    was sure of, and saw as the window would show it.
 // 3. Turn. If no face is clearly upright, the scan's strongest responses are tried the other ways
 //    up. A photo that proves to be turned is scanned again the right way up.
 // 4. Sharpen. A large JPEG is first decoded at a reduced size. If that leaves a face with too few
@@ -31,6 +32,9 @@ enum {
     MAX_FAINT = 8,
     MAX_HINTS = 2,
     WINDOW_SIDE = 128,
+    // The window shows a face at 71 pixels, and the landmarks are as good between these sides.
+    MIN_CLEAR_SIDE = 56,
+    MAX_CLEAR_SIDE = 112,
     // A face with fewer decoded pixels than this is blurred, if the photo has more.
     SHARP_SIDE = 80,
     // Twice the faces wanted and this many more are confirmed at most, which bounds the work on a
@@ -49,6 +53,7 @@ static const float upright_confidence = 0.915f;
 // Under that, a face counts as turned if turning takes away this share of YuNet's doubt, and leaves
 // at least this confidence.
 static const float doubt_removed = 0.2f, least_turned_confidence = 0.8f;
+static const float max_clear_roll = 0.2f; // radians
 
 typedef struct {
     const FacedSession *yunet;
@@ -59,6 +64,7 @@ typedef struct {
     float min_confidence;
     size_t max_faces;
     bool sharpened;
+    bool only_scanned;          // every candidate is as the first scan gave it
     FacedDetections candidates; // in pixels of the full photo, like the hints
     // The scan's strongest responses, however faint. A face on its side gives no more than that.
     FacedDetection hints[MAX_HINTS];
@@ -284,6 +290,13 @@ static bool is_found(const FacedCutouts *found, const FacedDetection *face) {
     return false;
 }
 
+static bool is_beyond_doubt(const Finder *finder, const FacedDetection *candidate) {
+    const float side = faced_detection_side(candidate) * scan_scale(finder->frame);
+    return finder->only_scanned && candidate->confidence >= upright_confidence &&
+           candidate->confidence >= finder->min_confidence && side >= MIN_CLEAR_SIDE &&
+           side <= MAX_CLEAR_SIDE && fabsf(faced_roll(candidate->landmarks)) < max_clear_roll;
+}
+
 // Candidates that are confirmed at once, each into a cutout of its own.
 typedef struct {
     const Finder *finder;
@@ -301,11 +314,12 @@ static bool confirm(void *context, size_t index, FacedError *error) {
         return false;
     const FacedDetection in_cutout =
         faced_detection_moved(candidate, faced_similarity_inverse(to_photo));
-    FacedDetection seen;
+    FacedDetection seen = in_cutout;
     const bool ok =
-        detect_in_window(finder, &face->image, &in_cutout, 0, likely_share * finder->min_confidence,
-                         &seen, error) &&
-        (seen.confidence == 0 || try_turns(finder, &face->image, &in_cutout, &seen, error));
+        is_beyond_doubt(finder, candidate) ||
+        (detect_in_window(finder, &face->image, &in_cutout, 0,
+                          likely_share * finder->min_confidence, &seen, error) &&
+         (seen.confidence == 0 || try_turns(finder, &face->image, &in_cutout, &seen, error)));
     face->in_photo = faced_detection_moved(&seen, to_photo);
     memcpy(face->landmarks, seen.landmarks, sizeof face->landmarks);
     return ok;
@@ -360,6 +374,7 @@ static bool confirm_all(Finder *finder, FacedError *error) {
 
 // Makes the faces found the only candidates, to be confirmed anew.
 static void reopen(Finder *finder) {
+    finder->only_scanned = false;
     finder->candidates.count = finder->found->count;
     for (size_t i = 0; i < finder->found->count; i++)
         finder->candidates.faces[i] = finder->found->faces[i].in_photo;
@@ -395,6 +410,17 @@ static bool scan_again_if_turned(Finder *finder, FacedError *error) {
         return true;
     reopen(finder);
     return scan(finder, quarter_turns, error) && confirm_all(finder, error);
+}
+
+// Decodes in the detail that the scan's sure faces will need, so that they are confirmed only once.
+static bool anticipate(Finder *finder, FacedError *error) {
+    float scale = 0;
+    for (size_t i = 0; i < finder->candidates.count; i++) {
+        const FacedDetection *face = &finder->candidates.faces[i];
+        if (face->confidence >= finder->min_confidence && is_blurred(finder, face))
+            scale = fmaxf(scale, SHARP_SIDE / faced_detection_side(face));
+    }
+    return decode(finder, scale, error);
 }
 
 static bool sharpen(Finder *finder, FacedError *error) {
@@ -433,10 +459,11 @@ bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
                      leads ? leads->decoded : (FacedImage){0},
                      .min_confidence = options->min_confidence,
                      .max_faces = options->max_faces,
+                     .only_scanned = !leads,
                      .found = found};
     const bool ok = scan(&finder, 0, error) && follow(&finder, leads, error) &&
-                    confirm_all(&finder, error) && scan_again_if_turned(&finder, error) &&
-                    sharpen(&finder, error) &&
+                    anticipate(&finder, error) && confirm_all(&finder, error) &&
+                    scan_again_if_turned(&finder, error) && sharpen(&finder, error) &&
                     (!options->surroundings || cut_surroundings(&finder, error));
     free(finder.candidates.faces);
     faced_image_free(&finder.storage);
