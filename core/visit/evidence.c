@@ -19,7 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double LOOK_GROWTH = 1.7, SPENT_PER_LOOK = 0.35;
+static const double LOOK_GROWTH = 1.7, SPENT_PER_LOOK = 0.5;
 // About the standard score that a match must pass.
 static const double USUAL_THRESHOLD = 5;
 // A frame's weight grows by this power of its odds of being recognisable, up to a limit.
@@ -47,7 +47,7 @@ static double novelty(const FacedEvidence *evidence, size_t dimensions) {
 
 static void look(FacedEvidence *evidence, size_t dimensions) {
     const double worth = evidence->quality.judged ? evidence->quality.value : 1;
-    const double spend = (1 - evidence->spent) * SPENT_PER_LOOK * worth * worth;
+    const double spend = (1 - evidence->spent) * SPENT_PER_LOOK * pow(worth, 3);
     const double fresh = novelty(evidence, dimensions), last = evidence->share;
     const double share = spend >= fresh * last ? spend + (1 - fresh) * last : spend / fresh;
     evidence->share = fmax(share, LEAST_SHARE);
