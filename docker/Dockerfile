@@ -14,13 +14,16 @@ RUN make models && make deb ARCH=$TARGETARCH ONNX_RUNTIME=$ONNX_RUNTIME && \
 
 FROM docker.io/library/debian:trixie-slim
 # The user's number is fixed, for the owner of the volume and for Kubernetes' runAsNonRoot.
+# libopenblas holds all of LAPACK. Naming it keeps apt from adding a second copy, and the link
+# replaces a third, of 7 MB each.
 RUN --mount=type=bind,from=build,source=/package,target=/mnt \
     groupadd --gid 10001 faced && \
     useradd --uid 10001 --gid faced --home-dir /data --shell /usr/sbin/nologin faced && \
     install -d -o faced -g faced -m 700 /data && \
     apt-get update && \
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        /mnt/faced_*.deb ca-certificates systemd-standalone-sysusers && \
+        libopenblas0-pthread /mnt/faced_*.deb ca-certificates systemd-standalone-sysusers && \
+    ln -sf libopenblas.so.0 "$(echo /usr/lib/*/openblas-pthread)/liblapack.so.3" && \
     apt-get clean && \
     rm -rf /var/lib/apt/lists/* /var/cache/debconf/*-old
 

@@ -9,6 +9,8 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
+      args:
+        ONNX_RUNTIME: ${ONNX_RUNTIME:-0}
     ports:
       # Set up TLS before you open this to a network.
       - 127.0.0.1:8080:8080

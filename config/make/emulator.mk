@@ -39,12 +39,14 @@ test-arm64-short: $(RUNNABLE)/faced $(addprefix $(RUNNABLE)/tests/,test_convnet 
 		$(PYTEST_ARGS)
 
 GUEST := build/guest-arm64
+kernel_tests = tests/install/test_unit.py \
+	$(addprefix tests/api/,$(sort $(shell grep -o 'test_[a-z_]*\.py' tests/harness/emulation.py)))
 test-arm64-kernel: $(BUILD)/faced $(BUILD)/tests/test_sandbox
 	@config/setup.sh machine
 	@config/sysroot.sh arm64 $(GUEST) \
 		$(patsubst %,'%',$(sysroot_packages) $(shell grep -v '^#' config/packages/guest.txt))
 	tests/arm64/machine.sh $(GUEST) "$(word 2,$^) && FACED_TEST_EMULATION=machine \
 		FACED_BINARY=/faced/$< FACED_TEST_MODELS=/faced/build/test-models python3 -m pytest \
-		-m kernel tests/api tests/install/test_unit.py $(PYTEST_ARGS)" \
+		-m kernel $(kernel_tests) $(PYTEST_ARGS)" \
 		$^ tests pytest.ini schema config build/test-models build/test-portraits
 endif

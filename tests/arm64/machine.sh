@@ -16,13 +16,13 @@ mkdir -p "$work/own/faced" "$work/own/dev" "$work/own/proc" "$work/own/sys" "$wo
 cp -RL --parents "$@" "$work/own/faced"
 cat >"$work/own/init" <<END
 #!/bin/busybox sh
-busybox --install -s /usr/sbin
-export PATH=/usr/bin:/usr/sbin
+export PATH=/usr/bin:/usr/sbin TERM=dumb
+/bin/busybox --install -s /usr/sbin
 mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev
 ip link set lo up
 uname -rm; grep -m 1 KernelPageSize /proc/self/smaps
 cd /faced && ($command) && echo "$passed"
-poweroff -f
+busybox poweroff -f
 END
 chmod +x "$work/own/init"
 

@@ -113,6 +113,7 @@ def test_enrols_and_identifies_with_only_its_volume_writable(enter, image, tmp_p
         assert healthy()
         job.enrol(faced, "/photos", "photo")
         job.check_identified(faced, "/photos")
+        faced("train", "door", "--method", "pca")  # which calls LAPACK
         faced("backup", "/data/copy.db")
         lines = (tmp_path / "log").read_text().splitlines()
         assert {line[:8] for line in lines} == {'{"time":'}
