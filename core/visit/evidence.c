@@ -121,7 +121,8 @@ bool faced_evidence_identify(FacedEvidence *evidence, const FacedSearch *search,
         features[i] = isnormal(length) ? evidence->probe[i] / length : 0;
     FacedProbe probe = {features, evidence->quality};
     const double variance = evidence->probe_variance;
-    probe.quality.recognisability += (float)(RECOGNISABILITY_PER_VARIANCE * variance);
+    if (rule->statistics)
+        probe.quality.recognisability += (float)(RECOGNISABILITY_PER_VARIANCE * variance);
     bool ok = !evidence->person || identify_at(search, 1, variance, &probe, wanted, result, error);
     if (ok && (!evidence->person || named(result) != evidence->person))
         ok = identify_at(search, evidence->share, variance, &probe, wanted, result, error);

@@ -6,6 +6,7 @@
 //   keeps the visit going, but stays out of the pool and has no name. The doubt adds up, faster for
 //   clearer faces, until the face is a new visit. For a clear face of someone else that is at once.
 //   A head that turns away adds none, since each of its faces follows from the one before.
+// - A restart. The visit has no name, and a pool that is empty or far poorer. The face replaces it.
 // - Unrelated.
 //
 // The likeliest pairs are matched first, and the faces that are left begin visits.
@@ -93,7 +94,7 @@ static void give(FacedSight *sight, FacedVisit *visit, bool certain) {
 static bool is_due(const FacedTracker *tracker, const FacedVisit *visit) {
     const int pause =
         visit->evidence.person ? MOST_UNDESCRIBED : 1 + visit->described / DESCRIPTIONS_PER_PAUSE;
-    return !visit->described || visit->life.doubt > 0 ||
+    return !visit->evidence.mean || visit->life.doubt > 0 ||
            visit->undescribed + 1 >= FACED_MIN(pause, MOST_UNDESCRIBED) ||
            tracker->now - visit->described_at >= MOST_UNDESCRIBED_SECONDS;
 }
@@ -223,8 +224,10 @@ static bool match(FacedTracker *tracker, const FacedSearch *search, FacedSight *
             continue;
         give(pair->sight, pair->visit, pair->relation != DOUBTFUL);
         pair->visit->doubt = pair->doubt;
-        if (pair->relation == RESTARTS)
+        if (pair->relation == RESTARTS) {
             faced_evidence_clear(&pair->visit->evidence);
+            pair->visit->life = (FacedLife){0};
+        }
         if (pair->relation == DOUBTFUL && !pair->follows)
             drop_trail(pair->visit);
     }
