@@ -7,14 +7,20 @@
 
 enum { TILE = 7 };
 
+// Four copies of a word's first half, and then four of its second.
+FACED_INLINED int32x4_t spread_halves(int16x8_t words, int word) {
+    const int32x4_t doubled =
+        (int32x4_t)(word < 2 ? vzip1q_s16(words, words) : vzip2q_s16(words, words));
+    return word % 2 ? vzip2q_s32(doubled, doubled) : vzip1q_s32(doubled, doubled);
+}
+
 FACED_INLINED Sums dot(Sums sums, const uint8_t *codes, int word, const uint32_t *weights,
                        size_t code_size) {
     if (code_size == 2)
         return dot_wide(sums, codes, word, weights);
-    const int16x4x2_t x = vld2_dup_s16((const int16_t *)codes + 2 * word);
-    const int16x4x2_t w = vld2_s16((const int16_t *)weights);
-    const int16x8_t first = vmull_s8((int8x8_t)w.val[0], (int8x8_t)x.val[0]);
-    return vpadalq_s16(sums, vmlal_s8(first, (int8x8_t)w.val[1], (int8x8_t)x.val[1]));
+    const int16x8_t pairs = (int16x8_t)vld1q_u8(codes);
+    const int8x16_t x = (int8x16_t)spread_halves(pairs, word), w = (int8x16_t)load_halves(weights);
+    return vpadalq_s16(sums, vmlal_high_s8(vmull_s8(vget_low_s8(w), vget_low_s8(x)), w, x));
 }
 
 #include "core/network/kernels/logic.h"

@@ -33,11 +33,26 @@ KERNEL FACED_INLINED void store_codes(uint8_t *codes, const Sums *panel, size_t 
         vst1q_u8(codes + sizeof low, high);
 }
 
-// dot() for 16 bits. The load parts the first and second halves of the weights' words.
+// Returns `operation(arguments..., lane)` for a lane of 0 to 3, which intrinsics take as a literal.
+#define RETURN_FOR_LANE(lane, operation, ...)                                                      \
+    return (lane) == 0   ? operation(__VA_ARGS__, 0)                                               \
+           : (lane) == 1 ? operation(__VA_ARGS__, 1)                                               \
+           : (lane) == 2 ? operation(__VA_ARGS__, 2)                                               \
+                         : operation(__VA_ARGS__, 3)
+
+// The first halves of four words, and then their second halves.
+KERNEL FACED_INLINED int16x8_t load_halves(const uint32_t *words) {
+    const uint8x16_t order = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+    return (int16x8_t)vqtbl1q_u8((uint8x16_t)vld1q_u32(words), order);
+}
+
+#define ADD_WIDE(sums, w, x, word)                                                                 \
+    vmlal_high_laneq_s16(vmlal_laneq_s16(sums, vget_low_s16(w), x, 2 * (word)), w, x,              \
+                         2 * (word) + 1)
+
+// dot() for 16 bits.
 KERNEL FACED_INLINED Sums dot_wide(Sums sums, const uint8_t *codes, int word,
                                    const uint32_t *weights) {
-    const int16x8_t x = (int16x8_t)vld1q_u8(codes + word / 4 * sizeof x);
-    const int16x4x2_t w = vld2_s16((const int16_t *)weights);
-    sums = vmlal_n_s16(sums, w.val[0], x[word % 4 * 2]);
-    return vmlal_n_s16(sums, w.val[1], x[word % 4 * 2 + 1]);
+    const int16x8_t x = (int16x8_t)vld1q_u8(codes + word / 4 * sizeof x), w = load_halves(weights);
+    RETURN_FOR_LANE(word % 4, ADD_WIDE, sums, w, x);
 }

@@ -7,23 +7,14 @@
 
 #include <sys/auxv.h>
 
-enum { TILE = 8 };
+enum { TILE = 7 };
 
 KERNEL FACED_INLINED Sums dot(Sums sums, const uint8_t *codes, int word, const uint32_t *weights,
                               size_t code_size) {
     if (code_size == 2)
         return dot_wide(sums, codes, word, weights);
     const int8x16_t x = (int8x16_t)vld1q_u8(codes), w = (int8x16_t)vld1q_u32(weights);
-    switch (word) { // the lane must be a literal
-    case 0:
-        return vdotq_laneq_s32(sums, w, x, 0);
-    case 1:
-        return vdotq_laneq_s32(sums, w, x, 1);
-    case 2:
-        return vdotq_laneq_s32(sums, w, x, 2);
-    default:
-        return vdotq_laneq_s32(sums, w, x, 3);
-    }
+    RETURN_FOR_LANE(word, vdotq_laneq_s32, sums, w, x);
 }
 
 #include "core/network/kernels/logic.h"
