@@ -186,7 +186,11 @@ def test_the_rewritten_sface_is_the_makers_function(start, models):
     copy = onnx.load(MODELS / "sface.onnx")
     copy.graph.node.append(onnx.helper.make_node("Identity", [copy.graph.input[0].name], ["idle"]))
     onnx.save(copy, models / "floats.onnx")
-    for network, file in ("makers", MAKERS_SFACE), ("floats", "floats.onnx"), ("fine", "sface.onnx"):
+    for network, file in (
+        ("makers", MAKERS_SFACE),
+        ("floats", "floats.onnx"),
+        ("fine", "sface.onnx"),
+    ):
         (models / f"{network}.ini").write_text((models / "sface.ini").read_text())
         edit(models / f"{network}.ini", "file = sface.onnx", f"file = {file}\nbits = 16")
     daemon = start("--models", models)

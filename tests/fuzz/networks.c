@@ -22,11 +22,12 @@ static void seed_networks(void) {
     }
 }
 
+// The fast kernels share their logic with the portable ones, but are built without sanitizers.
 static void run_network(FacedBytes input) {
     FacedError error;
     FacedScaling chosen = scaling;
     chosen.eight_bits = input.size % 2;
-    FacedConvnet *net = faced_convnet_new(input, &chosen, SIDE, faced_network_kernels(0), &error);
+    FacedConvnet *net = faced_convnet_new(input, &chosen, SIDE, &faced_kernels_portable, &error);
     if (!net) {
         require_explained(&error);
         return;

@@ -120,6 +120,19 @@ static void a_warp_shows_the_right_point_and_black_outside(void **state) {
     assert_true(inside > 1000 && outside > 1000);
 }
 
+static void a_warp_reads_no_further_than_a_narrow_image(void **state) {
+    (void)state;
+    for (int width = 1; width <= 3; width++) {
+        FacedImage source = smooth_image(width, 2, 3);
+        FacedImage warped = warp(&source, (FacedSimilarity){.a = 0.125f}, 8 * width, 16);
+        assert_memory_equal(warped.pixels, source.pixels, 3);
+        assert_memory_equal(warped.pixels + 3 * (8 * width * 16 - 1),
+                            source.pixels + 3 * (2 * width - 1), 3);
+        faced_image_free(&warped);
+        faced_image_free(&source);
+    }
+}
+
 static void planes_are_scaled_ordered_and_padded(void **state) {
     (void)state;
     const FacedImage image = {1, 1, 3, (uint8_t[]){10, 20, 40}};
@@ -161,11 +174,11 @@ static void a_manifest_is_read(void **state) {
     (void)state;
     FacedManifest manifest;
     FacedError error;
-    assert_true(read_manifest(COMPLETE "channels = bgr\n[calibration]\ndistance = 1.5\n"
+    assert_true(read_manifest(COMPLETE "channels = bgr\nbits = 8\n[calibration]\ndistance = 1.5\n"
                                        "exponent = 40\ncentre = 0.5 -0.25\n",
                               &manifest, &error));
     assert_string_equal(manifest.file, "a.onnx");
-    assert_true(manifest.size == 112 && manifest.scaling.blue_first);
+    assert_true(manifest.size == 112 && manifest.scaling.blue_first && manifest.scaling.eight_bits);
     assert_true(manifest.scaling.mean[2] == 3 && manifest.scaling.deviation[0] == 4);
     assert_true(manifest.landmarks[4].x == 9 && manifest.landmarks[4].y == 10);
     assert_true(manifest.distance == 1.5f && manifest.exponent == 40);
@@ -184,6 +197,7 @@ static void a_faulty_manifest_is_refused_with_the_cause(void **state) {
         {"size = nan\n", "Line 4"},
         {"size = 112px\n", "Line 4"},
         {"channels = grey\n", "Line 4"},
+        {"bits = 4\n", "Line 4"},
         {COMPLETE "distance = 1\n", "`exponent`"},
     };
     for (size_t i = 0; i < FACED_COUNT(cases); i++) {
@@ -200,6 +214,7 @@ int main(void) {
         cmocka_unit_test(no_nearby_similarity_fits_better),
         cmocka_unit_test(four_quarter_turns_give_the_image_back),
         cmocka_unit_test(a_warp_shows_the_right_point_and_black_outside),
+        cmocka_unit_test(a_warp_reads_no_further_than_a_narrow_image),
         cmocka_unit_test(planes_are_scaled_ordered_and_padded),
         cmocka_unit_test(merging_keeps_the_most_confident_box_of_each_face),
         cmocka_unit_test(a_manifest_is_read),

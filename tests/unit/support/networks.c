@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { MOST = 128, MEMORY = 128 << 20, MAX_FLAT = 20000 };
 
@@ -291,10 +292,12 @@ static Onnx__Port *image_port(Builder *b, char *name) {
 
 RandomNetwork random_network(FacedRandom *random, const FacedCanvas *input,
                              const FacedScaling *scaling, NetworkFlaw flaw) {
-    Builder b = {.random = random, .graph = ONNX__GRAPH__INIT, .memory = calloc(1, MEMORY)};
+    Builder b = {.random = random, .graph = ONNX__GRAPH__INIT};
+    // A sanitizer's calloc() would spend most of a test's time on the part that is never used.
+    b.memory = mmap(NULL, MEMORY, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     float *planes = NULL;
     FacedError error;
-    if (!b.memory || !(planes = faced_planes_of(input, scaling, &error)))
+    if (b.memory == MAP_FAILED || !(planes = faced_planes_of(input, scaling, &error)))
         abort();
     const Map output = build(&b, (Map){"image", 3, input->width, planes}, flaw);
     Onnx__Port exit = ONNX__PORT__INIT, *ports[] = {image_port(&b, "image"), &exit};
@@ -312,7 +315,7 @@ RandomNetwork random_network(FacedRandom *random, const FacedCanvas *input,
                              &error))
         abort();
     network.file.size = onnx__model__pack(&model, network.file.data);
-    free(b.memory);
+    munmap(b.memory, MEMORY);
     free(planes);
     return network;
 }
