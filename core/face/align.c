@@ -128,7 +128,7 @@ static inline uint32_t mean_of_samples(int sum, float share) {
 // Each pixel is the mean of a square grid of samples, at most two source pixels apart.
 FACED_VECTORISED static void warp_strip(const Warp *warp, int left, int y, int side) {
     const int count = FACED_MIN(STRIP, warp->warped.width - left);
-    uint32_t red_blue[STRIP], green[STRIP];
+    uint32_t red_blue[STRIP] = {0}, green[STRIP] = {0};
     for (int sample = 0; sample < side * side; sample++) {
         const int across = sample % side, down = sample / side;
         Samples samples;
@@ -136,8 +136,8 @@ FACED_VECTORISED static void warp_strip(const Warp *warp, int left, int y, int s
                &samples);
         fetch(warp->source.pixels, count, &samples);
         for (int i = 0; i < count; i++) {
-            red_blue[i] = (sample ? red_blue[i] : 0) + blend(&samples, i, 0);
-            green[i] = (sample ? green[i] : 0) + blend(&samples, i, 8);
+            red_blue[i] += blend(&samples, i, 0);
+            green[i] += blend(&samples, i, 8);
         }
     }
     const float share = 1.0f / (side * side);

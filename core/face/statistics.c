@@ -188,17 +188,18 @@ bool faced_profile(const FacedStatistics *statistics, const float *vectors, size
                    FacedProfile *profiles, FacedError *error) {
     const size_t dimensions = statistics->header.dimensions;
     const size_t axes = (size_t)statistics->header.kinds * statistics->header.rank;
-    float *along = malloc((GROUP * axes + 1) * sizeof *along);
+    float *along = calloc(GROUP * axes + 1, sizeof *along);
     if (!along)
         return faced_out_of_memory(error);
-    for (size_t first = 0; first < count; first += GROUP, vectors += GROUP * dimensions) {
+    for (size_t first = 0; first < count; first += GROUP) {
+        const float *group = vectors + first * dimensions;
         const size_t faces = FACED_MIN(count - first, GROUP);
-        int16_t fractions[GROUP * MAX_DIMENSIONS];
-        for (size_t i = 0; i < GROUP * dimensions; i++)
-            fractions[i] = (int16_t)(i < faces * dimensions ? lrintf(vectors[i] * INT16_MAX) : 0);
+        int16_t fractions[GROUP * MAX_DIMENSIONS] = {0};
+        for (size_t i = 0; i < faces * dimensions; i++)
+            fractions[i] = (int16_t)lrintf(group[i] * INT16_MAX);
         project(statistics->axes, axes, dimensions, fractions, along);
         for (size_t i = 0; i < faces; i++)
-            make_profile(statistics, vectors + i * dimensions, along + i * axes,
+            make_profile(statistics, group + i * dimensions, along + i * axes,
                          &profiles[first + i]);
     }
     free(along);
