@@ -16,7 +16,7 @@ int command_enroll(int argc, char **argv);
 int command_identify(int argc, char **argv);
 int command_compare(int argc, char **argv);
 int command_train(int argc, char **argv);
-int command_manage(int argc, char **argv); // collections, people, conflicts and keys
+int command_manage(int argc, char **argv); // all that are in manage/
 int command_backup(int argc, char **argv);
 int command_copy(int argc, char **argv);
 int command_import(int argc, char **argv);

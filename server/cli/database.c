@@ -1,12 +1,12 @@
 // The commands that copy the whole database: `backup` from a running daemon into a file, and `copy`
 // from a stopped daemon's data folder into PostgreSQL.
 #include "server/cli/commands.h"
+#include "server/cli/common/output.h"
 #include "server/cli/common/remote.h"
 #include "server/config/settings.h"
 #include "server/service/folder.h"
 #include "server/store/store.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -14,43 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool cannot_write(Remote *remote, const char *path) {
-    return faced_fail(&remote->error, FACED_INTERNAL, "cannot_write", "Cannot write %.300s: %s.",
-                      path, strerror(errno));
-}
-
 static bool back_up(Remote *remote) {
-    const char *path = remote->arguments[0];
-    ClientRequest request = {"GET", .path = {"backup"}, .download = stdout};
-    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
-        return faced_fail(&remote->error, FACED_INVALID, "not_a_file",
-                          "A backup is not text. Redirect it, or name a file.");
-    if (strcmp(path, "-") == 0)
-        return remote_call(remote, request, NULL);
-    if (!remote_flag(remote, "force") && access(path, F_OK) == 0)
-        return faced_fail(&remote->error, FACED_CONFLICT, "file_exists",
-                          "%.300s exists. Choose another name, or add --force to replace it.",
-                          path);
-
-    // The backup gets its name only once it is whole and on the disk. mkstemp makes it private.
-    char partial[PATH_MAX];
-    snprintf(partial, sizeof partial, "%s.partial-XXXXXX", path);
-    int descriptor = mkstemp(partial);
-    if (descriptor < 0)
-        return cannot_write(remote, path);
-    FILE *file = request.download = fdopen(descriptor, "w");
-    bool ok = file ? remote_call(remote, request, NULL) : cannot_write(remote, path);
-    if (ok && (fflush(file) != 0 || fsync(descriptor) != 0 || rename(partial, path) != 0))
-        ok = cannot_write(remote, path);
-    if (file)
-        fclose(file);
-    else
-        close(descriptor);
-    if (ok)
-        terminal_line(stdout, "Wrote the backup to %s.", path);
-    else
-        unlink(partial);
-    return ok;
+    return download(remote, (ClientRequest){"GET", .path = {"backup"}}, remote->arguments[0],
+                    "the backup");
 }
 
 static const RemoteCommand backup_command = {
@@ -59,7 +25,7 @@ static const RemoteCommand backup_command = {
         "Saves a consistent copy of the database while the daemon serves. The FILE - is stdout.\n"
         "To restore it, copy it into an empty data folder as faced.db and start a daemon there.",
     .example = "faced backup faced-$(date +%F).db",
-    .flags = {{"force", NULL, "replace the file if it exists", FLAG_LOCAL}},
+    .flags = {REPLACE_FLAG},
     .run = back_up,
 };
 

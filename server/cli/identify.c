@@ -3,6 +3,7 @@
 #include "server/cli/common/photos.h"
 #include "server/cli/common/remote.h"
 
+#include <math.h>
 #include <string.h>
 
 // Adds {"file", "faces"} or {"file", "error"} to `results`. Fails only if it is no use going on.
@@ -30,7 +31,9 @@ static bool identify_file(Remote *remote, const char *path, FacedBuffer *file, c
            faced_out_of_memory(error);
 }
 
-static const char *const COLUMNS[] = {"file", "identity", "box", "score", "nearest", NULL};
+static const char *const COLUMNS[] = {"file", "identity", "box", "score", "nearest"};
+// The members of a face that get a column if any face has them.
+static const char *const EXTRAS[] = {"liveness", "display_name", "metadata"};
 
 static bool add_row(cJSON *rows, const char *file, const char *identity, const char *box,
                     const cJSON *candidate) {
@@ -45,21 +48,36 @@ static bool add_row(cJSON *rows, const char *file, const char *identity, const c
     return ok;
 }
 
-// A face that is not named shows the reason in brackets. Each further candidate gets its own row.
+// Each further candidate gets its own row.
 static bool add_face(cJSON *rows, const char *file, const cJSON *face) {
-    const char *name = member_text(face, "identity"), *code = member_text(face, "reason");
-    char reason[36], place[128];
-    snprintf(reason, sizeof reason, "(%.31s)", strcmp(code, "stranger") == 0 ? "unknown" : code);
-    for (char *gap = reason; (gap = strchr(gap, '_'));)
-        *gap = ' ';
+    char place[128];
     const cJSON *box = member(face, "box");
     snprintf(place, sizeof place, "%.0fx%.0f+%.0f+%.0f", member_number(box, "width"),
              member_number(box, "height"), member_number(box, "x"), member_number(box, "y"));
     const cJSON *candidate = cJSON_GetArrayItem(member(face, "candidates"), 0);
-    bool ok = add_row(rows, file, *name ? name : reason, place, candidate);
+    bool ok = add_row(rows, file, verdict_text(face).text, place, candidate);
+    for (size_t i = 0; ok && i < FACED_COUNT(EXTRAS); i++) {
+        cJSON *extra = member(face, EXTRAS[i]), *row = rows->child->prev;
+        if (cJSON_IsNumber(extra))
+            cJSON_SetNumberValue(extra, round(1000 * extra->valuedouble) / 1000);
+        ok = !extra || cJSON_IsNull(extra) || cJSON_AddItemReferenceToObject(row, EXTRAS[i], extra);
+    }
     while (ok && candidate && (candidate = candidate->next))
         ok = add_row(rows, " ", " ", " ", candidate);
     return ok;
+}
+
+static void print_rows(const cJSON *rows) {
+    const char *columns[FACED_COUNT(COLUMNS) + FACED_COUNT(EXTRAS) + 1] = {0};
+    const char **end = mempcpy(columns, COLUMNS, sizeof COLUMNS);
+    for (size_t i = 0; i < FACED_COUNT(EXTRAS); i++) {
+        const cJSON *row = rows->child;
+        while (row && !member(row, EXTRAS[i]))
+            row = row->next;
+        if (row)
+            *end++ = EXTRAS[i];
+    }
+    terminal_table(rows, columns);
 }
 
 static bool print_table(const cJSON *results, FacedError *error) {
@@ -74,7 +92,7 @@ static bool print_table(const cJSON *results, FacedError *error) {
             ok = add_face(rows, file, face);
     }
     if (ok)
-        terminal_table(rows, COLUMNS);
+        print_rows(rows);
     cJSON_Delete(rows);
     return ok || faced_out_of_memory(error);
 }
@@ -105,10 +123,11 @@ static const RemoteCommand identify_command = {
     .description =
         "Says who is in each image, with a row for each face. A face is named when the score of\n"
         "the nearest person is 0.5 or more. Otherwise the reason is in brackets. BOX is\n"
-        "WIDTHxHEIGHT+X+Y.",
+        "WIDTHxHEIGHT+X+Y. Liveness, display names and metadata show where there are any.",
     .example = "faced identify staff visitor.jpg party/",
     .flags =
         {
+            {"group", "NAME", "search only this group", FLAG_SENT},
             {"top-k", "N", "show the nearest N people for each face", FLAG_SENT},
             {"max-faces", "N", "only the N largest faces of a photo", FLAG_SENT},
             {"min-confidence", "SHARE", "how sure the detector must be of a face", FLAG_SENT},

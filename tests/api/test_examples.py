@@ -11,7 +11,7 @@ from harness.photos import albums_or_portraits
 
 # How the command and the API name the visitor.
 ROW = r"visitor\.jpg +alice"
-NAMED = '"identity":"alice","candidates"'
+NAMED = '"identity":"alice","display_name"'
 
 
 def examples(page, language):

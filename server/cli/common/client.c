@@ -1,6 +1,7 @@
 #include "server/cli/common/client.h"
 
 #include "server/base/names.h"
+#include "server/base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -39,8 +40,9 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
                        curl_off_t to_send, curl_off_t sent) {
     (void)to_receive, (void)received, (void)to_send, (void)sent;
     const ClientRequest *request = ((Transfer *)context)->request;
-    request->waiting(request->context);
-    return 0;
+    if (request->waiting)
+        request->waiting(request->context);
+    return request->give_up && *request->give_up;
 }
 
 // Appends `lead` as it is, and then `text` percent-encoded.
@@ -82,6 +84,7 @@ static bool set_options(Transfer *transfer, const char *url, struct curl_slist *
     return !curl_easy_setopt(curl, CURLOPT_URL, url) &&
            !curl_easy_setopt(curl, CURLOPT_USERAGENT, "faced/" FACED_VERSION) &&
            !curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS) &&
+           !curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)request->patience) &&
            !curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L) &&
            !curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, verify) &&
            !curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 2 * verify) &&
@@ -96,7 +99,8 @@ static bool set_options(Transfer *transfer, const char *url, struct curl_slist *
            !curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer) &&
            !curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress) &&
            !curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer) &&
-           !curl_easy_setopt(curl, CURLOPT_NOPROGRESS, (long)!request->waiting);
+           !curl_easy_setopt(curl, CURLOPT_NOPROGRESS,
+                             (long)!(request->waiting || request->give_up));
 }
 
 // True if there is an answer, whatever its status.
@@ -110,7 +114,9 @@ static bool perform(Transfer *transfer, const char *url) {
              target->compreface ? "x-api-key:" : "Authorization: Bearer", target->key);
     struct curl_slist *headers = curl_slist_append(NULL, type_line);
     CURLcode result = CURLE_OUT_OF_MEMORY;
-    if (headers && curl_slist_append(headers, key_line) && set_options(transfer, url, headers))
+    const char *more = transfer->request->header;
+    if (headers && curl_slist_append(headers, key_line) &&
+        (!more || curl_slist_append(headers, more)) && set_options(transfer, url, headers))
         result = curl_easy_perform(curl);
     for (int attempt = 1; result == CURLE_OK; attempt++) {
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer->status);
@@ -176,13 +182,19 @@ static bool check_reply(const Transfer *transfer, const cJSON *reply) {
 }
 
 bool client_call(Client *client, const ClientRequest *request, cJSON **reply, FacedError *error) {
-    Transfer transfer = {.client = client, .request = request, .error = error};
+    ClientRequest sent = *request;
+    char *json = request->json ? cJSON_PrintUnformatted(request->json) : NULL;
+    if (json) {
+        sent.content_type = "application/json";
+        sent.body = text_bytes(json);
+    }
+    Transfer transfer = {.client = client, .request = &sent, .error = error};
     FacedBuffer url = {0};
     if (!client->curl)
         client->curl = curl_easy_init();
-    bool ok =
-        client->curl ? build_url(client->target, request, &url, error) : faced_out_of_memory(error);
-    ok = ok && perform(&transfer, (const char *)url.data);
+    bool ok = (client->curl && (json || !request->json)) || faced_out_of_memory(error);
+    ok = ok && build_url(client->target, request, &url, error) &&
+         perform(&transfer, (const char *)url.data);
     cJSON *parsed = cJSON_ParseWithLength((const char *)transfer.reply.data, transfer.reply.size);
     ok = ok && check_reply(&transfer, parsed);
     if (reply)
@@ -191,6 +203,7 @@ bool client_call(Client *client, const ClientRequest *request, cJSON **reply, Fa
         cJSON_Delete(parsed);
     faced_buffer_free(&transfer.reply);
     faced_buffer_free(&url);
+    cJSON_free(json);
     return ok;
 }
 

@@ -7,6 +7,7 @@
 
 #include <cjson/cJSON.h>
 #include <curl/curl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 // Starts as zeros but for `target`, which it borrows. It connects at the first call, keeps the
@@ -19,13 +20,17 @@ typedef struct {
 
 typedef struct {
     const char *method;
-    const char *path[5];        // the segments after /v1, not yet escaped; NULL ends them
+    const char *path[6];        // the segments after /v1, not yet escaped; NULL ends them
     const HttpParameter *query; // ended by one without a name; may be NULL
     const char *content_type;   // NULL if there is no body
     FacedBytes body;
+    const cJSON *json;              // in place of those two
+    const char *header;             // one more, as a whole line; may be NULL
     FILE *download;                 // takes the body of a successful reply, in place of JSON
     void (*waiting)(void *context); // called now and then until the reply is complete
     void *context;
+    int patience;               // the most seconds to wait, or 0 for any time
+    const atomic_bool *give_up; // ends the wait once it is set; may be NULL
 } ClientRequest;
 
 // The caller deletes `*reply`; `reply` may be NULL. A refusal gives the daemon's own message, and

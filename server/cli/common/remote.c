@@ -1,5 +1,7 @@
 #include "server/cli/common/remote.h"
 
+#include "server/base/clock.h"
+#include "server/cli/common/dates.h"
 #include "server/cli/common/options.h"
 
 #include <ctype.h>
@@ -7,6 +9,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static const char CONNECTING[] =
     "A daemon on this machine is found, with its key, by its data folder. For any other, set\n"
@@ -52,12 +55,57 @@ static bool parse(Remote *remote, TargetFlags *target, int argc, char **argv, in
                         .description = description,
                         .flags = flags,
                         .flag_count = count + FACED_COUNT(common)};
-    for (const char *space = command->usage; (space = strchr(space, ' ')); space++)
+    for (const char *space = command->usage; (space = strchr(space, ' ')); space++) {
         line.min_arguments += isupper(space[1]) != 0;
-    line.max_arguments = strstr(command->usage, "...") ? INT_MAX : line.min_arguments;
+        line.max_arguments += isupper(space[1]) || space[1] == '[';
+    }
+    if (strstr(command->usage, "..."))
+        line.max_arguments = INT_MAX;
     bool ok = flags_parse(&line, argc, argv, status);
     remote->arguments = line.arguments;
     return ok;
+}
+
+static bool read_time(const RemoteFlag *flag, const char *text, int64_t *when, FacedError *error) {
+    int64_t span;
+    FacedError cause;
+    if (span_parse(text, &span))
+        *when = time(NULL) + (flag->use == FLAG_EXPIRY ? span : -span);
+    else if (flag->use == FLAG_EXPIRY && strcmp(text, "never") == 0)
+        *when = TIME_NEVER;
+    else if (!date_parse(text, ORDER_UNKNOWN, flag->use == FLAG_SINCE ? DAY_START : DAY_END, when,
+                         &cause))
+        return faced_fail(error, cause.kind, cause.code,
+                          "--%s: %.300s A span such as 8h or 7d will do too.", flag->name,
+                          cause.message);
+    return true;
+}
+
+// What a flag's field borrows.
+typedef struct {
+    FieldName name;
+    TimeText time;
+} Field;
+
+static bool add_field(Remote *remote, const RemoteFlag *flag, const char *value, Field *field) {
+    field->name = field_name(flag->use == FLAG_EXPIRY ? "expires-at" : flag->name);
+    const char *name = field->name.text;
+    bool is_null = (flag->use == FLAG_OR_NONE && strcmp(value, "none") == 0) ||
+                   (flag->use == FLAG_TEXT && !*value);
+    if (flag->use == FLAG_SINCE || flag->use == FLAG_UNTIL || flag->use == FLAG_EXPIRY) {
+        int64_t when;
+        if (!read_time(flag, value, &when, &remote->error))
+            return false;
+        is_null = when >= TIME_NEVER;
+        field->time = time_for_api((double)when);
+        value = field->time.text;
+    }
+    if (is_null || flag->use == FLAG_TEXT)
+        return (is_null ? cJSON_AddNullToObject(remote->body, name)
+                        : cJSON_AddStringToObject(remote->body, name, value)) ||
+               faced_out_of_memory(&remote->error);
+    remote->query[remote->query_size++] = (HttpParameter){name, flag->placeholder ? value : "true"};
+    return true;
 }
 
 int remote_run(const RemoteCommand *command, int argc, char **argv) {
@@ -67,17 +115,17 @@ int remote_run(const RemoteCommand *command, int argc, char **argv) {
     int status;
     if (!parse(&remote, &flags, argc, argv, &status))
         return status;
-    FieldName fields[REMOTE_MAX_FLAGS];
-    for (size_t i = 0; command->flags[i].name; i++) {
-        fields[i] = field_name(command->flags[i].name);
-        if (command->flags[i].use == FLAG_SENT && remote.values[i])
-            remote.query[remote.query_size++] = (HttpParameter){fields[i].text, remote.values[i]};
-    }
-    bool ok = target_find(&flags, &target, &remote.error) && command->run(&remote);
+    Field fields[REMOTE_MAX_FLAGS];
+    bool ok = (remote.body = cJSON_CreateObject()) || faced_out_of_memory(&remote.error);
+    for (size_t i = 0; ok && command->flags[i].name; i++)
+        if (command->flags[i].use != FLAG_LOCAL && remote.values[i])
+            ok = add_field(&remote, &command->flags[i], remote.values[i], &fields[i]);
+    ok = ok && target_find(&flags, &target, &remote.error) && command->run(&remote);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = faced_fail(&remote.error, FACED_INTERNAL, "cannot_write",
                         "Cannot write the output: %s.", strerror(errno));
     client_close(&remote.client);
+    cJSON_Delete(remote.body);
     if (!ok)
         return report_failure(command->usage, &remote.error);
     return remote.refusals ? EXIT_SOME_REFUSED : EXIT_SUCCESS;
@@ -92,6 +140,41 @@ const char *remote_flag(const Remote *remote, const char *name) {
 
 bool remote_call(Remote *remote, ClientRequest request, cJSON **reply) {
     return client_call(&remote->client, &request, reply, &remote->error);
+}
+
+bool remote_send(Remote *remote, ClientRequest request, cJSON **reply) {
+    request.query = remote->query;
+    request.json = remote->body->child ? remote->body : NULL;
+    return remote_call(remote, request, reply);
+}
+
+bool remote_gather(Remote *remote, ClientRequest request, const char *name, size_t most,
+                   cJSON **items) {
+    enum { PAGE = 1000 };
+    HttpParameter query[FACED_COUNT(remote->query)] = {0}, *cursor = query;
+    for (const HttpParameter *field = request.query; field && field->name; field++)
+        *cursor++ = *field;
+    char limit[24];
+    snprintf(limit, sizeof limit, "%zu", most && most < PAGE ? most : PAGE);
+    *cursor++ = (HttpParameter){"limit", limit};
+    request.query = query;
+    size_t left = most ? most : SIZE_MAX;
+    cJSON *page = NULL;
+    bool ok = (*items = cJSON_CreateArray()) || faced_out_of_memory(&remote->error);
+    for (bool more = ok; more; more = cursor->value && left) {
+        cJSON *previous = page; // which holds the cursor
+        ok = remote_call(remote, request, &page);
+        cJSON_Delete(previous);
+        for (cJSON *item; left && (item = cJSON_DetachItemFromArray(member(page, name), 0)); left--)
+            cJSON_AddItemToArray(*items, item);
+        *cursor = (HttpParameter){"cursor", cJSON_GetStringValue(member(page, "next_cursor"))};
+    }
+    cJSON_Delete(page);
+    if (!ok) {
+        cJSON_Delete(*items);
+        *items = NULL;
+    }
+    return ok;
 }
 
 void remote_refuse(Remote *remote, const char *file, const char *reason) {

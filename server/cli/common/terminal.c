@@ -43,6 +43,15 @@ void terminal_progress(const char *work, double fraction) {
                 full, 100 * fraction);
 }
 
+void terminal_status(const char *text) {
+    if (!isatty(STDERR_FILENO))
+        return;
+    // A line that wrapped could not be taken back, so wrapping is turned off for it.
+    fputs("\033[K\033[?7l", stderr);
+    write_escaped(stderr, text);
+    fputs("\033[?7h\r", stderr);
+}
+
 void terminal_clear_progress(void) {
     if (isatty(STDERR_FILENO))
         fputs("\033[K", stderr);
@@ -72,20 +81,61 @@ bool terminal_json(const cJSON *value, FacedError *error) {
     return true;
 }
 
+VerdictText verdict_text(const cJSON *face) {
+    const char *name = cJSON_GetStringValue(cJSON_GetObjectItem(face, "identity")),
+               *code = cJSON_GetStringValue(cJSON_GetObjectItem(face, "reason"));
+    VerdictText verdict;
+    if (name) {
+        copy_text(verdict.text, name);
+        return verdict;
+    }
+    snprintf(verdict.text, sizeof verdict.text, "(%.31s)",
+             !code || strcmp(code, "stranger") == 0 ? "unknown" : code);
+    for (char *gap = verdict.text; (gap = strchr(gap, '_'));)
+        *gap = ' ';
+    return verdict;
+}
+
+// A NULL stream only measures.
+static int write_value(FILE *stream, const cJSON *value) {
+    char number[32];
+    if (cJSON_IsString(value) && *value->valuestring)
+        return write_escaped(stream, value->valuestring);
+    if (cJSON_IsBool(value))
+        return write_escaped(stream, cJSON_IsTrue(value) ? "yes" : "no");
+    if (cJSON_IsNumber(value)) {
+        snprintf(number, sizeof number, "%.15g", value->valuedouble);
+        return write_escaped(stream, number);
+    }
+    if (!value || !value->child)
+        return write_escaped(stream, "-");
+    int width = 0;
+    for (const cJSON *item = value->child; item; item = item->next) {
+        if (cJSON_IsObject(value)) {
+            width += write_escaped(stream, item->string);
+            width += write_escaped(stream, "=");
+        }
+        width += write_value(stream, item);
+        width += write_escaped(stream, item->next ? ", " : "");
+    }
+    return width;
+}
+
+void terminal_value(FILE *stream, const char *lead, const cJSON *value) {
+    terminal_clear_progress();
+    write_escaped(stream, lead);
+    write_value(stream, value);
+}
+
 // The heading, if there is no row. A NULL stream only measures.
 static int write_cell(FILE *stream, const cJSON *row, const char *column) {
-    const cJSON *value = cJSON_GetObjectItemCaseSensitive(row, column);
-    char text[32] = "-";
-    if (!row) {
-        snprintf(text, sizeof text, "%s", column);
-        for (char *letter = text; *letter; letter++)
-            *letter = (char)toupper(*letter);
-    } else if (cJSON_IsNumber(value)) {
-        snprintf(text, sizeof text, "%.15g", value->valuedouble);
-    } else if (cJSON_IsString(value) && *value->valuestring) {
-        return write_escaped(stream, value->valuestring);
-    }
-    return write_escaped(stream, text);
+    if (row)
+        return write_value(stream, cJSON_GetObjectItemCaseSensitive(row, column));
+    char heading[32];
+    snprintf(heading, sizeof heading, "%s", column);
+    for (char *letter = heading; *letter; letter++)
+        *letter = (char)toupper(*letter);
+    return write_escaped(stream, heading);
 }
 
 static void write_row(const cJSON *row, const char *const *columns, const int *widths) {
@@ -110,4 +160,18 @@ void terminal_table(const cJSON *rows, const char *const *columns) {
     write_row(NULL, columns, widths);
     for (const cJSON *row = rows->child; row; row = row->next)
         write_row(row, columns, widths);
+}
+
+void terminal_record(const cJSON *object) {
+    int widest = 0;
+    for (const cJSON *item = object->child; item; item = item->next) {
+        const int width = write_escaped(NULL, item->string);
+        widest = FACED_MAX(widest, width);
+    }
+    for (const cJSON *item = object->child; item; item = item->next) {
+        const int width = write_escaped(stdout, item->string);
+        printf("%*s", widest - width + GAP, "");
+        write_value(stdout, item);
+        putchar('\n');
+    }
 }

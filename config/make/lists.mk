@@ -1,0 +1,2 @@
+# libcsv has no pkg-config file.
+SERVER_LINK += -lcsv
