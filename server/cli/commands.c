@@ -6,6 +6,7 @@ const Command commands[] = {
     {"serve", "run the daemon", command_serve},
     {"enroll", "enrol a folder of images, or a CSV of people with their photos", command_enroll},
     {"identify", "say who is in images", command_identify},
+    {"watch", "say who passes a camera, or is in a video", command_watch},
     {"compare", "say whether two photos show one person", command_compare},
     {"train", "train a collection's model", command_train},
     {"collections", "list, create, change and delete collections", command_manage},

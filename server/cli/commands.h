@@ -14,6 +14,7 @@ extern const Command commands[];
 int command_serve(int argc, char **argv);
 int command_enroll(int argc, char **argv);
 int command_identify(int argc, char **argv);
+int command_watch(int argc, char **argv);
 int command_compare(int argc, char **argv);
 int command_train(int argc, char **argv);
 int command_manage(int argc, char **argv); // all that are in manage/

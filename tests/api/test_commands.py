@@ -1,10 +1,9 @@
 """The client commands, run as a user runs them."""
 
-import contextlib
 import http.server
 import json
 import os
-import pty
+import re
 import shutil
 import subprocess
 import threading
@@ -12,55 +11,10 @@ from collections import Counter
 
 import pytest
 from harness import photos as real
-from harness.daemon import BINARY, clean_environment
 from harness.drawing import draw, encode, face, person_name
+from harness.shell import KEY_REFUSED, NOT_FOUND, SOME_REFUSED, UNREACHABLE, USAGE, Shell, write
 from PIL import Image
 from PIL.ImageFilter import GaussianBlur
-
-USAGE, SOME_REFUSED, UNREACHABLE, KEY_REFUSED, NOT_FOUND = range(2, 7)
-ACTIONS = [
-    *["enroll", "identify", "train", "backup", "collections", "people", "keys", "conflicts"],
-    "compare",
-    *["collections list", "collections create", "collections delete"],
-    *["people list", "people delete", "keys list", "keys create", "keys revoke"],
-]
-
-
-class Shell:
-    """Runs faced in `folder`. FACED_DATA keeps it from finding any daemon but the test's own."""
-
-    def __init__(self, folder, **env):
-        self.folder = folder
-        self.env = clean_environment() | {"FACED_DATA": str(folder / "none")} | env
-
-    def start(self, arguments, env, **streams):
-        return subprocess.Popen(
-            [BINARY, *map(str, arguments)], cwd=self.folder, env=self.env | env, **streams
-        )
-
-    def __call__(self, *arguments, status=0, **env):
-        """Gives stdout and stderr as one text."""
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        process = self.start(arguments, env, **pipes)
-        self.out, self.err = (text.decode() for text in process.communicate(timeout=120))
-        assert process.returncode == status, self.out + self.err
-        return self.out + self.err
-
-    def json(self, *arguments, **options):
-        self(*arguments, "--json", **options)
-        return json.loads(self.out)
-
-    def on_terminal(self, *arguments, typed=b""):
-        ours, theirs = pty.openpty()
-        process = self.start(arguments, {}, stdin=theirs, stdout=theirs, stderr=theirs)
-        os.close(theirs)
-        os.write(ours, typed)
-        screen = b""
-        with contextlib.suppress(OSError):  # which is how a terminal ends
-            while more := os.read(ours, 4096):
-                screen += more
-        os.close(ours)
-        return process.wait(), screen.decode()
 
 
 @pytest.fixture
@@ -71,11 +25,6 @@ def faced(daemon, tmp_path):
 @pytest.fixture
 def crops(create):
     return create(auto_train=False)
-
-
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
 
 
 @pytest.fixture
@@ -124,11 +73,16 @@ def mock():
 
 def test_every_command_has_a_help_with_an_example(tmp_path):
     faced = Shell(tmp_path)
-    overview = faced("--help")
-    for action in ACTIONS:
-        assert f"\n  {action.split()[0]} " in overview
+    actions = []
+    for command in re.findall(r"^  ([a-z]+) ", faced("--help"), re.MULTILINE):
+        verbs = re.findall(
+            r"^  faced ([a-z]+ [a-z]+) .*FLAGS", faced(command, "--help"), re.MULTILINE
+        )
+        actions += verbs or [command]
+    assert {"enroll", "watch", "audit", "people invite", "receivers test"} < set(actions)
+    for action in set(actions) - {"serve", "copy", "cluster", "eval"}:
         examples = faced(*action.split(), "--help").partition("Example")[2]
-        assert f"\n  faced {action}" in examples
+        assert f" faced {action}" in examples
     faced("keys", status=USAGE)
     faced("keys", "list", "--no-such-flag", status=USAGE)
     faced("identify", "only-a-collection", status=USAGE)

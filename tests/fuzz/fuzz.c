@@ -8,9 +8,10 @@
 #include <limits.h>
 
 static const FuzzTarget *const TARGETS[] = {
-    &request_target,  &image_target,     &recognizer_target, &model_target, &fields_target,
-    &json_target,     &multipart_target, &base64_target,     &url_target,   &settings_target,
-    &manifest_target, &network_target,   &statistics_target,
+    &request_target,    &image_target,    &recognizer_target, &model_target,
+    &fields_target,     &json_target,     &multipart_target,  &base64_target,
+    &url_target,        &settings_target, &manifest_target,   &network_target,
+    &statistics_target, &roster_target,   &splitter_target,   &source_target,
 };
 
 static const FuzzTarget *target;

@@ -18,7 +18,7 @@ typedef struct {
 
 extern const FuzzTarget base64_target, json_target, multipart_target, url_target, fields_target,
     settings_target, image_target, model_target, recognizer_target, manifest_target, network_target,
-    statistics_target, request_target;
+    statistics_target, request_target, roster_target, splitter_target, source_target;
 
 void add_seed(FacedBytes seed);
 void add_text_seed(const char *seed);
