@@ -701,6 +701,289 @@ paths:
                 properties:
                   faces: {type: array, items: {$ref: "#/components/schemas/Detection"}}
         default: *error
+  /v1/collections/{collection}/sightings:
+    parameters: [*collection]
+    get:
+      operationId: listSightings
+      summary: List the visits that have been kept
+      x-role: admin
+      parameters:
+        - &whose {name: identity, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - &source {name: source, in: query, schema: {type: string, maxLength: 64}}
+        - &known
+          name: known
+          in: query
+          description: True for those with a name, false for those without
+          schema: {type: boolean}
+        - &since
+          name: since
+          in: query
+          description: The earliest `first_seen` that is taken
+          schema: {$ref: "#/components/schemas/Time"}
+        - &until
+          name: until
+          in: query
+          description: The earliest `first_seen` that is left out
+          schema: {$ref: "#/components/schemas/Time"}
+        - name: format
+          in: query
+          description: CSV has all rows in one reply, and takes no `limit` or `cursor`
+          schema: {type: string, enum: [json, csv], default: json}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page, newest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sightings, next_cursor]
+                additionalProperties: false
+                properties:
+                  sightings: {type: array, items: {$ref: "#/components/schemas/Sighting"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+            text/csv: {schema: {type: string}}
+        default: *error
+  /v1/collections/{collection}/sightings/stream:
+    parameters: [*collection]
+    get:
+      operationId: streamSightings
+      summary: Follow sightings as they begin, change and end
+      x-role: admin
+      parameters:
+        - *whose
+        - *source
+        - *known
+        - name: seconds
+          in: query
+          description: Ends the stream after this long
+          schema: {type: number, minimum: 0, maximum: 86400}
+        - name: Last-Event-ID
+          in: header
+          description: Goes on after the event with this id
+          schema: {type: integer}
+      responses:
+        "200":
+          description: Server-sent events, each with a Sighting as its data
+          content:
+            text/event-stream: {schema: {type: string}}
+        default: *error
+  /v1/collections/{collection}/sightings/{id}:
+    parameters: [*collection, *id]
+    get:
+      operationId: getSighting
+      summary: Read a sighting
+      x-role: admin
+      responses:
+        "200":
+          description: The sighting
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Sighting"}
+        default: *error
+    delete:
+      operationId: deleteSighting
+      summary: Erase a sighting, with its face and its undelivered events
+      x-role: admin
+      responses: *erased
+  /v1/collections/{collection}/sightings/{id}/image:
+    parameters: [*collection, *id]
+    get:
+      operationId: getSightingImage
+      summary: Read the crop of a sighting's best face
+      x-role: admin
+      responses:
+        "200":
+          description: A PNG for crop collections, a JPEG for photo collections
+          content: {image/png: *raw, image/jpeg: *raw}
+        default: *error
+  /v1/collections/{collection}/sightings/{id}/enroll:
+    parameters: [*collection, *id]
+    post:
+      operationId: enrollSighting
+      summary: Enrol a sighting's best face, and name that stranger's sightings
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [identity]
+              additionalProperties: false
+              properties:
+                identity: {$ref: "#/components/schemas/Name"}
+                force: {type: boolean, description: Passes over the checks of quality and identity}
+                sightings:
+                  type: array
+                  maxItems: 5000
+                  items: {type: string, format: uuid}
+                  description: The unknown sightings that get the name too. By default, its group.
+      responses:
+        "201": &namedSightings
+          description: The face, which the person may have had already
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, identity, created, sightings]
+                additionalProperties: false
+                properties:
+                  id: {type: string, format: uuid}
+                  identity: {type: string}
+                  created: {type: boolean}
+                  quality: {$ref: "#/components/schemas/Quality"}
+                  sightings: {type: integer, description: "How many got the name, with this one"}
+        "200": *namedSightings
+        default: *error
+  /v1/collections/{collection}/sources:
+    parameters: [*collection]
+    get:
+      operationId: listSources
+      summary: List the sources that have sightings
+      x-role: admin
+      parameters: *paging
+      responses:
+        "200":
+          description: A page, by name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sources, next_cursor]
+                additionalProperties: false
+                properties:
+                  sources: {type: array, items: {$ref: "#/components/schemas/Source"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+        default: *error
+  /v1/collections/{collection}/strangers:
+    parameters: [*collection]
+    get:
+      operationId: listStrangers
+      summary: Group the newest 5,000 unknown sightings by person
+      x-role: admin
+      parameters:
+        - *source
+        - *since
+        - *until
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page, most visits first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [strangers, next_cursor, complete]
+                additionalProperties: false
+                properties:
+                  strangers: {type: array, items: {$ref: "#/components/schemas/Stranger"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+                  complete: {type: boolean, description: False if older sightings were left out}
+        default: *error
+  /v1/receivers:
+    get:
+      operationId: listReceivers
+      summary: List where events go, without secrets
+      x-role: admin
+      x-unconfined: true
+      parameters: *paging
+      responses:
+        "200":
+          description: A page, oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [receivers, next_cursor]
+                additionalProperties: false
+                properties:
+                  receivers: {type: array, items: {$ref: "#/components/schemas/Receiver"}}
+                  next_cursor: {$ref: "#/components/schemas/Cursor"}
+        default: *error
+    post:
+      operationId: createReceiver
+      summary: Add a webhook or an MQTT broker
+      x-role: admin
+      x-unconfined: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [url]
+              additionalProperties: false
+              properties:
+                <<: &receiverChanges
+                  url: {type: string, maxLength: 2000, description: "http, https, mqtt or mqtts"}
+                  username: {type: string, maxLength: 1000}
+                  password: {type: string, maxLength: 1000}
+                  events: &eventTypes
+                    type: array
+                    items: {type: string, enum: [visit.identified, visit.unknown, visit.ended]}
+                  enabled: {type: boolean}
+                collection: {type: string, nullable: true, description: Null for all}
+                topic: {type: string, maxLength: 100, description: 'For MQTT; by default "faced"'}
+                discovery_topic:
+                  type: string
+                  maxLength: 100
+                  description: For MQTT; by default "homeassistant". Empty for no discovery.
+      responses:
+        "201":
+          description: The receiver, with a webhook's secret for the only time
+          content: &receiver
+            application/json:
+              schema: {$ref: "#/components/schemas/Receiver"}
+        default: *error
+  /v1/receivers/{id}:
+    parameters: [*id]
+    get:
+      operationId: getReceiver
+      summary: Read a receiver, and how delivery goes
+      x-role: admin
+      x-unconfined: true
+      responses: &receiverReplies
+        "200": {description: The receiver, content: *receiver}
+        default: *error
+    patch:
+      operationId: changeReceiver
+      summary: Change a receiver, and try what waits again at once
+      x-role: admin
+      x-unconfined: true
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: *receiverChanges}
+      responses: *receiverReplies
+    delete:
+      operationId: deleteReceiver
+      summary: Delete a receiver, with the events that wait for it
+      x-role: admin
+      x-unconfined: true
+      responses: *erased
+  /v1/receivers/{id}/test:
+    parameters: [*id]
+    post:
+      operationId: testReceiver
+      summary: Send one event of the type `test`, and wait for the outcome
+      x-role: admin
+      x-unconfined: true
+      responses:
+        "200":
+          description: The outcome
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [delivered, message]
+                additionalProperties: false
+                properties:
+                  delivered: {type: boolean}
+                  message: {type: string, nullable: true, description: Why not}
+        default: *error
   /v1/collections/{collection}/train:
     parameters: [*collection]
     post:
@@ -1242,9 +1525,73 @@ components:
           format: date-time
           nullable: true
           description: When they last agreed to a consent text
+    Sighting:
+      type: object
+      required: &sightingNames
+        [id, identity, display_name, reason, source, first_seen, last_seen, score, liveness,
+         quality, has_face, ended]
+      additionalProperties: false
+      properties: &sightingFields
+        id: {type: string, format: uuid, description: The `visit` of the replies to its frames}
+        identity: {type: string, nullable: true}
+        display_name: {$ref: "#/components/schemas/DisplayName"}
+        reason: {type: string, nullable: true, description: Why no one is named; a Reason}
+        source: {type: string}
+        first_seen: {$ref: "#/components/schemas/Time"}
+        last_seen: {$ref: "#/components/schemas/Time"}
+        score: {type: number, nullable: true, description: Null if an admin gave the name}
+        liveness: {type: number, nullable: true}
+        quality: {type: number, nullable: true, description: Of the best face}
+        has_face: {type: boolean, description: Whether a face is kept}
+        ended: {type: boolean}
+    Source:
+      type: object
+      required: [name, last_seen]
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        last_seen: {$ref: "#/components/schemas/Time"}
+    Stranger:
+      type: object
+      required: [id, count, first_seen, last_seen, sightings]
+      additionalProperties: false
+      properties:
+        id: {type: string, format: uuid, description: Of the sighting with the best face}
+        count: {type: integer}
+        first_seen: {$ref: "#/components/schemas/Time"}
+        last_seen: {$ref: "#/components/schemas/Time"}
+        sightings: {type: array, items: {$ref: "#/components/schemas/Sighting"}}
+    Receiver:
+      type: object
+      required: [id, kind, url, username, collection, events, enabled, created_at, waiting, dropped,
+                 delivered_at, last_failure]
+      additionalProperties: false
+      properties:
+        id: {type: string, format: uuid}
+        kind: {type: string, enum: [webhook, mqtt]}
+        url: {type: string, description: Without credentials}
+        username: {type: string, nullable: true}
+        collection: {type: string, nullable: true}
+        events: *eventTypes
+        enabled: {type: boolean}
+        topic: {type: string}
+        discovery_topic: {type: string}
+        secret: {type: string, description: Verifies a webhook's signatures}
+        created_at: {$ref: "#/components/schemas/Time"}
+        waiting: {type: integer, description: Events that it has yet to take}
+        dropped: {type: integer, description: Events that were given up}
+        delivered_at: {type: string, format: date-time, nullable: true}
+        last_failure:
+          type: object
+          nullable: true
+          required: [time, message]
+          additionalProperties: false
+          properties:
+            time: {$ref: "#/components/schemas/Time"}
+            message: {type: string}
     Export:
       type: object
-      required: [collection, exported_at, identity, faces, invitations, consents, audit]
+      required: [collection, exported_at, identity, faces, invitations, consents, audit, sightings]
       additionalProperties: false
       properties:
         collection: {type: string}
@@ -1258,9 +1605,10 @@ components:
             additionalProperties: false
             properties:
               <<: *faceFields
-              image: {type: string, description: 'The stored crop, as a `data:` URL'}
-              landmarks: {type: array, items: {type: number}, description: x and y in that crop}
-              matrix:
+              image: &keptImage {type: string, description: 'The stored crop, as a `data:` URL'}
+              landmarks: &keptLandmarks
+                {type: array, items: {type: number}, description: x and y in that crop}
+              matrix: &keptMatrix
                 type: array
                 items: {type: number}
                 description: "The network's output, or the client's matrix, row by row"
@@ -1276,6 +1624,17 @@ components:
               invitation: {type: string, format: uuid}
               text: {type: string}
         audit: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        sightings:
+          type: array
+          items:
+            type: object
+            required: *sightingNames
+            additionalProperties: false
+            properties:
+              <<: *sightingFields
+              image: *keptImage
+              landmarks: *keptLandmarks
+              matrix: *keptMatrix
     Identification:
       type: object
       required: [box, identity, candidates]
@@ -1435,8 +1794,12 @@ components:
           enum: [enroll, move_face, delete_face, create_identity, change_identity, rename_identity,
                  merge_identities, delete_identity, train, create_collection, change_collection,
                  delete_collection, create_key, revoke_key, invite, revoke_invitations, consent,
-                 export_identity]
+                 export_identity, delete_sighting, name_sightings, create_receiver,
+                 change_receiver, delete_receiver]
         collection: {type: string, nullable: true}
         identity: {type: string, nullable: true, description: Null once the person is erased}
-        subject: {type: string, nullable: true, description: "The id of a face or key, or a method"}
+        subject:
+          type: string
+          nullable: true
+          description: The id of a face, key, sighting or receiver, or a method
         faces: {type: integer}

@@ -37,7 +37,7 @@ static bool find_route(Request *request) {
     char *allowed = request->allowed_methods;
     for (route = request->api->routes; route->method; route++) {
         size_t used = strlen(allowed);
-        if (match_path(route->path, request))
+        if (match_path(route->path, request) && !strstr(allowed, route->method))
             snprintf(allowed + used, sizeof request->allowed_methods - used, "%s%s",
                      used ? ", " : "", route->method);
     }

@@ -32,10 +32,6 @@ void write_shape(Json *json, const char *key, FacedShape shape) {
     json_end(json);
 }
 
-void write_optional(Json *json, const char *key, const char *text) {
-    json_text(json, key, text && *text ? text : NULL);
-}
-
 void write_quality(Json *json, const FacedQuality *quality) {
     if (quality->judged)
         json_number(json, "quality", quality->value);

@@ -4,6 +4,7 @@
 #include "server/http/json.h"
 #include "server/request/fields.h"
 #include "server/service/collections.h"
+#include "server/service/timeline.h"
 
 typedef struct Request Request;
 
@@ -37,6 +38,16 @@ typedef struct {
     bool (*mend_query)(Request *request, HttpRequest *http);
 } Api;
 
+// How far a reply that comes in pieces has got. See v1/feeds.h.
+typedef struct {
+    int64_t collection;
+    SightingFilter filter;
+    Page page;
+    int64_t revision;
+    uint64_t news;
+    double looked_at, sent_at, ends_at; // on clock_seconds(); the first is 0 while more may wait
+} Feed;
+
 struct Request {
     const HttpRequest *http;
     HttpResponse *response;
@@ -47,6 +58,7 @@ struct Request {
     char allowed_methods[64];
 
     FacedError error;
+    Feed feed;
 
     // The router opens and frees these.
     Call call; // its collection is open if the route acts on one that exists
@@ -64,7 +76,5 @@ bool reply_body(Request *request, const char *content_type);
 // TIME_NEVER writes null.
 void write_time(Json *json, const char *key, int64_t unix_time);
 void write_shape(Json *json, const char *key, FacedShape shape);
-// Empty text writes null.
-void write_optional(Json *json, const char *key, const char *text);
 // Writes nothing for a face whose quality is not judged.
 void write_quality(Json *json, const FacedQuality *quality);

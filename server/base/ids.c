@@ -8,10 +8,15 @@
 #include <uuid/uuid.h>
 
 // libuuid's generator falls back to weak randomness without saying so, which keys cannot allow.
+bool id_random_bytes(void *bytes, size_t size, FacedError *error) {
+    return getrandom(bytes, size, 0) == (ssize_t)size ||
+           faced_fail(error, FACED_INTERNAL, "internal", "The system gave no random bytes: %s.",
+                      strerror(errno));
+}
+
 bool id_generate(FacedFaceId *id, FacedError *error) {
-    if (getrandom(id->bytes, sizeof id->bytes, 0) != sizeof id->bytes)
-        return faced_fail(error, FACED_INTERNAL, "internal", "The system gave no random bytes: %s.",
-                          strerror(errno));
+    if (!id_random_bytes(id->bytes, sizeof id->bytes, error))
+        return false;
     id->bytes[6] = (id->bytes[6] & 0x0f) | 0x40; // version 4
     id->bytes[8] = (id->bytes[8] & 0x3f) | 0x80; // the standard variant
     return true;

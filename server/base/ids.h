@@ -9,6 +9,8 @@ typedef struct {
     char text[ID_TEXT_SIZE];
 } IdText;
 
+// Up to 256 of them.
+bool id_random_bytes(void *bytes, size_t size, FacedError *error);
 bool id_generate(FacedFaceId *id, FacedError *error);
 // One that begins with the time, so that an index of millions grows and shrinks only at its ends.
 bool id_generate_ordered(FacedFaceId *id, FacedError *error);

@@ -35,6 +35,9 @@ struct Cache {
     FacedError last_error;
     atomic_bool behind; // the last sync failed
     bool stalled;       // and was slow to
+    pthread_cond_t news_came;
+    uint64_t news; // counts the syncs that found a write, and the rousings
+    atomic_int_least64_t catalogue;
 
     // These belong to the syncing thread.
     StoreState state;    // how far it has followed
@@ -70,7 +73,8 @@ Cache *cache_new(Store *store, FacedNetworks *networks, const FacedIndexOptions 
                          .encoding = encoding,
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .sync_lock = PTHREAD_MUTEX_INITIALIZER,
-                         .sync_ended = PTHREAD_COND_INITIALIZER};
+                         .sync_ended = PTHREAD_COND_INITIALIZER,
+                         .news_came = PTHREAD_COND_INITIALIZER};
     else if (ok)
         faced_out_of_memory(error);
     return cache;
@@ -364,6 +368,30 @@ static bool catch_up(Cache *cache, FacedError *error) {
     return true;
 }
 
+// Needs the sync_lock.
+static void tell_news(Cache *cache) {
+    cache->news++;
+    pthread_cond_broadcast(&cache->news_came);
+}
+
+void cache_rouse(Cache *cache) {
+    pthread_mutex_lock(&cache->sync_lock);
+    tell_news(cache);
+    pthread_mutex_unlock(&cache->sync_lock);
+}
+
+void cache_await(Cache *cache, uint64_t *news, double deadline) {
+    pthread_mutex_lock(&cache->sync_lock);
+    while (*news == cache->news && clock_wait(&cache->news_came, &cache->sync_lock, deadline))
+        continue;
+    *news = cache->news;
+    pthread_mutex_unlock(&cache->sync_lock);
+}
+
+int64_t cache_catalogue(const Cache *cache) {
+    return cache->catalogue;
+}
+
 // A caller with a finite deadline does not wait on a stalled store either.
 static bool sync_by(Cache *cache, double deadline, FacedError *error) {
     bool in_time = true;
@@ -375,6 +403,7 @@ static bool sync_by(Cache *cache, double deadline, FacedError *error) {
             cache->syncs_started++;
             pthread_mutex_unlock(&cache->sync_lock);
             double started = clock_seconds();
+            const int64_t head = cache->state.head;
             FacedError failure;
             bool ok = catch_up(cache, &failure);
             pthread_mutex_lock(&cache->sync_lock);
@@ -382,6 +411,9 @@ static bool sync_by(Cache *cache, double deadline, FacedError *error) {
                 cache->last_error = failure;
             cache->behind = !ok;
             cache->stalled = !ok && clock_seconds() - started > STALL_SECONDS;
+            cache->catalogue = cache->state.catalogue;
+            if (cache->state.head != head)
+                tell_news(cache);
             cache->syncs_ended++;
             pthread_cond_broadcast(&cache->sync_ended);
         } else if (isinf(deadline)) {

@@ -25,6 +25,12 @@ bool cache_sync(Cache *cache, FacedError *error);
 bool cache_refresh(Cache *cache, FacedError *error);
 // Ends a write as store_end() does, and shows it to the next request.
 bool cache_commit(Cache *cache, Db *db);
+// Waits until it has followed a write of any daemon, or has been roused, since the call that last
+// set `*news`, which starts at 0. It gives up at `deadline` on clock_seconds().
+void cache_await(Cache *cache, uint64_t *news, double deadline);
+void cache_rouse(Cache *cache);
+// That of the StoreState, as far as it has followed.
+int64_t cache_catalogue(const Cache *cache);
 // Loads anew the galleries whose missing network files have come back.
 void cache_recover(Cache *cache);
 

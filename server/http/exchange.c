@@ -25,6 +25,7 @@ enum {
     MAX_DISCARDED = 256 << 20,
     MIN_REPLY_BYTES_PER_SECOND = 64 << 10,
     STATUS_CLIENT_LEFT = 499,
+    CHUNK_BYTES = 16 << 10,
 };
 
 struct HttpExchange {
@@ -39,12 +40,15 @@ struct HttpExchange {
     double started;
     uint64_t declared; // the Content-Length
     size_t received, sent;
+    size_t piece_sent; // of the response's body, if it comes in pieces
+    HttpStep step;     // that gave that piece
     bool chunked, replied_early, closing;
 };
 
 // A connection, with room for one request at a time.
 typedef struct {
     Connection connection;
+    const HttpServer *server;
     bool has_room; // false if it came when every place was taken
     char address[INET6_ADDRSTRLEN];
     HttpExchange exchange;
@@ -86,6 +90,7 @@ static Client *open_client(HttpServer *server, struct MHD_Connection *mhd) {
                 NI_NUMERICHOST);
     client->has_room = connections_add(server->connections, &client->connection, socket,
                                        clock_seconds() + server->options.request_seconds);
+    client->server = server;
     client->connection.memory.budget = &server->budget;
     return client;
 }
@@ -131,6 +136,39 @@ void *exchange_on_target(void *context, const char *target, struct MHD_Connectio
     return client;
 }
 
+// Gives the client the time to take so many bytes.
+static bool begin_sending(Client *client, size_t bytes) {
+    const double now = clock_seconds(), seconds = (double)bytes / MIN_REPLY_BYTES_PER_SECOND;
+    return connection_set_phase(&client->connection, PHASE_TRANSFERRING, now,
+                                now + client->server->options.request_seconds + seconds);
+}
+
+// libmicrohttpd asks for more once it has sent the last, on the connection's own thread.
+static ssize_t next_chunk(void *context, uint64_t position, char *chunk, size_t room) {
+    (void)position;
+    Client *client = context;
+    HttpExchange *exchange = &client->exchange;
+    FacedBuffer *piece = &exchange->response.body;
+    while (exchange->piece_sent == piece->size) {
+        if (exchange->step == HTTP_LAST)
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        // While there is nothing to send, no failed write shows that the client has left.
+        struct pollfd peer = {.fd = client->connection.socket, .events = POLLRDHUP};
+        if ((!piece->size && poll(&peer, 1, 0) > 0) ||
+            !connection_set_phase(&client->connection, PHASE_TRANSFERRING, clock_seconds(),
+                                  INFINITY))
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+        piece->size = exchange->piece_sent = 0;
+        if ((exchange->step = exchange->response.produce(client->state, piece)) == HTTP_BROKEN)
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+    }
+    const size_t size = FACED_MIN(room, piece->size - exchange->piece_sent);
+    memcpy(chunk, piece->data + exchange->piece_sent, size);
+    exchange->piece_sent += size;
+    exchange->sent += size;
+    return begin_sending(client, size) ? (ssize_t)size : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
 static bool reply(HttpServer *server, Client *client) {
     HttpExchange *exchange = &client->exchange;
     HttpResponse *response = &exchange->response;
@@ -146,11 +184,12 @@ static bool reply(HttpServer *server, Client *client) {
         {"Access-Control-Expose-Headers", exchange->origin ? "X-Request-Id, Retry-After" : NULL},
         {"Vary", exchange->origin ? "Origin" : NULL},
     };
-    if (!response_send(exchange->mhd, response, defaults, FACED_COUNT(defaults), &exchange->sent))
-        return false;
-    double now = clock_seconds(), seconds = (double)exchange->sent / MIN_REPLY_BYTES_PER_SECOND;
-    return connection_set_phase(&client->connection, PHASE_TRANSFERRING, now,
-                                now + server->options.request_seconds + seconds);
+    struct MHD_Response *queued =
+        response->produce ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CHUNK_BYTES,
+                                                              next_chunk, client, NULL)
+                          : response_whole(response, &exchange->sent);
+    return response_send(exchange->mhd, response, queued, defaults, FACED_COUNT(defaults)) &&
+           begin_sending(client, exchange->sent);
 }
 
 static enum MHD_Result note_framing(void *context, enum MHD_ValueKind kind, const char *name,

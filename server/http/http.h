@@ -36,13 +36,19 @@ typedef struct {
 // NULL if absent.
 const char *http_header(const HttpRequest *request, const char *name);
 
+typedef enum { HTTP_MORE, HTTP_LAST, HTTP_BROKEN } HttpStep;
+// Appends the next piece of a reply, given the request's state. It may wait for about a second, and
+// append nothing. A reply that breaks off lacks its final chunk, so that the client can tell.
+typedef HttpStep HttpProducer(void *state, FacedBuffer *piece);
+
 // Starts as all zeros. The transport frees `body` and closes `file`.
 typedef struct {
     int status;
     const char *content_type; // static
     FacedBuffer body;
-    FacedBytes constant; // sent in place of `body`, and never freed
-    int file;            // if above 0, an open file that is sent whole in place of `body`
+    FacedBytes constant;   // sent in place of `body`, and never freed
+    int file;              // if above 0, an open file that is sent whole in place of `body`
+    HttpProducer *produce; // if not NULL, gives what follows `body`
     HttpParameter headers[HTTP_MAX_HEADERS]; // must live as long as the request
     size_t header_count;
     const char *route; // static label for the log and the metrics, which never see the path

@@ -91,6 +91,10 @@ void json_text(Json *json, const char *key, const char *value) {
         end_value(json, quote(end, text));
 }
 
+void write_optional(Json *json, const char *key, const char *text) {
+    json_text(json, key, text && *text ? text : NULL);
+}
+
 void json_flag(Json *json, const char *key, bool value) {
     json_raw(json, key, value ? "true" : "false");
 }

@@ -25,6 +25,8 @@ void json_end(Json *json);
 
 // NULL writes null.
 void json_text(Json *json, const char *key, const char *value);
+// Empty text writes null.
+void write_optional(Json *json, const char *key, const char *text);
 void json_flag(Json *json, const char *key, bool value);
 void json_integer(Json *json, const char *key, int64_t value);
 // With the precision of a float. What is not finite writes null.

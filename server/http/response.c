@@ -25,6 +25,7 @@ int http_status_of(const FacedError *error) {
 void response_clear_body(HttpResponse *response) {
     faced_buffer_free(&response->body);
     response->constant = (FacedBytes){0};
+    response->produce = NULL;
     if (response->file > 0)
         close(response->file);
     response->file = 0;
@@ -45,7 +46,7 @@ void http_reply_error(HttpResponse *response, const FacedError *error) {
         "{\"error\":{\"code\":\"out_of_memory\",\"message\":\"Out of memory. Try again later.\"}}");
 }
 
-static struct MHD_Response *create_reply(HttpResponse *response, size_t *size) {
+struct MHD_Response *response_whole(HttpResponse *response, size_t *size) {
     if (response->file <= 0) {
         FacedBytes body =
             response->constant.data ? response->constant : faced_buffer_bytes(&response->body);
@@ -63,9 +64,9 @@ static struct MHD_Response *create_reply(HttpResponse *response, size_t *size) {
     return reply;
 }
 
-bool response_send(struct MHD_Connection *mhd, HttpResponse *response,
-                   const HttpParameter *defaults, size_t default_count, size_t *size) {
-    struct MHD_Response *reply = create_reply(response, size);
+bool response_send(struct MHD_Connection *mhd, const HttpResponse *response,
+                   struct MHD_Response *reply, const HttpParameter *defaults,
+                   size_t default_count) {
     if (!reply)
         return false;
     bool ok = true;

@@ -3,7 +3,9 @@
 #include "core/recognizer/basis.h"
 #include "server/service/liveness.h"
 #include "server/service/people.h"
+#include "server/service/timeline.h"
 
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
@@ -174,17 +176,19 @@ bool collection_change(Call *call, const ModelSpec *change, const PolicyChange *
     if (!change_settings(&order.change, change, call->error) ||
         !check_liveness(call, old.recipe.input, policy))
         return false;
-    if (spec_same_settings(&order.change, &old))
-        return set_policy(call, policy) && call_reopen(call);
+    const bool keeps_model = spec_same_settings(&order.change, &old);
     order.keeps_options = true;
     order.policy = *policy;
     FacedRecipe recipe;
-    return spec_resolve(&order.change, call->service->networks, &recipe, call->error) &&
-           jobs_train(call->service->jobs, &order, true, call->error) && call_reopen(call);
+    return (keeps_model
+                ? set_policy(call, policy)
+                : spec_resolve(&order.change, call->service->networks, &recipe, call->error) &&
+                      jobs_train(call->service->jobs, &order, true, call->error)) &&
+           call_reopen(call) && (!policy->sighting_days || timeline_expire(call, INFINITY));
 }
 
 bool collection_delete(const Call *call) {
-    Db *db = people_clear(call);
+    Db *db = timeline_clear(call) ? people_clear(call) : NULL;
     if (!db)
         return false;
     CollectionRecord record;

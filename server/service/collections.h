@@ -20,9 +20,10 @@ void collections_list(const Call *call, Page *page,
 // Opens it too. One that exists with these very settings is no error, and leaves `*created` false.
 bool collection_create(Call *call, const char *name, const ModelSpec *change,
                        const PolicyChange *policy, bool *created);
-// Waits for a new model if the change needs one, and reopens the collection.
+// Waits for a new model if the change needs one, and reopens the collection. Then erases the
+// sightings that it may no longer keep.
 bool collection_change(Call *call, const ModelSpec *change, const PolicyChange *policy);
-// Erases it with its people and its keys.
+// Erases it with its people, its sightings and its keys.
 bool collection_delete(const Call *call);
 
 // Queues a run with the change's training options, and reopens the collection.

@@ -56,7 +56,9 @@ static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *samp
     call.error = error;
     const FacedRecipe *recipe = &call.gallery->recipe;
     Turn turn;
-    if (!turn_begin_on_file(&call, recipe->input, enrolment->file, &turn))
+    const FacedSample *given = enrolment->sample;
+    if (!(given ? turn_begin(&call, LANE_PHOTO, &turn)
+                : turn_begin_on_file(&call, recipe->input, enrolment->file, &turn)))
         return false;
     // To turn a batch away now would waste all its earlier turns.
     batch->call->deadline = INFINITY;
@@ -64,6 +66,13 @@ static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *samp
     bool ok;
     if (capture->captured) {
         ok = spool_take(&batch->spool, &capture->sample, sample, error);
+    } else if (given) {
+        ok = capture->captured =
+            sample_copy(given, sample, error) &&
+            (recipe->input != FACED_INPUT_PHOTO || faced_sample_inspect(recipe, sample, error));
+        capture->digest =
+            digest_of(faced_buffer_bytes(given->crop.size ? &given->crop : &given->values), 0);
+        enrolment->quality = sample->quality;
     } else {
         ok = faced_capture(recipe, &turn.frame, &enrolment->extract, sample, error);
         capture->captured = ok;

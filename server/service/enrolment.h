@@ -13,6 +13,7 @@ typedef struct {
     // What to enrol. One whose `error` has a code already is passed over.
     PersonName name;
     FacedBytes file;
+    const FacedSample *sample; // of a sighting, in place of the file; may be NULL
     FacedExtractOptions extract;
     Waiver waiver;
     LivenessRule liveness; // needs the network in `extract` if it requires anything

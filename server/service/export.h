@@ -1,4 +1,5 @@
-// Everything that is held on one person of the call's collection, from one snapshot.
+// Everything that is held on one person of the call's collection, from one snapshot, but for
+// their sightings, which are too many to hold at once (timeline.h).
 #pragma once
 
 #include "server/service/invitations.h"

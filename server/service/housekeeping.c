@@ -2,11 +2,13 @@
 
 #include "server/base/log.h"
 #include "server/service/people.h"
+#include "server/service/timeline.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static const double PAUSE_SECONDS = 1, RETRY_SECONDS = 10;
+static const double EXPIRY_SECONDS = 4; // for each collection in each round
 
 struct Housekeeping {
     Service *service;
@@ -19,6 +21,21 @@ struct Housekeeping {
 static bool erase_expired(const Call *call) {
     return gallery_status(call->gallery).record.policy.erase_expired_days < 0 ||
            people_delete_expired(call);
+}
+
+static bool expire_sightings(Call *call) {
+    bool ok = true;
+    for (int64_t id = 0;;) {
+        Db *db = store_read(call->service->store, call->error);
+        id = db ? store_next_with_sightings(db, id) : 0;
+        if (!store_end(db))
+            return false;
+        if (!id)
+            return ok;
+        if (call_open_by_id(call, id))
+            ok &= timeline_expire(call, clock_seconds() + EXPIRY_SECONDS);
+        call_close(call);
+    }
 }
 
 // It looks before it writes, since a write costs a sync of the disk.
@@ -49,6 +66,8 @@ static bool do_chores(const Housekeeping *housekeeping, FacedError *error) {
     bool ok = true;
     while ((call.gallery = cache_next(call.service->cache, call.gallery)))
         ok &= housekeeping->stopping || erase_expired(&call);
+    ok &= sightings_close_abandoned(call.service->sightings, error);
+    ok &= expire_sightings(&call);
     return shorten_audit(housekeeping, error) && ok;
 }
 

@@ -1,4 +1,6 @@
-// Deletes what has outlived its time: people who expired long enough ago, and old audit events.
+// Deletes what has outlived its time: people who expired long enough ago, old sightings and
+// old audit events. It also ends the sightings that a crash left open.
+//
 // What is due follows from the database each second, so a crash loses no work, and any replica may
 // do it. It has a thread of its own, since an erasure waits for the job runner.
 #pragma once

@@ -1,5 +1,7 @@
 #include "server/service/people.h"
 
+#include "server/service/sweep.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -246,6 +248,7 @@ enum {
     ROW_BYTES = 24 << 10,
     PHOTO_SAMPLE_BYTES = 32 << 10,
     MAX_STEP_FACES = STEP_BYTES / ROW_BYTES,
+    EXPIRED_AT_ONCE = 1024,
 };
 
 // A deletion that goes in steps. Each is a write of its own, which leaves whole people with whole
@@ -253,6 +256,7 @@ enum {
 typedef struct {
     const Call *call;
     int64_t collection;
+    Sweep *sweep;          // for the people who are deleted, or NULL
     size_t face_bytes;     // that deleting one face changes, at most
     Db *db;                // the step under way, or NULL after a failure
     size_t room;           // the bytes that it may still change
@@ -263,15 +267,23 @@ typedef struct {
     int64_t unrecorded;    // the faces of this step, if so
 } Deletion;
 
-static Deletion begin_deletion(const Call *call) {
+static Db *begin_step(const Call *call, Sweep *sweep) {
+    Db *db = store_write(call->service->store, call->error);
+    if (db && sweep)
+        sweep_latest(sweep, db);
+    return db;
+}
+
+static Deletion begin_deletion(const Call *call, Sweep *sweep) {
     const Gallery *gallery = call->gallery;
     size_t values = faced_shape_size(gallery->recipe.size);
     size_t sample = gallery->recipe.input == FACED_INPUT_PHOTO  ? PHOTO_SAMPLE_BYTES
                     : gallery->recipe.input == FACED_INPUT_CROP ? values
                                                                 : values * sizeof(float);
     size_t face_bytes = ROW_BYTES + sample + gallery->dimensions * sizeof(float);
-    Db *db = store_write(call->service->store, call->error);
+    Db *db = !sweep || sweep_stored(sweep) ? begin_step(call, sweep) : NULL;
     return (Deletion){.call = call,
+                      .sweep = sweep,
                       .collection = gallery->id,
                       .face_bytes = FACED_MIN(face_bytes, STEP_BYTES),
                       .db = db,
@@ -286,15 +298,18 @@ static void next_step(Deletion *deletion) {
                      (AuditEvent){.action = "delete_face", .faces = deletion->unrecorded}, true);
     deletion->unrecorded = 0;
     deletion->room = STEP_BYTES;
-    deletion->db = cache_commit(call->service->cache, deletion->db)
-                       ? store_write(call->service->store, call->error)
-                       : NULL;
+    deletion->db =
+        cache_commit(call->service->cache, deletion->db) ? begin_step(call, deletion->sweep) : NULL;
 }
 
 static bool end_deletion(const Deletion *deletion) {
     const Call *call = deletion->call;
-    return cache_commit(call->service->cache, deletion->db) &&
-           jobs_erase(call->service->jobs, deletion->collection, call->key.id, call->error);
+    if (!cache_commit(call->service->cache, deletion->db))
+        return false;
+    // Reports that were on their way meanwhile are dropped as they are written.
+    if (deletion->sweep)
+        sightings_flush(call->service->sightings);
+    return jobs_erase(call->service->jobs, deletion->collection, call->key.id, call->error);
 }
 
 static void record_deletion(Deletion *deletion, AuditEvent event) {
@@ -319,6 +334,10 @@ static size_t next_faces(const Deletion *deletion, int64_t person, FaceRecord *f
 // is too large for any step loses a step's worth of their oldest faces first.
 static bool delete_person(Deletion *deletion, int64_t person) {
     Db *db = deletion->db;
+    if (store_erase_sightings_of(db, person)) {
+        next_step(deletion);
+        return false;
+    }
     FaceRecord faces[MAX_STEP_FACES + 1];
     const size_t most = deletion->room / deletion->face_bytes;
     size_t count = next_faces(deletion, person, faces, most + 1);
@@ -348,7 +367,12 @@ static bool delete_person(Deletion *deletion, int64_t person) {
 }
 
 bool person_delete(const Call *call, const PersonName *name, int64_t *faces) {
-    Deletion deletion = begin_deletion(call);
+    Db *db = store_read(call->service->store, call->error);
+    const int64_t person = db ? store_require_person(db, call->gallery->id, name) : 0;
+    if (!store_end(db))
+        return false;
+    Sweep sweep = {.call = call, .people = &person, .count = 1};
+    Deletion deletion = begin_deletion(call, &sweep);
     // By name in each step, since a merge in between would take their faces elsewhere.
     for (bool gone = false; deletion.db && !gone;)
         gone = delete_person(&deletion, store_require_person(deletion.db, call->gallery->id, name));
@@ -356,8 +380,8 @@ bool person_delete(const Call *call, const PersonName *name, int64_t *faces) {
     return end_deletion(&deletion);
 }
 
-static Deletion delete_everyone(const Call *call, bool summarised) {
-    Deletion deletion = begin_deletion(call);
+static Deletion delete_everyone(const Call *call, Sweep *sweep, bool summarised) {
+    Deletion deletion = begin_deletion(call, sweep);
     deletion.summarised = summarised;
     while (deletion.db) {
         PersonSummary person;
@@ -370,38 +394,45 @@ static Deletion delete_everyone(const Call *call, bool summarised) {
 }
 
 bool people_delete_all(const Call *call, int64_t *people) {
-    Deletion deletion = delete_everyone(call, false);
+    Sweep sweep = {.call = call};
+    Deletion deletion = delete_everyone(call, &sweep, false);
     *people = deletion.people;
     return end_deletion(&deletion);
 }
 
 // Asked in each step, since an admin may extend someone's time, or the setting, in between.
-static int64_t find_due(Db *db, int64_t collection) {
+static size_t find_due(Db *db, int64_t collection, int64_t *people, size_t most) {
     CollectionRecord record;
     if (!db || !store_collection(db, collection, &record) || record.policy.erase_expired_days < 0)
         return 0;
-    return store_find_expired(db, collection, clock_days_ago(record.policy.erase_expired_days));
+    return store_find_expired(db, collection, clock_days_ago(record.policy.erase_expired_days),
+                              people, most);
 }
 
 bool people_delete_expired(const Call *call) {
+    int64_t due[EXPIRED_AT_ONCE];
     Db *db = store_read(call->service->store, call->error);
-    const bool due = find_due(db, call->gallery->id), ok = store_end(db);
-    if (!ok || !due)
+    Sweep sweep = {.call = call,
+                   .people = due,
+                   .count = find_due(db, call->gallery->id, due, EXPIRED_AT_ONCE)};
+    const bool ok = store_end(db);
+    if (!ok || !sweep.count)
         return ok;
-    Deletion deletion = begin_deletion(call);
+    Deletion deletion = begin_deletion(call, &sweep);
     const double deadline = clock_seconds() + 1;
-    for (int64_t person; (person = find_due(deletion.db, deletion.collection));)
+    for (int64_t person;
+         find_due(deletion.db, deletion.collection, &person, 1) && sweep_covers(&sweep, person);)
         if (delete_person(&deletion, person) && clock_seconds() > deadline)
             break;
     return end_deletion(&deletion);
 }
 
 Db *people_clear(const Call *call) {
-    return delete_everyone(call, true).db;
+    return delete_everyone(call, NULL, true).db;
 }
 
 bool faces_delete(const Call *call, FaceDeletion *faces, size_t count, bool required) {
-    Deletion deletion = begin_deletion(call);
+    Deletion deletion = begin_deletion(call, NULL);
     for (size_t i = 0; i < count; i++) {
         if (deletion.db && deletion.room < deletion.face_bytes)
             next_step(&deletion);

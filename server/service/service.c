@@ -66,6 +66,8 @@ static bool open_parts(Service *service, FacedError *error) {
     if (!(service->sightings = sightings_start(service->cache, error)) ||
         !(service->visits = visits_new(error)))
         return false;
+    if (!(service->dispatcher = dispatcher_start(service->cache, error)))
+        return false;
     service->jobs = jobs_start(service->cache, &service->load, options->erasure_seconds, error);
     return service->jobs && (service->housekeeping = housekeeping_start(service, error));
 }
@@ -86,7 +88,9 @@ void service_tick(Service *service) {
 }
 
 void service_drain(Service *service) {
+    service->stopping = true;
     runner_stop(jobs_runner(service->jobs));
+    cache_rouse(service->cache);
 }
 
 void service_close(Service *service) {
@@ -98,6 +102,7 @@ void service_close(Service *service) {
     }
     visits_free(service->visits);
     sightings_free(service->sightings);
+    dispatcher_free(service->dispatcher);
     if (service->jobs) {
         jobs_free(service->jobs);
         // Leaves the database whole in one file. If that fails, the log keeps it whole.
@@ -128,12 +133,15 @@ bool call_refresh(const Call *call) {
 
 bool call_open(Call *call, const char *collection) {
     // By id, a confined key cannot reach a new collection that has taken the name of its own.
-    Cache *cache = call->service->cache;
-    int64_t id = call->key.collection_id;
-    call->gallery = id ? cache_gallery_by_id(cache, id, call->error)
-                       : cache_gallery(cache, collection, call->error);
+    const int64_t id = call->key.collection_id;
     call->group = call->key.group;
-    return call->gallery;
+    return id ? call_open_by_id(call, id)
+              : (call->gallery = cache_gallery(call->service->cache, collection, call->error)) !=
+                    NULL;
+}
+
+bool call_open_by_id(Call *call, int64_t collection) {
+    return (call->gallery = cache_gallery_by_id(call->service->cache, collection, call->error));
 }
 
 bool call_confine(Call *call, const GroupName *group) {
@@ -180,9 +188,18 @@ const char *service_public_url(const Call *call) {
     return call->service->options.public_url;
 }
 
+bool service_accepts(const Call *call) {
+    return runner_accepts(jobs_runner(call->service->jobs), call->error);
+}
+
+void service_await(const Call *call, uint64_t *news, double deadline) {
+    if (!call->service->stopping)
+        cache_await(call->service->cache, news, deadline);
+}
+
 bool service_ready(const Call *call) {
-    return runner_accepts(jobs_runner(call->service->jobs), call->error) &&
-           store_check(call->service->store, call->error) && call_refresh(call);
+    return service_accepts(call) && store_check(call->service->store, call->error) &&
+           call_refresh(call);
 }
 
 bool service_metrics(const Call *call, FacedBuffer *text) {

@@ -1,22 +1,25 @@
 // The daemon's use cases, without HTTP. Every call in this folder is safe on any thread.
-// Calls go one way: api -> service -> jobs -> cache -> store.
+// Calls go one way: api -> service -> jobs and events -> cache -> store.
 //
 // Threads
 //   - Each connection has one, which runs its requests from start to end.
 //   - The transport has one that accepts connections, and one that enforces their deadlines.
+//   - The main thread calls service_tick(), which ends the visits of silent sources.
 //   - The job runner has one that ticks, and two workers, each with a thread pool during a job.
 //   - Housekeeping has one, which deletes what has outlived its time.
+//   - The sightings have one that writes them.
+//   - The dispatcher has one, and starts a courier for each receiver of events.
 //   - The follower has one, if replicas share the database.
 //   - Whichever thread loads a large gallery starts two more, until it is loaded.
 //   - The service's thread pool helps with photos and searches.
 //   - The log has one that writes it.
 //
 // Locks, in the order in which they are taken
-//    1. A place in a lane, or for a job the database's training lock on its collection; then a
-//    source's
-//       lock, in visits.h
+//    1. A place in a lane, and then a source's lock (visits.h); or one of the database's locks, for
+//       training a collection or for delivering events
 //    2. The store's writer, or its backup lock
-//    3. The turn to sync the cache; its sync_lock is held only to take and give up that turn
+//    3. The turn to sync the cache; its sync_lock is held only to take and give up that turn, and
+//       to wait for news
 //    4. One of the store's readers
 //    5. A staged gallery's fill_lock
 //    6. The lock of the jobs, in jobs.c
@@ -24,20 +27,23 @@
 //    8. The cache's lock
 //    9. A gallery's lock
 //   10. A gate's lock, then the memory budget's
-// The locks of the access check, the networks, the sandbox, a search, the transport and the log are
-// private to those modules, which take none of the above under them. Identification on SQLite takes
-// only 1, 8, 9 and 10, so it never waits for a disk sync or for training.
+// The locks of the access check, the networks, the sandbox, a search, the list of sources, the
+// sightings, the transport and the log are private to those modules, which take none of the above
+// under them. Identification on SQLite takes only 1, 8, 9 and 10, so it never waits for a disk
+// sync, for training or for a receiver.
 //
 // Stopping
-//   1. service_drain() cancels the jobs, which wakes the requests that wait for them.
+//   1. service_drain() cancels the jobs, which wakes the requests that wait for them, and ends the
+//      streams.
 //   2. The transport stops, once its requests have ended.
-//   3. service_close() joins housekeeping and the runner's threads, empties the database's log,
-//   joins the follower,
-//      and frees the rest.
+//   3. service_close() joins housekeeping, ends the open visits and writes their sightings, joins
+//      the couriers and the runner's threads, empties the database's log, joins the follower, and
+//      frees the rest.
 #pragma once
 
 #include "server/base/gate.h"
 #include "server/cache/follower.h"
+#include "server/events/dispatcher.h"
 #include "server/jobs/jobs.h"
 #include "server/sandbox/sandbox.h"
 #include "server/service/access.h"
@@ -65,7 +71,7 @@ typedef struct {
 // Work waits in lanes, so that small requests never queue behind large ones. turn.c chooses one.
 typedef enum { LANE_QUICK, LANE_PHOTO, LANE_LARGE, LANE_SANDBOX, LANE_COUNT } Lane;
 
-// Constant between opening and closing, but for the load. Only this folder looks inside.
+// Constant between opening and closing, but for the last two. Only this folder looks inside.
 typedef struct {
     ServiceOptions options;
     int folder_lock;
@@ -78,10 +84,12 @@ typedef struct {
     Access *access;
     Jobs *jobs;
     Sightings *sightings;
+    Dispatcher *dispatcher;
     struct Visits *visits;
     struct Housekeeping *housekeeping;
     Gate *lanes[LANE_COUNT];
     Load load;
+    atomic_bool stopping;
 } Service;
 
 // Makes and locks the folder, and loads everything. The options' strings must outlive it.
@@ -108,6 +116,7 @@ bool call_authenticate(Call *call, const char *secret, const char *client);
 bool call_refresh(const Call *call);
 // Opens the collection of that name, or the one that the key is confined to.
 bool call_open(Call *call, const char *collection);
+bool call_open_by_id(Call *call, int64_t collection);
 // Confines its searches to a group, which a key that is confined to another may not ask for.
 bool call_confine(Call *call, const GroupName *group);
 // Moves on to the gallery of the model that serves the open collection now.
@@ -132,6 +141,10 @@ bool page_takes(Page *page, int64_t id);
 enum { MAX_PUBLIC_URL = 400 };
 // The setting, or NULL.
 const char *service_public_url(const Call *call);
+// Fails once the service is stopping, which long work should ask now and then.
+bool service_accepts(const Call *call);
+// Waits for a write of any daemon, as cache_await() does, or until the service is stopping.
+void service_await(const Call *call, uint64_t *news, double deadline);
 // True if it could answer an identification now.
 bool service_ready(const Call *call);
 // Appends the metrics in Prometheus's text format.

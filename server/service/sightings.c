@@ -94,20 +94,22 @@ static void give_face(Sightings *sightings, Recording *recording, FacedSample *f
 static void update_visit(Sightings *sightings, Visit *visit, const VisitReport *report) {
     Recording *recording = &visit->recording;
     Sighting *sighting = &recording->sighting;
-    const char *reason = report->person || !report->reason ? "" : report->reason;
+    // A name stays, since its event may be out.
+    const int64_t person = report->person ? report->person : sighting->person;
+    const char *reason = person || !report->reason ? "" : report->reason;
     visit->strange_since =
         reason_alarms(reason) ? fmin(visit->strange_since, report->last_seen) : NAN;
     const bool alarms = report->last_seen - visit->strange_since >= ALARM_SECONDS;
-    sightings->urgent |=
-        report->ended || report->person != sighting->person || alarms > recording->alarms;
+    sightings->urgent |= report->ended || person != sighting->person || alarms > recording->alarms;
     recording->alarms = alarms;
     sighting->collection = report->collection;
-    sighting->person = report->person;
+    sighting->person = person;
     copy_text(sighting->reason, reason);
     copy_text(sighting->source, report->source);
     sighting->first_seen = llround(report->first_seen * 1000);
     sighting->last_seen = llround(report->last_seen * 1000);
-    sighting->score = report->score;
+    if (person == report->person)
+        sighting->score = report->score;
     sighting->liveness = report->liveness;
     sighting->ended = report->ended;
     visit->changed = true;

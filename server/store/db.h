@@ -84,5 +84,5 @@ void db_fail_as_damaged(Db *db);
 
 // All tables take their ids from one counter, so ids grow in the order of commits.
 int64_t db_new_id(Db *db);
-// Tells every daemon to reload its keys and to look for deleted collections.
+// Tells every daemon to reload its keys and receivers, and to look for deleted collections.
 void db_touch_catalogue(Db *db);

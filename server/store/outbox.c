@@ -78,10 +78,11 @@ void store_redirect_events(Db *db, int64_t from, int64_t into) {
 
 bool store_next_event(Db *db, int64_t receiver, Event *event) {
     db_query(db,
-             "SELECT " VISIT_COLUMNS ", visit, c.id, p.name, p.display_name, o.id, type, "
-             "o.created_at, refusals, c.name FROM (SELECT * FROM outbox WHERE receiver_id = ?1 "
-             "AND due_at <= ?2 ORDER BY due_at, id LIMIT 1) AS o "
-             "JOIN collections c ON c.id = o.collection_id LEFT JOIN people p ON p.id = person_id",
+             "SELECT " VISIT_COLUMNS ", visit, o.collection_id, p.name, p.display_name, o.id, "
+             "type, o.created_at, refusals, "
+             "(SELECT name FROM collections WHERE id = o.collection_id) "
+             "FROM outbox o LEFT JOIN people p ON p.id = person_id "
+             "WHERE receiver_id = ?1 AND due_at <= ?2 ORDER BY due_at, o.id LIMIT 1",
              sql_integer(receiver), sql_integer(clock_milliseconds()));
     if (!db_next_visit(db, &event->sighting))
         return false;

@@ -165,12 +165,16 @@ bool store_next_group_list(Db *db, const char **list, int64_t *people) {
     return true;
 }
 
-int64_t store_find_expired(Db *db, int64_t collection, int64_t time) {
+size_t store_find_expired(Db *db, int64_t collection, int64_t time, int64_t *people, size_t most) {
     // The index holds only those who expire, and is used only if the query says so too.
-    return db_scalar(db,
-                     "SELECT id FROM people WHERE collection_id = ?1 AND expires_at <= ?2 "
-                     "AND expires_at < 253402300800 ORDER BY expires_at LIMIT 1",
-                     sql_integer(collection), sql_integer(time));
+    db_query(db,
+             "SELECT id FROM people WHERE collection_id = ?1 AND expires_at <= ?2 "
+             "AND expires_at < 253402300800 ORDER BY expires_at LIMIT ?3",
+             sql_integer(collection), sql_integer(time), sql_integer((int64_t)most));
+    size_t count = 0;
+    while (db_next(db))
+        people[count++] = db_integer(db, 0);
+    return count;
 }
 
 int64_t store_horizon(const Db *db) {

@@ -69,8 +69,8 @@ bool store_next_summary(Db *db, PersonSummary *person);
 void store_list_group_lists(Db *db, int64_t collection);
 bool store_next_group_list(Db *db, const char **list, int64_t *people);
 
-// The id of someone who had expired by then, or 0.
-int64_t store_find_expired(Db *db, int64_t collection, int64_t time);
+// Writes the ids of the first who had expired by then, and says how many.
+size_t store_find_expired(Db *db, int64_t collection, int64_t time, int64_t *people, size_t most);
 
 // In a write: the next id to be given out, which tells existing people and faces from later ones.
 int64_t store_horizon(const Db *db);

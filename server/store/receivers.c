@@ -73,10 +73,12 @@ void store_save_receiver(Db *db, Receiver *receiver) {
            sql_integer(receiver->created_at), sql_text(receiver_kind_names[receiver->kind]),
            sql_blob(receiver->secret, sizeof receiver->secret), sql_text(receiver->collection),
            sql_text(receiver->topic), sql_text(receiver->discovery_topic));
+    db_touch_catalogue(db);
 }
 
 void store_delete_receiver(Db *db, int64_t id) {
     db_run(db, "DELETE FROM receivers WHERE id = ?1", sql_integer(id));
+    db_touch_catalogue(db);
 }
 
 void store_note_attempt(Db *db, int64_t id, const char *failure) {
@@ -91,4 +93,5 @@ void store_note_attempt(Db *db, int64_t id, const char *failure) {
 void store_disable_receiver(Db *db, const Receiver *receiver) {
     db_run(db, "UPDATE receivers SET enabled = 0, revision = ?3 WHERE id = ?1 AND revision = ?2",
            sql_integer(receiver->id), sql_integer(receiver->revision), sql_integer(db_new_id(db)));
+    db_touch_catalogue(db);
 }

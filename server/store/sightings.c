@@ -95,47 +95,48 @@ void store_name_sighting(Db *db, int64_t id, int64_t person) {
     SELECT_FROM(page " AS page JOIN sightings s ON s.id = page.id")                                \
     "ORDER BY page.seen DESC, page.id DESC"
 #define LIST_BOTH(condition)                                                                       \
-    LIST("(SELECT * FROM " NEWEST(                                                                 \
-        "known = ?6 AND " condition) " AS a UNION ALL SELECT * FROM " NEWEST("known = ?7 "         \
-                                                                             "AND " condition) " " \
-                                                                                               "A" \
-                                                                                               "S" \
-                                                                                               " " \
-                                                                                               "b" \
-                                                                                               " " \
-                                                                                               "O" \
-                                                                                               "R" \
-                                                                                               "D" \
-                                                                                               "E" \
-                                                                                               "R" \
-                                                                                               " " \
-                                                                                               "B" \
-                                                                                               "Y" \
-                                                                                               " " \
-                                                                                               "1" \
-                                                                                               " " \
-                                                                                               "D" \
-                                                                                               "E" \
-                                                                                               "S" \
-                                                                                               "C" \
-                                                                                               "," \
-                                                                                               " " \
-                                                                                               "2" \
-                                                                                               " " \
-                                                                                               "D" \
-                                                                                               "E" \
-                                                                                               "S" \
-                                                                                               "C" \
-                                                                                               " " \
-                                                                                               "L" \
-                                                                                               "I" \
-                                                                                               "M" \
-                                                                                               "I" \
-                                                                                               "T" \
-                                                                                               " " \
-                                                                                               "?" \
-                                                                                               "5" \
-                                                                                               ")")
+    LIST("(SELECT * FROM " NEWEST("known = ?6 AND " condition) " AS a UNION ALL SELECT * "         \
+                                                               "FROM " NEWEST(                     \
+                                                                   "known = ?7 "                   \
+                                                                   "AND " condition) " "           \
+                                                                                     "A"           \
+                                                                                     "S"           \
+                                                                                     " "           \
+                                                                                     "b"           \
+                                                                                     " "           \
+                                                                                     "O"           \
+                                                                                     "R"           \
+                                                                                     "D"           \
+                                                                                     "E"           \
+                                                                                     "R"           \
+                                                                                     " "           \
+                                                                                     "B"           \
+                                                                                     "Y"           \
+                                                                                     " "           \
+                                                                                     "1"           \
+                                                                                     " "           \
+                                                                                     "D"           \
+                                                                                     "E"           \
+                                                                                     "S"           \
+                                                                                     "C"           \
+                                                                                     ","           \
+                                                                                     " "           \
+                                                                                     "2"           \
+                                                                                     " "           \
+                                                                                     "D"           \
+                                                                                     "E"           \
+                                                                                     "S"           \
+                                                                                     "C"           \
+                                                                                     " "           \
+                                                                                     "L"           \
+                                                                                     "I"           \
+                                                                                     "M"           \
+                                                                                     "I"           \
+                                                                                     "T"           \
+                                                                                     " "           \
+                                                                                     "?"           \
+                                                                                     "5"           \
+                                                                                     ")")
 
 void store_list_sightings(Db *db, int64_t collection, const SightingQuery *query, int64_t before,
                           int limit) {
@@ -165,6 +166,13 @@ void store_list_revised(Db *db, int64_t collection, int64_t after, int limit) {
 void store_list_abandoned(Db *db, int64_t time, int limit) {
     db_query(db, SELECT_SIGHTINGS "WHERE ended = 0 AND stored_at < ?1 ORDER BY stored_at LIMIT ?2",
              sql_integer(time), sql_integer(limit));
+}
+
+int64_t store_next_with_sightings(Db *db, int64_t after) {
+    return db_scalar(db,
+                     "SELECT collection_id FROM sightings WHERE collection_id > ?1 "
+                     "ORDER BY collection_id LIMIT 1",
+                     sql_integer(after));
 }
 
 int64_t store_last_revision(Db *db, int64_t collection) {

@@ -49,6 +49,8 @@ void store_list_revised(Db *db, int64_t collection, int64_t after, int limit);
 // Of any collection: those that have not ended, and have had no report since `time`.
 void store_list_abandoned(Db *db, int64_t time, int limit);
 bool store_next_sighting(Db *db, Sighting *sighting);
+// The lowest id above `after` of a collection that has sightings, or 0.
+int64_t store_next_with_sightings(Db *db, int64_t after);
 // The newest revision, or 0.
 int64_t store_last_revision(Db *db, int64_t collection);
 

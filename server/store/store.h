@@ -39,7 +39,7 @@ FacedError *db_error(Db *db);
 
 typedef struct {
     int64_t head;      // the sequence number of the last write
-    int64_t catalogue; // that of the last change to a key or deletion of a collection
+    int64_t catalogue; // that of the last change to a key or receiver, or deletion of a collection
     int64_t lineage;   // changes when writes may have been undone, as by restoring a backup
 } StoreState;
 

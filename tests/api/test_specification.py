@@ -2,9 +2,10 @@
 
 import re
 
-from harness.client import face_fields
+from harness.client import eventually, face_fields
 from harness.daemon import ROOT
 from harness.drawing import face, gallery
+from harness.receivers import Webhook
 from harness.specification import CheckedClient, operations
 
 
@@ -60,6 +61,24 @@ def test_every_route_replies_as_specified(daemon):
     crops.request("GET", "/model/bases/0").expect(200)
     crops.identify(face(1, 4), top_k=3)
     crops.verify("person-01", face(1, 4))
+    crops.request("PATCH", "", {"sighting_days": 1}).expect(200)
+    visit = "/sightings/" + crops.identify(face(8), source="door")["visit"]
+    eventually(lambda: crops.request("GET", visit).status == 200)
+    for path in ("/sightings", "/sources", "/strangers", f"{visit}/image"):
+        crops.request("GET", path).expect(200)
+    crops.request("GET", "/sightings", format="csv").expect(200)
+    crops.request("GET", "/sightings/stream", seconds=0).expect(200)
+    crops.request("POST", f"{visit}/enroll", {"identity": "regular"}).expect(201)
+    assert crops.request("GET", "/identities/regular/export").expect(200)["sightings"]
+    crops.request("DELETE", visit).expect(204)
+    with Webhook() as webhook:
+        fields = {"url": webhook.url, "collection": crops.name}
+        receiver = "/v1/receivers/" + client.request("POST", "/v1/receivers", fields).json["id"]
+        client.request("PATCH", receiver, {"events": ["visit.ended"]}).expect(200)
+        client.request("POST", f"{receiver}/test").expect(200)
+        for path in ("/v1/receivers", receiver):
+            client.request("GET", path).expect(200)
+        client.request("DELETE", receiver).expect(204)
     crops.request("GET", f"/faces/{face_id}").expect(200)
     crops.request("GET", f"/faces/{face_id}/image").expect(200)
     crops.request("PATCH", f"/faces/{face_id}", {"identity": "person-01"}).expect(200)

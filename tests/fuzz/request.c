@@ -28,6 +28,8 @@ static const char *const RESET[] = {
     "DELETE " MATRICES,
     "PUT " CROPS "\n\n{\"input\":\"crop\",\"descriptor\":\"pixels\",\"size\":[8,8]}",
     "PUT " MATRICES "\n\n{\"input\":\"matrix\",\"size\":[2,2],\"metric\":\"euclidean\"}",
+    "PATCH " CROPS "?sighting_days=1",
+    "POST " CROPS "/identify?source=door\n\n" PGM,
     "POST " CROPS "/faces?identity=a\n\n" PGM,
     "POST " MATRICES "/faces/batch\n\n{\"faces\":[" FACE("a", "[1,2,3,4]") "," FACE(
         "a", "[1,2,3,5]") "," FACE("b", "[[9,2],[0,1]]") "," FACE("b", "[8,3,0,2]") "]}",
@@ -48,6 +50,11 @@ static const char *const SEEDS[] = {
     "GET " CROPS "/faces/00000000-0000-4000-8000-000000000000/image",
     "GET " CROPS "/model/bases/0",
     "GET " MATRICES "/model",
+    "GET " CROPS "/sightings?known=false&since=2020-01-01T00:00:00.5Z&limit=1&cursor=31.1",
+    "GET " CROPS "/sightings?format=csv&source=door",
+    "GET " CROPS "/sightings/stream?identity=a\nLast-Event-ID: 1",
+    "GET " CROPS "/strangers?limit=1",
+    "POST " CROPS "/sightings/0/enroll\n\n{\"identity\":\"a\",\"sightings\":[\"0\"]}",
     "POST /v1/keys\n\nrole=enroll&collection=c",
     "GET /v1/audit?limit=2",
     "HEAD /metrics\nOrigin: http://faced\nHost: faced:80",
@@ -73,6 +80,13 @@ static void stop_daemon(void) {
     nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
+// A made-up receiver would have the daemon call a made-up address.
+static bool admit_but_receivers(void *context, HttpRequest *request, HttpResponse *response) {
+    if (request->segment_count > 1 && strcmp(request->segments[1], "receivers") == 0)
+        request->segment_count = 1;
+    return api_handler(service).admit(context, request, response);
+}
+
 static void start_daemon(void) {
     FacedError error;
     signal(SIGPIPE, SIG_IGN);
@@ -90,6 +104,7 @@ static void start_daemon(void) {
                               .erasure_seconds = 600};
     require(service = service_open(&options, &error));
     HttpHandler handler = api_handler(service);
+    handler.admit = admit_but_receivers;
     HttpOptions http = {.listen = "127.0.0.1:0",
                         .allowed_origins = "https://app.example.com",
                         .max_body = 2048,

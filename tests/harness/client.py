@@ -11,10 +11,12 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import numpy as np
 
+from harness.emulation import SLOWDOWN
+
 
 def eventually(check, seconds=60):
     """Polls until `check` gives something true, and returns that."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * SLOWDOWN
     while not (result := check()):
         assert time.monotonic() < deadline, "the awaited state never came"
         time.sleep(0.02)
@@ -73,7 +75,7 @@ class Client:
     def connection(self):
         if not hasattr(self.local, "connection"):
             netloc = urlsplit(self.url).netloc
-            self.local.connection = http.client.HTTPConnection(netloc, timeout=300)
+            self.local.connection = http.client.HTTPConnection(netloc, timeout=300 * SLOWDOWN)
         connection = self.local.connection
         if connection.sock:
             closed_by_daemon = select.poll()
@@ -182,3 +184,6 @@ class Collection:
 
     def faces(self, **query):
         return self.client.pages(f"{self.path}/faces", "faces", **query)
+
+    def sightings(self, **query):
+        return self.client.pages(f"{self.path}/sightings", "sightings", **query)

@@ -49,7 +49,8 @@ class CheckedClient(Client):
 
     def request(self, method, path, fields=None, **options):
         reply = super().request(method, path, fields, **options)
-        (route,) = (
+        # A fixed segment comes before a parameter.
+        route, *_ = (
             route
             for route in operations()
             if route[0] == method and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", route[1]), path)

@@ -1,5 +1,6 @@
 // The route that gives everything that is held on a person, as one JSON document.
 #include "server/service/export.h"
+#include "server/api/v1/feeds.h"
 #include "server/api/v1/inputs.h"
 #include "server/api/v1/records.h"
 #include "server/api/v1/routes.h"
@@ -19,32 +20,13 @@ static void begin_list(void *context, const char *name) {
     json_array(json, name);
 }
 
-static void write_floats(Json *json, const char *key, const FacedBuffer *floats) {
-    if (!floats->size)
-        return;
-    json_array(json, key);
-    for (size_t i = 0; i < floats->size / sizeof(float); i++)
-        json_number(json, NULL, ((const float *)floats->data)[i]);
-    json_end(json);
-}
-
 static bool export_face(void *context, const FaceRecord *face, const FacedSample *sample) {
     Request *request = context;
     Json *json = &request->json;
-    const FacedRecipe *recipe = collection_recipe(&request->call);
     const size_t before = json->text.size;
     json_object(json, NULL);
     write_face_members(json, face);
-    bool ok = true;
-    if (recipe->input != FACED_INPUT_MATRIX) {
-        FacedBuffer picture = {0};
-        const char *media_type;
-        if ((ok = faced_sample_picture(recipe, sample, &picture, &media_type, &request->error)))
-            json_file(json, "image", media_type, faced_buffer_bytes(&picture));
-        faced_buffer_free(&picture);
-    }
-    write_floats(json, "landmarks", &sample->landmarks);
-    write_floats(json, "matrix", &sample->values);
+    const bool ok = write_sample_members(request, sample);
     json_end(json);
     return ok && budget_charge(request->call.share, json->text.size - before, &request->error);
 }
@@ -72,7 +54,10 @@ bool get_export(Request *request) {
     json_object(&request->json, NULL);
     json_text(&request->json, "collection", request->collection);
     write_time(&request->json, "exported_at", time(NULL));
-    PersonName name;
-    return read_path_name(request, &name) && person_export(&request->call, &name, &visitor) &&
-           reply_json(request, 200);
+    request->feed.filter = ALL_SIGHTINGS;
+    PersonName *name = &request->feed.filter.identity;
+    if (!read_path_name(request, name) || !person_export(&request->call, name, &visitor))
+        return false;
+    json_end(&request->json);
+    return reply_with_sightings(request);
 }

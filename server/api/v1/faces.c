@@ -39,14 +39,10 @@ static bool read_enrolment(const Request *request, Fields *fields, bool force, E
 
 static void write_outcome(Json *json, const Enrolment *enrolment) {
     json_object(json, NULL);
-    if (enrolment->error.code) {
+    if (enrolment->error.code)
         json_error(json, "error", &enrolment->error);
-    } else {
-        json_text(json, "id", id_format(enrolment->face).text);
-        json_text(json, "identity", enrolment->name.text);
-        json_flag(json, "created", enrolment->created);
-        write_quality(json, &enrolment->quality);
-    }
+    else
+        write_enrolment_members(json, enrolment);
     json_end(json);
 }
 

@@ -71,7 +71,7 @@ bool read_page(Request *request, const char *key, bool by_name, Page *page) {
                       "The cursor is not one of this list. Send \"next_cursor\" as it came.");
 }
 
-bool reply_page(Request *request, const Page *page) {
+void end_page(Request *request, const Page *page) {
     char cursor[2 * PERSON_NAME_SIZE + MAX_ID_DIGITS + 4];
     const size_t length = strlen(page->name.text);
     base16_encode_update(cursor, length, (const uint8_t *)page->name.text);
@@ -79,5 +79,9 @@ bool reply_page(Request *request, const Page *page) {
              page->id);
     json_end(&request->json);
     json_text(&request->json, "next_cursor", page->more ? cursor : NULL);
+}
+
+bool reply_page(Request *request, const Page *page) {
+    end_page(request, page);
     return reply_json(request, 200);
 }

@@ -18,5 +18,6 @@ bool read_false_match_rate(Fields *fields, double *rate);
 // cursor, the page keeps the position that it has. A cursor is an id, and in a list
 // `by_name` that comes after the text in hexadecimal and a dot.
 bool read_page(Request *request, const char *key, bool by_name, Page *page);
-// Ends the list with the next page's cursor, and sends it.
+// Ends the list with the next page's cursor. The second also sends it.
+void end_page(Request *request, const Page *page);
 bool reply_page(Request *request, const Page *page);

@@ -1,5 +1,7 @@
 #include "server/api/v1/records.h"
 
+#include "server/events/message.h"
+
 void write_person_members(Json *json, const PersonRecord *person) {
     const PersonSummary *summary = &person->summary;
     json_text(json, "name", summary->name);
@@ -59,4 +61,42 @@ void write_event(void *json, const AuditEvent *event) {
     write_optional(json, "subject", event->subject);
     json_integer(json, "faces", event->faces);
     json_end(json);
+}
+
+void write_sighting(void *json, const Sighting *sighting) {
+    json_object(json, NULL);
+    message_write_sighting(json, sighting);
+    json_end(json);
+}
+
+void write_enrolment_members(Json *json, const Enrolment *enrolment) {
+    json_text(json, "id", id_format(enrolment->face).text);
+    json_text(json, "identity", enrolment->name.text);
+    json_flag(json, "created", enrolment->created);
+    write_quality(json, &enrolment->quality);
+}
+
+static void write_floats(Json *json, const char *key, const FacedBuffer *floats) {
+    if (!floats->size)
+        return;
+    json_array(json, key);
+    for (size_t i = 0; i < floats->size / sizeof(float); i++)
+        json_number(json, NULL, ((const float *)floats->data)[i]);
+    json_end(json);
+}
+
+bool write_sample_members(Request *request, const FacedSample *sample) {
+    Json *json = &request->json;
+    const FacedRecipe *recipe = collection_recipe(&request->call);
+    bool ok = true;
+    if (recipe->input != FACED_INPUT_MATRIX) {
+        FacedBuffer picture = {0};
+        const char *media_type;
+        if ((ok = faced_sample_picture(recipe, sample, &picture, &media_type, &request->error)))
+            json_file(json, "image", media_type, faced_buffer_bytes(&picture));
+        faced_buffer_free(&picture);
+    }
+    write_floats(json, "landmarks", &sample->landmarks);
+    write_floats(json, "matrix", &sample->values);
+    return ok;
 }

@@ -36,6 +36,23 @@ static const Route routes[] = {
     {"POST", "/v1/invitation/consent", SCOPE_INVITATION, ROLE_IDENTIFY, post_consent},
     {"POST", "/v1/invitation/advice", SCOPE_INVITATION, ROLE_IDENTIFY, post_advice},
 
+    {"GET", COLLECTION "/sightings", SCOPE_COLLECTION, ROLE_ADMIN, list_sightings},
+    {"GET", COLLECTION "/sightings/stream", SCOPE_COLLECTION, ROLE_ADMIN, stream_sightings},
+    {"GET", COLLECTION "/sightings/{id}", SCOPE_COLLECTION, ROLE_ADMIN, get_sighting},
+    {"DELETE", COLLECTION "/sightings/{id}", SCOPE_COLLECTION, ROLE_ADMIN, delete_sighting},
+    {"GET", COLLECTION "/sightings/{id}/image", SCOPE_COLLECTION, ROLE_ADMIN, get_sighting_image},
+    {"POST", COLLECTION "/sightings/{id}/enroll", SCOPE_COLLECTION, ROLE_ADMIN,
+     post_sighting_enrolment},
+    {"GET", COLLECTION "/sources", SCOPE_COLLECTION, ROLE_ADMIN, list_sources},
+    {"GET", COLLECTION "/strangers", SCOPE_COLLECTION, ROLE_ADMIN, list_strangers},
+
+    {"GET", "/v1/receivers", SCOPE_SERVER, ROLE_ADMIN, list_receivers},
+    {"POST", "/v1/receivers", SCOPE_SERVER, ROLE_ADMIN, post_receiver},
+    {"GET", "/v1/receivers/{id}", SCOPE_SERVER, ROLE_ADMIN, get_receiver},
+    {"PATCH", "/v1/receivers/{id}", SCOPE_SERVER, ROLE_ADMIN, patch_receiver},
+    {"DELETE", "/v1/receivers/{id}", SCOPE_SERVER, ROLE_ADMIN, delete_receiver},
+    {"POST", "/v1/receivers/{id}/test", SCOPE_SERVER, ROLE_ADMIN, post_receiver_test},
+
     {"POST", COLLECTION "/train", SCOPE_COLLECTION, ROLE_ADMIN, post_train},
     {"POST", COLLECTION "/preview", SCOPE_COLLECTION, ROLE_ADMIN, post_preview},
     {"GET", COLLECTION "/model", SCOPE_COLLECTION, ROLE_ADMIN, get_model},

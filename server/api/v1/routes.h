@@ -49,6 +49,22 @@ bool post_verify(Request *request);
 bool post_compare(Request *request);
 bool post_detect(Request *request);
 
+bool list_sightings(Request *request);
+bool stream_sightings(Request *request);
+bool get_sighting(Request *request);
+bool delete_sighting(Request *request);
+bool get_sighting_image(Request *request);
+bool post_sighting_enrolment(Request *request);
+bool list_sources(Request *request);
+bool list_strangers(Request *request);
+
+bool list_receivers(Request *request);
+bool post_receiver(Request *request);
+bool get_receiver(Request *request);
+bool patch_receiver(Request *request);
+bool delete_receiver(Request *request);
+bool post_receiver_test(Request *request);
+
 bool post_train(Request *request);
 bool post_preview(Request *request);
 bool get_model(Request *request);
