@@ -59,7 +59,7 @@ static bool add_face(cJSON *rows, const char *file, const cJSON *face) {
     for (size_t i = 0; ok && i < FACED_COUNT(EXTRAS); i++) {
         cJSON *extra = member(face, EXTRAS[i]), *row = rows->child->prev;
         if (cJSON_IsNumber(extra))
-            cJSON_SetNumberValue(extra, round(1000 * extra->valuedouble) / 1000);
+            cJSON_SetNumberValue(extra, round(1000 * member_number(face, EXTRAS[i])) / 1000);
         ok = !extra || cJSON_IsNull(extra) || cJSON_AddItemReferenceToObject(row, EXTRAS[i], extra);
     }
     while (ok && candidate && (candidate = candidate->next))

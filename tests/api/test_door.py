@@ -154,9 +154,7 @@ def test_the_guide_leads_from_a_list_to_a_working_door(start, tmp_path):
         )
         for frames in (live[3:], prints)
     ]
-    print(
-        f"Named in {passed[0]} of {len(live[3:])} live frames, and {passed[1]} of {len(prints)} prints"
-    )
+    print(f"Named: {passed[0]} of {len(live[3:])} live frames, {passed[1]} of {len(prints)} prints")
     assert passed[0] > len(live) / 2 and passed[1] == 0
 
     reader.runs("people export")

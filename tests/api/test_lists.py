@@ -118,6 +118,7 @@ REFUSED = [
     (LIST.replace("José", '"José'), "Line 4 ", "never closed"),
     (LIST.replace("R&D", '"R\nD"').replace("José", "\x1b[2J"), "Line 5: ", "control character"),
     (LIST.replace("Cost Centre", "Staff ID"), "Line 1: ", "--columns id="),
+    ("name,display_name,staff_id\nann,Ann,1", "Line 1: ", "--columns id="),
     (LIST.encode().replace("é".encode(), b"\xe9"), "Line 4 ", "--encoding"),
     (LIST.encode("utf-16-le"), "Line 1 ", "utf-16le"),
     (LIST.partition("\n")[2], "No row has a heading", "--columns"),

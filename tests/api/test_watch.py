@@ -194,6 +194,14 @@ def test_a_file_loses_no_frame_to_a_daemon_that_is_away(recorder, tmp_path):
     assert times == ["Z", ".200Z", ".200Z", ".400Z", ".600Z", ".800Z"]
 
 
+def test_a_file_that_is_cut_short_is_watched_with_a_warning(recorder, tmp_path):
+    path = tmp_path / "cut.mkv"
+    encode_video([picture(number % 9) for number in range(100)], path)
+    assert "cut short" not in recorder.faced("watch", "door", path, "--fps", 1)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert "cut short" in recorder.faced("watch", "door", path, "--fps", 1)
+
+
 def test_a_signal_ends_the_wait_for_a_reply_and_ends_ffmpeg(recorder, tmp_path):
     encode_video([picture(0)] * 300, tmp_path / "long.mp4")
     recorder.open.clear()

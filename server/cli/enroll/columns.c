@@ -102,18 +102,20 @@ static bool apply_choices(Columns *columns, const char *choices, FacedError *err
         if (is_single(role))
             recast(columns, role, COLUMN_METADATA);
         column->role = role;
+        column->is_sure = true;
     }
     return true;
 }
 
-// "Name" is the display name beside an id, and otherwise the id, as the API has it.
+// "Name" is the display name beside an id, and otherwise the id, as the API has it. Beside both a
+// display name and a staff number it could still be the id, which the user must settle.
 static void settle_names(Columns *columns) {
     const int id = columns_index(columns, COLUMN_ID);
-    const bool has_display = columns_index(columns, COLUMN_DISPLAY_NAME) >= 0;
-    recast(columns, COLUMN_NAME,
-           id < 0        ? COLUMN_ID
-           : has_display ? COLUMN_METADATA
-                         : COLUMN_DISPLAY_NAME);
+    if (id >= 0 && columns_index(columns, COLUMN_DISPLAY_NAME) < 0)
+        recast(columns, COLUMN_NAME, COLUMN_DISPLAY_NAME);
+    else
+        recast(columns, COLUMN_NAME,
+               id >= 0 && columns->list[id].is_sure ? COLUMN_METADATA : COLUMN_ID);
     if (columns_index(columns, COLUMN_ID) < 0)
         recast(columns, COLUMN_DISPLAY_NAME, COLUMN_ID);
 }
@@ -127,6 +129,7 @@ static int read_headings(const Sheet *sheet, const char *choices, Columns *colum
         Column *column = &columns->list[i];
         simplify(headings[i], "_", column->field, sizeof column->field);
         column->role = *column->field ? usual_role(headings[i]) : COLUMN_IGNORED;
+        column->is_sure = strcmp(column->field, "id") == 0;
     }
     if (!apply_choices(columns, choices, error))
         return 0;

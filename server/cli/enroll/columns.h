@@ -25,6 +25,7 @@ extern const char *const column_role_names[];
 
 typedef struct {
     ColumnRole role;
+    bool is_sure;   // by --columns, or as the heading "id"
     char field[64]; // the heading in lower case with underscores, which names its metadata
 } Column;
 

@@ -66,7 +66,8 @@ static bool add_text(cJSON *object, const char *name, const char *text) {
 }
 
 static void read_id(Row *row) {
-    const char *id = row->person->name = cell_of(row, COLUMN_ID);
+    const char *id = row->person->name =
+        row->cells[columns_index(&row->roster->columns, COLUMN_ID)];
     PersonName name;
     FacedError cause;
     if (!*id)

@@ -29,6 +29,7 @@ typedef struct {
     double duration, deadline;
     char line[3 * SOURCE_SIZE], complaint[240]; // since the last frame
     size_t line_size;
+    bool refused, lasts; // the password is wrong; the URL is
     FacedError *error;
 } Run;
 
@@ -124,10 +125,16 @@ static void read_line(Run *run) {
             parts.tm_hour * 3600 + parts.tm_min * 60 + parts.tm_sec + strtod(length, NULL);
     char *level = strstr(run->line, "[error] ");
     level = level ? level : strstr(run->line, "[fatal] ");
+    if (!level)
+        return;
+    run->refused |= strstr(level, "401 Unauthorized") || strstr(level, "403 Forbidden");
+    const bool lasts = strstr(level, "404 ") || strstr(level, "not on whitelist");
+    run->lasts |= lasts;
     // The first complaint is the cause, but for a status of HTTP, which ffmpeg gives last.
-    if (level && (!*run->complaint || strstr(level, "Server returned 4"))) {
+    if (!*run->complaint || lasts) {
+        level += strlen("[error] ");
         source_hide(run->reading->source, level);
-        snprintf(run->complaint, sizeof run->complaint, "%s", level + strlen("[error] "));
+        snprintf(run->complaint, sizeof run->complaint, "%s", level);
     }
 }
 
@@ -188,10 +195,9 @@ static bool explain(const Run *run, int status) {
                                                          *complaint ? complaint
                                                          : status   ? "It ended without saying why."
                                                                     : "It has no frames.");
-    if (strstr(complaint, "401 Unauthorized") || strstr(complaint, "403 Forbidden"))
+    if (run->refused)
         return refuse_password(run->error);
-    const bool lasts = strstr(complaint, "404 ") || strstr(complaint, "not on whitelist") ||
-                       run->reading->source->kind == SOURCE_WEBCAM;
+    const bool lasts = run->lasts || run->reading->source->kind == SOURCE_WEBCAM;
     return faced_fail(run->error, lasts ? FACED_UNUSABLE : FACED_UNAVAILABLE, "bad_camera",
                       "No picture from the camera: %s",
                       *complaint ? complaint : "Its stream has ended.");

@@ -95,11 +95,16 @@ static bool follow(Watch *watch, Feed *feed) {
             ok = send_frame(watch, &frame, journal->start + frame.time);
         const double now = journal->is_file ? journal->start + frame.time : (double)time(NULL);
         ok = ok && (isnan(now) || journal_end(journal, now - FORGET_SECONDS, error));
-        if (journal->is_file)
+        if (frame.duration > 0 && journal->is_file)
             terminal_progress("Watching", frame.time / frame.duration);
         else if (watch->sent && !*watch->camera && !*watch->daemon)
             journal_show(journal);
     }
+    // ffmpeg takes a file that is cut short for a success.
+    if (news == FEED_ENDED && frame.duration > frame.time + 1 / watch->fps + 2)
+        terminal_line(stderr,
+                      "The pictures end at %.0f of %.0f seconds. The file may be cut short.",
+                      frame.time, frame.duration);
     faced_buffer_free(&frame.image);
     FacedError later;
     return journal_end(journal, INFINITY, ok ? error : &later) && ok;
