@@ -14,7 +14,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { OTHER_FILES = 64 };       // descriptors for the database, the networks and backups
+enum { OTHER_FILES = 128 };      // descriptors for the database, networks, backups and receivers
 enum { MAPPED_BYTES = 8 << 20 }; // more than a decoded 1080p frame
 
 static void prepare_process(int threads, sigset_t *stop_signals) {

@@ -58,7 +58,7 @@ static const Setting SETTINGS[] = {
     {"audit_days", INT, AT(service.audit_days), "N", "0",
      "days to keep the audit trail, or 0 for ever", 0, 36500},
     {"search_kernel", TEXT, AT(service.search_kernel), "NAME", NULL,
-     "avx512, avx2 or portable, in place of the best"},
+     "avx512, avx2, dotprod, neon or portable, in place of the best"},
     {"log_level", CHOICE, AT(log_level), "LEVEL", "info", "error, warning or info",
      .choices = (const char *const[]){"error", "warning", "info", NULL}},
 };

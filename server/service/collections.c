@@ -170,21 +170,31 @@ static TrainingOrder new_order(const Call *call) {
                            .change = collection_status(call).record.model.spec};
 }
 
-bool collection_change(Call *call, const ModelSpec *change, const PolicyChange *policy) {
+static bool change_settings_and_policy(Call *call, const ModelSpec *change,
+                                       const PolicyChange *policy) {
     TrainingOrder order = new_order(call);
     const ModelSpec old = order.change;
     if (!change_settings(&order.change, change, call->error) ||
         !check_liveness(call, old.recipe.input, policy))
         return false;
-    const bool keeps_model = spec_same_settings(&order.change, &old);
+    if (spec_same_settings(&order.change, &old))
+        return set_policy(call, policy) && call_reopen(call);
     order.keeps_options = true;
     order.policy = *policy;
     FacedRecipe recipe;
-    return (keeps_model
-                ? set_policy(call, policy)
-                : spec_resolve(&order.change, call->service->networks, &recipe, call->error) &&
-                      jobs_train(call->service->jobs, &order, true, call->error)) &&
-           call_reopen(call) && (!policy->sighting_days || timeline_expire(call, INFINITY));
+    return spec_resolve(&order.change, call->service->networks, &recipe, call->error) &&
+           jobs_train(call->service->jobs, &order, true, call->error) && call_reopen(call);
+}
+
+bool collection_change(Call *call, const ModelSpec *change, const PolicyChange *policy) {
+    const bool shortens =
+        policy->sighting_days &&
+        policy->policy.sighting_days < collection_status(call).record.policy.sighting_days;
+    // Housekeeping may get to the sightings first, and not have cleared the files yet.
+    return change_settings_and_policy(call, change, policy) &&
+           (!policy->sighting_days || timeline_expire(call, INFINITY)) &&
+           (!shortens ||
+            jobs_erase(call->service->jobs, call->gallery->id, call->key.id, call->error));
 }
 
 bool collection_delete(const Call *call) {

@@ -81,7 +81,8 @@ static void record(Db *db, const CollectionRecord *collection, Recording *record
                             due || has_new_face || strcmp(sighting.reason, stored.reason) != 0);
     if (has_new_face)
         store_set_sighting_face(db, sighting.id, &recording->face);
-    store_raise_events(db, &sighting, due);
+    store_raise_events(db, &sighting, due & ~EVENT_ENDED, recording->decided_at);
+    store_raise_events(db, &sighting, due & EVENT_ENDED, recording->reported_at);
 }
 
 static unsigned unraised(const Recording *recording) {
@@ -143,7 +144,7 @@ bool recordings_close(Cache *cache, int64_t time, FacedError *error) {
         const unsigned due = events_of(&sighting, false) & ~(sighting.raised | EVENT_IDENTIFIED);
         sighting.raised |= due;
         store_save_sighting(db, &sighting, true);
-        store_raise_events(db, &sighting, due);
+        store_raise_events(db, &sighting, due, clock_milliseconds());
     }
     return cache_commit(cache, db);
 }

@@ -16,6 +16,9 @@ typedef struct {
     bool alarms;      // it has shown someone unknown for long enough to say so
     FacedSample face; // a better one than before, if sighting.has_face; its owner frees it
     int64_t erasures; // the collection's, when that face was seen
+    // When it was given a name or began to alarm, and when it was last reported. Events bear these
+    // times of the server's clock, however late they are written.
+    int64_t decided_at, reported_at;
     VisitHistory history;
 } Recording;
 

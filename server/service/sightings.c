@@ -101,6 +101,9 @@ static void update_visit(Sightings *sightings, Visit *visit, const VisitReport *
         reason_alarms(reason) ? fmin(visit->strange_since, report->last_seen) : NAN;
     const bool alarms = report->last_seen - visit->strange_since >= ALARM_SECONDS;
     sightings->urgent |= report->ended || person != sighting->person || alarms > recording->alarms;
+    recording->reported_at = clock_milliseconds();
+    if (person ? !sighting->person : !recording->alarms)
+        recording->decided_at = recording->reported_at;
     recording->alarms = alarms;
     sighting->collection = report->collection;
     sighting->person = person;

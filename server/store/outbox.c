@@ -24,7 +24,7 @@ static void set_last_visitor(Db *db, const Sighting *sighting) {
         sql_integer(MAX_LAST_VISITORS));
 }
 
-void store_raise_events(Db *db, const Sighting *sighting, unsigned types) {
+void store_raise_events(Db *db, const Sighting *sighting, unsigned types, int64_t time) {
     for (unsigned type = 1; type <= types; type *= 2)
         if (types & type)
             db_run(db,
@@ -32,8 +32,7 @@ void store_raise_events(Db *db, const Sighting *sighting, unsigned types) {
                    "receiver_id, collection_id) SELECT " VISIT_PARAMETERS ", ?11, ?12, ?13, ?14, "
                    "r.id, c.id " RECEIVERS_OF("?15") "AND (r.events & ?13) <> 0",
                    VISIT_VALUES(sighting), sql_uuid(&sighting->uuid), sql_integer(db_new_id(db)),
-                   sql_integer(type), sql_integer(clock_milliseconds()),
-                   sql_integer(sighting->collection));
+                   sql_integer(type), sql_integer(time), sql_integer(sighting->collection));
     if (types & (EVENT_IDENTIFIED | EVENT_UNKNOWN))
         set_last_visitor(db, sighting);
 }

@@ -15,8 +15,8 @@ typedef struct {
     Sighting sighting; // as it was then, with the person's present names
 } Event;
 
-// Queues each of the EventTypes for every receiver that wants it.
-void store_raise_events(Db *db, const Sighting *sighting, unsigned types);
+// Queues each of the EventTypes, as having happened at `time`, for every receiver that wants it.
+void store_raise_events(Db *db, const Sighting *sighting, unsigned types, int64_t time);
 // Takes back all that has not been delivered of a visit, a person or a collection, and has brokers
 // forget them.
 void store_retract_visit(Db *db, const FacedFaceId *visit);

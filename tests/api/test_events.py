@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import http.client
 import threading
 
 import pytest
@@ -201,13 +202,13 @@ def test_no_event_is_lost_through_kills_amid_visits(own, door, hook):
     Receiver(own, webhook.url, events=[IDENTIFIED])
 
     def pass_by(door):
-        with contextlib.suppress(Exception):  # of the kill
+        with contextlib.suppress(OSError, http.client.HTTPException):  # of the kill
             while True:
                 door.visit(ALICE)
 
-    for round in range(1, 5):
+    for kills in range(1, 5):
         (camera := threading.Thread(target=pass_by, args=[door])).start()
-        eventually(lambda least=7 * round: len(webhook.taken) >= least and door.listed()[-1:])
+        eventually(lambda least=7 * kills: len(webhook.taken) >= least)
         own.kill()
         camera.join()
         door = Door(own.start().client.collection("door"), enrols=False)

@@ -1,13 +1,17 @@
 """Failed allocations and disk accesses, in a build that tests/faults/inject.c is linked into."""
 
 import contextlib
+import http.client
 import itertools
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from harness.client import face_fields
+from harness.client import eventually, face_fields
 from harness.daemon import BINARY, LONG
+from harness.door import ALICE, BOB, DOOR, STRANGER, Door
 from harness.drawing import face, gallery
+from harness.receivers import Webhook
 
 pytestmark = pytest.mark.sqlite
 
@@ -114,3 +118,49 @@ def test_a_full_disk_stops_only_writes_and_only_while_it_lasts(faulty):
         faulty.daemon.client.request("GET", "/readyz").expect(200)
     faulty.crops.enrol("new", face(7))
     assert faulty.crops.nearest(face(7))["identity"] == "new"
+
+
+@pytest.mark.parametrize("fault", [DISK_FULL, IO_ERROR], ids=["full", "failing"])
+def test_visits_wait_in_memory_while_the_disk_cannot_take_them(faulty, fault):
+    client = faulty.daemon.client
+    door = Door(client.create("door", **DOOR, sighting_days=1))
+    with Webhook() as webhook:
+        client.request("POST", "/v1/receivers", {"url": webhook.url}).expect(201)
+        with faulty.failing(fault, 0, lasting=True):
+            visits = [door.visit(person) for person in (ALICE, STRANGER, BOB)]
+            eventually(lambda: "cannot be stored" in faulty.daemon.log)
+            mended_at = datetime.now(UTC)
+        eventually(lambda: len(webhook.taken) == 6)
+    assert all(datetime.fromisoformat(event["timestamp"]) <= mended_at for event in webhook.taken)
+    assert door.listed() == visits
+    assert all(sighting["has_face"] for sighting in door.collection.sightings())
+
+
+@pytest.mark.heavy
+def test_the_faces_that_wait_for_the_disk_are_bounded(faulty):
+    client = faulty.daemon.client
+    size = 16384
+    vectors = client.create("v", input="matrix", size=size, sighting_days=1, auto_train=False)
+    with faulty.failing(DISK_FULL, 0, lasting=True):
+        for source in range(520):
+            vectors.identify(np.ones(size), source=str(source))
+    eventually(lambda: len(vectors.sightings(limit=1000)) == 520)
+    kept = sum(sighting["has_face"] for sighting in vectors.sightings(limit=1000))
+    assert kept == (32 << 20) // (4 * size)
+    assert b"faced_sighting_reports_dropped_total 8" in client.request("GET", "/metrics").body
+
+
+def test_visits_and_events_outlast_failed_allocations(faulty):
+    client = faulty.daemon.client
+    door = Door(client.create("door", **DOOR, sighting_days=1))
+    with Webhook() as webhook:
+        client.request("POST", "/v1/receivers", {"url": webhook.url}).expect(201)
+        for chance in itertools.takewhile(lambda chance: chance < 150, chances()):
+            door.show(chance % 4, source=str(chance))
+            with faulty.failing(NO_MEMORY, chance, lasting=False):
+                for path in ("/strangers", "/sightings", "/identities/alice/export"):
+                    with contextlib.suppress(http.client.IncompleteRead):
+                        assert door.collection.request("GET", path).status in (200, 503)
+            door.clear()
+        visits = set(door.visits(BOB) + door.listed())
+        eventually(lambda: len({event["id"] for event in webhook.taken}) == 2 * len(visits))

@@ -10,7 +10,17 @@ from urllib.parse import urlsplit
 
 import pytest
 from harness.client import eventually, in_seconds
-from harness.door import ALICE, BOB, DOOR, OTHER_STRANGER, STRANGER, Door, picture, stream, until_ended
+from harness.door import (
+    ALICE,
+    BOB,
+    DOOR,
+    OTHER_STRANGER,
+    STRANGER,
+    Door,
+    picture,
+    stream,
+    until_ended,
+)
 from harness.many_sightings import add_sightings
 from harness.stored import run_sql
 

@@ -32,6 +32,7 @@ class Door:
         return self.feed.faces([picture(person)] * frames)[-1]["visit"]
 
     def clear(self):
+        self.feed.send(NO_ONE)
         self.feed.wait(3)
         self.feed.send(NO_ONE)
 

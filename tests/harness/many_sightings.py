@@ -10,12 +10,17 @@ FIRST_ID, FIRST_SEEN = 10**9, 1_700_000_000_000
 
 def add_sightings(daemon, count, face_bytes=64):
     """One a second, at 8 cameras; two in three are of the collection's people, in turn."""
-    uuid = "decode(lpad(to_hex(n), 32, '0'), 'hex')" if ON_POSTGRES else "CAST(printf('%016x', n) AS BLOB)"
+    uuid = (
+        "decode(lpad(to_hex(n), 32, '0'), 'hex')"
+        if ON_POSTGRES
+        else "CAST(printf('%016x', n) AS BLOB)"
+    )
     blob = "decode(repeat('00', {}), 'hex')" if ON_POSTGRES else "zeroblob({})"
     person = "(SELECT id FROM numbered WHERE place = n / 3 % (SELECT count(*) FROM people))"
     run_sql(
         daemon,
         f"""
+        {"" if ON_POSTGRES else "PRAGMA journal_mode = OFF; PRAGMA cache_size = -200000;"}
         CREATE TEMPORARY TABLE numbered (place BIGINT PRIMARY KEY, id BIGINT);
         INSERT INTO numbered SELECT row_number() OVER (ORDER BY id) - 1, id FROM people;
         WITH RECURSIVE numbers (n) AS (
@@ -25,7 +30,7 @@ def add_sightings(daemon, count, face_bytes=64):
         SELECT {FIRST_ID} + n, {uuid}, (SELECT id FROM collections), {FIRST_ID} + n,
                {int(time.time() * 1000)}, CASE n % 3 WHEN 0 THEN 0 ELSE {person} END,
                CASE n % 3 WHEN 0 THEN 0 ELSE 1 END, CASE n % 3 WHEN 0 THEN 'stranger' ELSE '' END,
-               'camera-' || n / 7 % 8, {FIRST_SEEN} + 1000 * n, {FIRST_SEEN} + 1000 * n + 500,
+               'camera-' || (n / 7 % 8), {FIRST_SEEN} + 1000 * n, {FIRST_SEEN} + 1000 * n + 500,
                1, 1, 7
         FROM numbers;
         INSERT INTO sighting_faces

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 from harness.daemon import BINARY, Daemon, clean_environment
+from harness.door import Door
 from harness.drawing import face, gallery
 
 
@@ -23,6 +24,7 @@ def everything(client):
         client.pages(f"{crops.path}/identities", "identities"),
         client.pages("/v1/collections", "collections"),
         client.pages("/v1/keys", "keys"),
+        crops.sightings(),
         client.pages("/v1/audit", "events"),
     ]
 
@@ -36,6 +38,8 @@ def source(tmp_path):
         crops.train()
         crops.enrol("Zoë", face(12))
         crops.person("PATCH", "Zoë", {"name": "Żoë", "metadata": {"floor": 3}}).expect(200)
+        crops.request("PATCH", "", {"sighting_days": 1}).expect(200)
+        Door(crops, enrols=False).visits(1, 20)
         daemon.client.create("empty", input="matrix", size=4, threshold=0.5)
         fields = {"role": "identify", "collection": "crops"}
         daemon.guest = daemon.client.request("POST", "/v1/keys", fields).expect(201)["key"]

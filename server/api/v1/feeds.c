@@ -26,7 +26,7 @@ static HttpStep make_piece(Request *request, PieceMaker *make, FacedBuffer *piec
     Call *call = &request->call;
     FacedBuffer found = {0};
     bool last = false;
-    const bool ok = request->api->authenticate(request) &&
+    const bool ok = call_refresh(call) && request->api->authenticate(request) &&
                     call_open_by_id(call, request->feed.collection) &&
                     make(request, &found, piece, &last);
     call_close(call);
