@@ -113,13 +113,13 @@ def test_enrols_and_identifies_with_only_its_volume_writable(enter, image, tmp_p
         assert healthy()
         job.enrol(faced, "/photos", "photo")
         job.check_identified(faced, "/photos")
-        faced("train", "door", "--method", "pca")  # which calls LAPACK
         faced("backup", "/data/copy.db")
         lines = (tmp_path / "log").read_text().splitlines()
         assert {line[:8] for line in lines} == {'{"time":'}
     assert not healthy()
     with job.serving(*serve, stderr=subprocess.DEVNULL):
         job.check_identified(faced, "/photos")
+        faced("train", "door", "--method", "pca")  # which calls LAPACK
 
 
 def test_compose_file_fits_the_image(image):
@@ -142,7 +142,9 @@ qemu-aarch64 -L /tmp/root -E LD_BIND_NOW=1 /tmp/faced/usr/bin/faced --version
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="cross-builds on x86-64")
 def test_the_first_stage_cross_builds_a_package_that_runs_on_arm64(buildah, folder):
     """The last stage runs ARM64 programs, which takes a handler in this machine's kernel."""
-    build(buildah, folder, "--platform", "linux/arm64", "--target", "build", "--tag", "cross")
+    # Debian 12's buildah does not set the second by itself.
+    platforms = ["--platform=linux/arm64", "--build-arg=BUILDPLATFORM=linux/amd64"]
+    build(buildah, folder, *platforms, "--target=build", "--tag=cross")
     container = run(*buildah, "from", "--pull-never", "localhost/cross").strip()
     version = run(*buildah, "run", container, "--", "sh", "-ec", RUN_THE_PACKAGE)
     assert version == run(BINARY, "--version")
