@@ -10,33 +10,27 @@ if ! command -v apt-get >/dev/null; then
     exit 0
 fi
 
-installed() {
-    [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
-}
-
 # A fresh system is often busy with its own upgrades, so this waits for the lock.
 apt_get() {
     set -- env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' |
+    awk '$1 == "installed" { printf "%s ", $2 }')
 missing=
+needed=false
 for list in "$@"; do
     prefix=$(dirname "$0")/packages/$list
     lines=$(grep -hsv '^#' "$prefix.txt" "$prefix"-*.txt || true)
     for line in $lines; do
-        first installed "$line" >/dev/null || missing="$missing $line"
+        first "$installed" "$line" >/dev/null && continue
+        missing="$missing $line"
+        [ "${line%|}" != "$line" ] || needed=true
     done
 done
-
-needed=false
-for line in $missing; do
-    case $line in
-    *'|') if first offered "$line" >/dev/null; then needed=true; fi ;;
-    *) needed=true ;;
-    esac
-done
-$needed || exit 0
+[ -n "$missing" ] || exit 0
+$needed || [ -n "$(offered "$missing")" ] || exit 0
 
 if [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; then
     echo "Packages are missing, and there is no sudo. As root, run: $(realpath "$0") $*" >&2

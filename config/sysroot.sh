@@ -40,7 +40,7 @@ export APT_CONFIG="$work/apt.conf"
 
 echo "Unpacking $arch packages into $folder"
 apt-get -qq update || true
-if ! offered libc6; then
+if [ -z "$(offered libc6)" ]; then
     echo "apt's sources offer no $arch packages. On Ubuntu, add its ports archive to them." >&2
     exit 1
 fi

@@ -6,7 +6,5 @@ test-sanitizers: ## run the tests under the address, undefined-behaviour and thr
 	@$(MAKE) --no-print-directory -j$(JOBS) SANITIZE=thread all
 	@$(MAKE) --no-print-directory SANITIZE=thread test-api PYTEST_ARGS='-m threads'
 
-# Without these, every photo in the tests takes seconds. The loop that is left out reads only
-# constants and its own thread's scratch.
+# Without this, every photo in the tests takes seconds.
 $(call objects,$(wildcard core/network/convnet/*.c)): CFLAGS += $(if $(SANITIZE),-O2)
-$(call objects,$(wildcard core/network/convnet/multiply_*.c)): sanitize_thread :=
