@@ -38,6 +38,7 @@ def pass_by(door, photo, source="front"):
     """One whole visit. Gives its id, once it is stored."""
     camera, feed = clips.Camera(), clips.Feed(door, source)
     visit = feed.faces(camera.visit(photo, 5))[0]["visit"]
+    feed.send(camera.frame())
     feed.wait(3)
     feed.send(camera.frame())
     eventually(lambda: door.request("GET", f"/sightings/{visit}").json.get("ended"))
