@@ -16,6 +16,9 @@ def run(program, examples, daemon, settings, *flags):
     command = [Path(program).resolve(), "run", f"{daemon.url}/openapi.yaml", "--seed", "1"]
     command += ["--header", f"Authorization: Bearer {daemon.key}", "--checks", CHECKS]
     command += ["--max-examples", examples, "--phases", "fuzzing", *flags]
+    # The stream never ends, and a made-up receiver would have the daemon call a made-up address.
+    for operation in ("streamSightings", "createReceiver"):
+        command += ["--exclude-operation-id", operation]
     return subprocess.run(command, cwd=daemon.data.parent).returncode
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness.daemon import LONG
+from harness.emulation import SLOWDOWN
 from harness.traffic import SETTINGS, Traffic, snapshot
 
 
@@ -39,7 +40,7 @@ def test_a_kill_loses_no_acknowledged_write_and_brings_no_one_back(start, tmp_pa
             for writer in writers:
                 writer.collection = daemon.client.collection("vectors")
             running = [pool.submit(write_until_cut_off, writer) for writer in writers]
-            time.sleep(moments.uniform(0, 0.12))
+            time.sleep(moments.uniform(0, 0.12 * SLOWDOWN))
             daemon.kill()
         for future in running:
             future.result()
