@@ -61,6 +61,9 @@ static int exchange(struct mosquitto *client, int milliseconds) {
     int result = peer.revents ? mosquitto_loop_read(client, 1) : 0;
     if (!result && (peer.revents & POLLOUT))
         result = mosquitto_loop_write(client, 1);
+    // libmosquitto would go on with a TLS handshake on a connection that was refused.
+    if (!result && (peer.revents & POLLHUP))
+        result = MOSQ_ERR_CONN_LOST;
     return result ? result : mosquitto_loop_misc(client);
 }
 

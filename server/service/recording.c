@@ -3,6 +3,7 @@
 #include "server/service/recording.h"
 
 #include "server/base/text.h"
+#include "server/store/changes.h"
 #include "server/store/outbox.h"
 #include "server/store/people.h"
 #include "server/store/receivers.h"
@@ -42,12 +43,19 @@ static void inherit(Sighting *sighting, const Sighting *stored) {
         sighting->has_face = stored->has_face;
         sighting->quality = stored->quality;
     }
-    // A name stays, since it may be an admin's or have come from a merge.
+    // A name stays, since it may be an admin's.
     if (stored->person && stored->person != sighting->person) {
         sighting->person = stored->person;
         sighting->score = stored->score;
         *sighting->reason = 0;
     }
+}
+
+// The person under whom they go on, or 0 if they have been erased.
+static int64_t present_person(Db *db, int64_t person) {
+    while (person && !store_has_person(db, person))
+        person = store_merged_into(db, person);
+    return person;
 }
 
 static void record(Db *db, const CollectionRecord *collection, Recording *recording) {
@@ -57,7 +65,8 @@ static void record(Db *db, const CollectionRecord *collection, Recording *record
     const bool found = store_find_sighting(db, collection->id, &sighting.uuid, &stored);
     if ((history->erased |= keeps && history->stored && !found))
         return;
-    if (sighting.person && !stored.person && !store_has_person(db, sighting.person)) {
+    const int64_t named = sighting.person = present_person(db, sighting.person);
+    if (recording->sighting.person && !named && !stored.person) {
         store_erase_sighting(db, stored.id);
         store_retract_visit(db, &sighting.uuid);
         history->erased = found;
@@ -73,7 +82,7 @@ static void record(Db *db, const CollectionRecord *collection, Recording *record
     unsigned due = events_of(&sighting, recording->alarms) & ~(history->raised | stored.raised);
     inherit(&sighting, &stored);
     // A name that the camera did not find opens no door, and raises no alarm.
-    if (sighting.person != recording->sighting.person)
+    if (sighting.person != named)
         due &= EVENT_ENDED;
     sighting.raised = history->raised |= stored.raised | due;
     if ((history->stored = keeps))

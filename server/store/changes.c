@@ -29,3 +29,10 @@ bool store_next_change(Db *db, Change *change) {
     db_exact_blob(db, 3, &change->face, sizeof change->face);
     return db_ok(db);
 }
+
+int64_t store_merged_into(Db *db, int64_t person) {
+    enum { LATEST = 10000 };
+    return db_scalar(
+        db, "SELECT other_id FROM changes WHERE sequence > ?1 AND kind = ?2 AND person_id = ?3",
+        sql_integer(db->sequence - LATEST), sql_integer(CHANGE_MERGED), sql_integer(person));
+}

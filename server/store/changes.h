@@ -25,6 +25,9 @@ typedef struct {
 
 void store_log_change(Db *db, int64_t collection, const Change *change);
 
+// In a write: whom the person has been merged into by one of the latest writes, or 0.
+int64_t store_merged_into(Db *db, int64_t person);
+
 // Those of the writes after `sequence`, in order.
 void store_list_changes(Db *db, int64_t collection, int64_t sequence);
 bool store_next_change(Db *db, Change *change);

@@ -5,23 +5,21 @@
 
 enum { EVENTS_DROPPED_AT_ONCE = 200 };
 
-// The receivers r of the collection c, whose id is the parameter.
-#define RECEIVERS_OF(parameter)                                                                    \
-    "FROM receivers r, collections c WHERE c.id = " parameter " AND r.enabled = 1 "                \
-    "AND r.collection IN ('', c.name) "
+// Each collection c with each receiver r that is told of it.
+#define RECEIVERS                                                                                  \
+    "receivers r JOIN collections c ON r.enabled = 1 AND r.collection IN ('', c.name) "
 
 static void set_last_visitor(Db *db, const Sighting *sighting) {
-    db_run(
-        db,
-        "INSERT INTO last_visitors (receiver_id, collection, source, revision, state, visit, "
-        "person_id, seen_at) SELECT r.id, c.name, ?2, ?3, 'seen', ?4, ?5, ?6 " RECEIVERS_OF(
-            "?1") "AND r.kind = 'mqtt' AND (SELECT count(*) FROM last_visitors v "
-                  "WHERE v.receiver_id = r.id AND (v.collection, v.source) <> (c.name, ?2)) < ?7 "
-                  "ON CONFLICT (receiver_id, collection, source) DO UPDATE "
-                  "SET (revision, state, visit, person_id, seen_at) = (?3, 'seen', ?4, ?5, ?6)",
-        sql_integer(sighting->collection), sql_text(sighting->source), sql_integer(db_new_id(db)),
-        sql_uuid(&sighting->uuid), sql_integer(sighting->person), sql_integer(sighting->first_seen),
-        sql_integer(MAX_LAST_VISITORS));
+    db_run(db,
+           "INSERT INTO last_visitors (receiver_id, collection, source, revision, state, visit, "
+           "person_id, seen_at) SELECT r.id, c.name, ?2, ?3, 'seen', ?4, ?5, ?6 FROM " RECEIVERS
+           "WHERE c.id = ?1 AND r.kind = 'mqtt' AND (SELECT count(*) FROM last_visitors v "
+           "WHERE v.receiver_id = r.id AND (v.collection, v.source) <> (c.name, ?2)) < ?7 "
+           "ON CONFLICT (receiver_id, collection, source) DO UPDATE "
+           "SET (revision, state, visit, person_id, seen_at) = (?3, 'seen', ?4, ?5, ?6)",
+           sql_integer(sighting->collection), sql_text(sighting->source),
+           sql_integer(db_new_id(db)), sql_uuid(&sighting->uuid), sql_integer(sighting->person),
+           sql_integer(sighting->first_seen), sql_integer(MAX_LAST_VISITORS));
 }
 
 void store_raise_events(Db *db, const Sighting *sighting, unsigned types, int64_t time) {
@@ -30,7 +28,7 @@ void store_raise_events(Db *db, const Sighting *sighting, unsigned types, int64_
             db_run(db,
                    "INSERT INTO outbox (" VISIT_COLUMNS ", visit, id, type, created_at, "
                    "receiver_id, collection_id) SELECT " VISIT_PARAMETERS ", ?11, ?12, ?13, ?14, "
-                   "r.id, c.id " RECEIVERS_OF("?15") "AND (r.events & ?13) <> 0",
+                   "r.id, c.id FROM " RECEIVERS "WHERE c.id = ?15 AND (r.events & ?13) <> 0",
                    VISIT_VALUES(sighting), sql_uuid(&sighting->uuid), sql_integer(db_new_id(db)),
                    sql_integer(type), sql_integer(time), sql_integer(sighting->collection));
     if (types & (EVENT_IDENTIFIED | EVENT_UNKNOWN))

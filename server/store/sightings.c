@@ -88,55 +88,17 @@ void store_name_sighting(Db *db, int64_t id, int64_t person) {
            sql_integer(id), sql_integer(person));
 }
 
-#define NEWEST(condition)                                                                          \
-    "(SELECT first_seen AS seen, id FROM sightings WHERE " condition " AND first_seen >= ?2 "      \
-    "AND (first_seen, id) < (?3, ?4) ORDER BY first_seen DESC, id DESC LIMIT ?5)"
-#define LIST(page)                                                                                 \
-    SELECT_FROM(page " AS page JOIN sightings s ON s.id = page.id")                                \
+// clang-format off
+#define NEWEST(condition) \
+    "SELECT * FROM (SELECT first_seen AS seen, id FROM sightings WHERE " condition " AND " \
+    "first_seen >= ?2 AND (first_seen, id) < (?3, ?4) ORDER BY 1 DESC, 2 DESC LIMIT ?5) AS run "
+#define LIST(runs) \
+    SELECT_FROM("(" runs "ORDER BY 1 DESC, 2 DESC LIMIT ?5) AS page " \
+                "JOIN sightings s ON s.id = page.id") \
     "ORDER BY page.seen DESC, page.id DESC"
-#define LIST_BOTH(condition)                                                                       \
-    LIST("(SELECT * FROM " NEWEST("known = ?6 AND " condition) " AS a UNION ALL SELECT * "         \
-                                                               "FROM " NEWEST(                     \
-                                                                   "known = ?7 "                   \
-                                                                   "AND " condition) " "           \
-                                                                                     "A"           \
-                                                                                     "S"           \
-                                                                                     " "           \
-                                                                                     "b"           \
-                                                                                     " "           \
-                                                                                     "O"           \
-                                                                                     "R"           \
-                                                                                     "D"           \
-                                                                                     "E"           \
-                                                                                     "R"           \
-                                                                                     " "           \
-                                                                                     "B"           \
-                                                                                     "Y"           \
-                                                                                     " "           \
-                                                                                     "1"           \
-                                                                                     " "           \
-                                                                                     "D"           \
-                                                                                     "E"           \
-                                                                                     "S"           \
-                                                                                     "C"           \
-                                                                                     ","           \
-                                                                                     " "           \
-                                                                                     "2"           \
-                                                                                     " "           \
-                                                                                     "D"           \
-                                                                                     "E"           \
-                                                                                     "S"           \
-                                                                                     "C"           \
-                                                                                     " "           \
-                                                                                     "L"           \
-                                                                                     "I"           \
-                                                                                     "M"           \
-                                                                                     "I"           \
-                                                                                     "T"           \
-                                                                                     " "           \
-                                                                                     "?"           \
-                                                                                     "5"           \
-                                                                                     ")")
+#define LIST_BOTH(condition) \
+    LIST(NEWEST("known = ?6 AND " condition) "UNION ALL " NEWEST("known = ?7 AND " condition))
+// clang-format on
 
 void store_list_sightings(Db *db, int64_t collection, const SightingQuery *query, int64_t before,
                           int limit) {
@@ -149,10 +111,10 @@ void store_list_sightings(Db *db, int64_t collection, const SightingQuery *query
                                sql_integer(query->known == UNKNOWN_ONLY ? neither : 1),
                                sql_integer(query->known == KNOWN_ONLY ? neither : 0),
                                sql_text(query->source ? query->source : "")};
-    const char *sql = query->person   ? LIST(NEWEST("person_id = ?1 AND person_id <> 0 AND ?6 = 1 "
-                                                      "AND (?8 = '' OR source = ?8)"))
-                      : query->source ? LIST_BOTH("collection_id = ?1 AND source = ?8")
-                                      : LIST_BOTH("collection_id = ?1 AND ?8 = ''");
+    const char *sql = query->source ? LIST_BOTH("collection_id = ?1 AND source = ?8")
+                                    : LIST_BOTH("collection_id = ?1 AND ?8 = ''");
+    if (query->person)
+        sql = LIST(NEWEST("person_id = ?1 AND person_id <> 0 AND ?6 = 1 AND ?8 IN ('', source)"));
     db_query_values(db, sql, values, FACED_COUNT(values));
 }
 

@@ -254,15 +254,16 @@ def test_waiting_events_follow_erasures_and_merges(own, hook, days):
     door.show(STRANGER, 25)
     eventually(lambda: receiver["waiting"] == 1)
     door.collection.enrol("carol", picture(STRANGER))
-    for person in STRANGER, ALICE, BOB:
+    for person in STRANGER, BOB:
         door.visit(person, 15)
+    door.show(ALICE)
     doomed.visit(ALICE)
-    eventually(lambda: receiver["waiting"] == 9)
+    eventually(lambda: receiver["waiting"] == 8)
     door.collection.person("DELETE", "carol").expect(204)
     door.collection.person("PATCH", "alice", {"name": "bob", "merge": True}).expect(200)
     doomed.collection.request("DELETE").expect(204)
-    assert receiver["waiting"] == 4
-    own.stop()
+    assert receiver["waiting"] == 3
+    own.stop()  # which ends the visit that began under the old name
     webhook.answer = lambda _: 200
     own.start()
     eventually(lambda: not receiver["waiting"])
@@ -332,3 +333,4 @@ def test_tls_is_verified_and_a_wrong_password_is_named(start, hook, tmp_path):
             assert outcome["delivered"] == trusts, outcome
         receiver.request("PATCH", {"password": "wrong"}).expect(200)
         assert "not authorised" in receiver.test()["message"]
+    assert "timed out" not in receiver.test()["message"]

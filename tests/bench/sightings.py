@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 from harness.daemon import Daemon
 from harness.many_sightings import FIRST_ID, FIRST_SEEN, add_sightings
@@ -23,6 +24,11 @@ def seconds(action, *arguments, **options):
     reply = action(*arguments, **options)
     assert reply.status < 300, reply.body
     return time.perf_counter() - started, reply
+
+
+def processor_seconds(daemon):
+    threads = Path(f"/proc/{daemon.process.pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def filters(rows):
@@ -69,8 +75,10 @@ def measure(rows, daemon):
     yield f"CSV of {lines}", f"{time_taken / lines * 1e6:.1f} us a row"
     for step, (_, count) in enumerate(aged):
         days = {"sighting_days": len(aged) - step - 0.5}
-        time_taken, _ = seconds(vectors.request, "PATCH", "", days)
-        yield f"expire {count}", f"{time_taken / count * 1e6:.1f} us a row"
+        before = processor_seconds(daemon)
+        clock = seconds(vectors.request, "PATCH", "", days)[0] / count * 1e6
+        own = (processor_seconds(daemon) - before) / count * 1e6
+        yield f"expire {count}", f"{clock:.1f} us a row, {own:.1f} of the daemon's processor time"
     oldest = datetime.fromtimestamp(FIRST_SEEN / 1000 + aged[-1][0] + 1, UTC).isoformat()
     assert len(vectors.sightings(until=oldest)) == 1
     yield "erase a person", f"{seconds(vectors.person, 'DELETE', 'p7')[0]:.2f} s"
