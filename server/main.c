@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 // OpenBLAS starts a thread for each core as it loads, before main() can ask for fewer. This ends
 // them. Its single-threaded build has neither the threads nor the function.
@@ -23,6 +25,9 @@ static int print_usage(FILE *stream, int status) {
 static int run(const Command *command, int argc, char **argv) {
     const char *kernel;
     FacedError error;
+    // Where pages are 16 KB a huge one is 32 MB, which a BLAS buffer's first byte would cost.
+    if (getpagesize() > 4096)
+        prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L);
     if (!faced_blas_start(&kernel, &error)) {
         fprintf(stderr, "faced: %s\n", error.message);
         return EXIT_FAILURE;
