@@ -1,7 +1,7 @@
 // The audit trail: who changed what, and when.
 import { api } from "./api.js";
 import { h } from "./dom.js";
-import { choiceOf, filtered, periodFields } from "./filters.js";
+import { choiceOf, filtered, folded, periodFields } from "./filters.js";
 import { count, moment } from "./format.js";
 import { field, personInput } from "./forms.js";
 import { collectionNames, everything, paged } from "./paged.js";
@@ -24,6 +24,11 @@ const SENTENCES = {
   invite: ({ who }) => ["Invited ", who],
   revoke_invitations: ({ who }) => ["Revoked the invitations of ", who],
   consent: ({ who }) => ["Recorded the consent of ", who],
+  name_sightings: ({ who }) => ["Named a stranger's visits as ", who],
+  delete_sighting: () => "Deleted a sighting",
+  create_receiver: () => "Created a receiver of events",
+  change_receiver: () => "Changed a receiver of events",
+  delete_receiver: () => "Deleted a receiver of events",
   train: () => "Learned the enrolled faces afresh",
   create_collection: () => "Created a collection",
   change_collection: () => "Changed a collection's settings",
@@ -45,19 +50,19 @@ async function actorNames(invitations = []) {
     names.get(id) ? h("bdi", names.get(id)) : h("code", { title: id }, id.slice(0, 8));
 }
 
-function entry(event, nameOf, showsCollection) {
+// On a person's own page, their collection and a link to them would say nothing.
+function entry(event, nameOf, onOwnPage) {
   const { action, identity, collection, subject } = event;
   const sentence = SENTENCES[action]?.({
     identity,
-    who: identity
-      ? h("a.name", { href: personPlace(collection, identity) }, identity) : "someone since erased",
+    who: !identity ? "someone since erased" : onOwnPage ? h("bdi", identity)
+      : h("a.name", { href: personPlace(collection, identity) }, identity),
     faces: count(event.faces, "face"),
     key: subject && nameOf(subject),
   });
   return h("li.event",
     h("div", h("span", sentence ?? action.replaceAll("_", " ")),
-      h("small", showsCollection && collection && `In ${collection}, `,
-        showsCollection && collection ? "by " : "By ", nameOf(event.actor))),
+      h("small", collection && !onOwnPage ? `In ${collection}, by ` : "By ", nameOf(event.actor))),
     h("small", h("time", { datetime: event.time, title: event.time }, moment(event.time))));
 }
 
@@ -69,14 +74,14 @@ export async function historyCard(collection, person, invitations) {
     member: "events",
     first: HISTORY_PAGE,
     list: h("ul.lines"),
-    render: (event) => entry(event, nameOf, false),
+    render: (event) => entry(event, nameOf, true),
     empty: h("p.muted", "The audit trail holds nothing on this person."),
   }));
 }
 
 export async function auditScreen({ key, query, signal }) {
   const [nameOf, collections] = await Promise.all([actorNames(), collectionNames()]);
-  const { bar, results } = await filtered({
+  const list = await filtered({
     controls: [
       field("Person", personInput(
         { name: "identity", value: query.identity, placeholder: "Their whole name" })),
@@ -91,11 +96,13 @@ export async function auditScreen({ key, query, signal }) {
       query: values,
       member: "events",
       list: h("ul.card.lines"),
-      render: (event) => entry(event, nameOf, true),
+      render: (event) => entry(event, nameOf, false),
       empty: emptyState("history", "Nothing was recorded", values.identity
         ? "A person is found by their exact name, not their display name, and not once erased."
         : "Each change to people, collections and keys shows here."),
     }),
   });
-  return [heading(h("h1", "Audit"), "Who changed what, newest first."), bar, results];
+  return [
+    heading(h("h1", "Audit"), "Who changed what, newest first."), folded(list), list.results,
+  ];
 }

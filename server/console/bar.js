@@ -2,7 +2,7 @@
 import { signOut } from "./api.js";
 import { h } from "./dom.js";
 import { ROLES } from "./keys.js";
-import { AUDIT, COMPARE, HOME, KEYS } from "./router.js";
+import { AUDIT, COMPARE, EVENTS, HOME, KEYS } from "./router.js";
 import { button, logo, navLink } from "./widgets.js";
 
 function leave() {
@@ -12,8 +12,12 @@ function leave() {
 
 export function bar({ key, section }) {
   const admin = key?.role === "admin";
-  const others = [[COMPARE, "Two photos"], admin && [KEYS, "Keys"], admin && [AUDIT, "Audit"]]
-    .filter(Boolean);
+  const others = [
+    [COMPARE, "Two photos"],
+    admin && [KEYS, "Keys"],
+    admin && !key.collection && [EVENTS, "Events"],
+    admin && [AUDIT, "Audit"],
+  ].filter(Boolean);
   const [current = HOME] = others.find(([place]) => place === `#/${section}`) ?? [];
   return [
     h("a.brand", { href: HOME, "aria-label": "faced" }, logo(), h("span", "faced")),

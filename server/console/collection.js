@@ -12,6 +12,7 @@ import { peopleTab } from "./people.js";
 import { probe } from "./probe.js";
 import { HOME, placeIn } from "./router.js";
 import { settingsTab } from "./settings.js";
+import { sightingsTab } from "./sightings.js";
 import { heading, linkButton, navLink } from "./widgets.js";
 
 const IMAGES = ["photo", "crop"];
@@ -22,6 +23,7 @@ const TABS = [
     id: "identify", title: "Identify", show: identifyTab, roles: ["admin", "enroll", "identify"],
     inputs: IMAGES,
   },
+  { id: "sightings", title: "Sightings", show: sightingsTab, roles: ["admin"], inputs: IMAGES },
   { id: "conflicts", title: "Conflicts", show: conflictsTab, roles: ["admin"], inputs: ["photo"] },
   { id: "model", title: "Model", show: modelTab, roles: ["admin"], inputs: ["crop", "matrix"] },
   { id: "settings", title: "Settings", show: settingsTab, roles: ["admin"] },

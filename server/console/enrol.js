@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { fileButton } from "./files.js";
 import { count, people } from "./format.js";
 import { field, personInput, requiredName } from "./forms.js";
+import { importList } from "./import.js";
 import { source } from "./source.js";
 import { uploads } from "./uploads.js";
 import { button, someNames, toast } from "./widgets.js";
@@ -24,7 +25,7 @@ const confirmFolders = (names, photos) => ask({
 });
 
 export function enrolTab(context) {
-  const { collection, name } = context;
+  const { collection, name, admin, recount } = context;
   const nameBox = personInput({ value: name, placeholder: "Who is in the pictures?" });
   const queue = uploads(context);
 
@@ -49,6 +50,12 @@ export function enrolTab(context) {
     if (identity) queue.add([{ image, identity }]);
   }
 
+  async function bringInList() {
+    const jobs = await importList(collection);
+    recount();
+    if (jobs.length) queue.add(jobs);
+  }
+
   const { element } = source({
     ...context,
     lead: field("Name", nameBox),
@@ -57,6 +64,7 @@ export function enrolTab(context) {
     choosers: [
       fileButton("Choose files", onfiles, { multiple: true, kind: "primary", icon: "photo" }),
       fileButton("Choose a folder", onfiles, { folder: true, icon: "folder" }),
+      admin && button("Bring in a list", bringInList, { icon: "list" }),
     ],
     onfiles,
     oncamera: (camera) =>

@@ -33,13 +33,13 @@ async function fromDrop({ items }) {
   return (await Promise.all(found)).flat();
 }
 
-export function fileButton(label, onfiles, { multiple, folder, ...looks }) {
+export function fileButton(label, onfiles, { multiple, folder, accept = IMAGE_TYPES, ...looks }) {
   const onchange = () => {
     onfiles(fromInput(chooser.files));
     chooser.value = "";
   };
   const chooser = h("input", {
-    type: "file", hidden: true, accept: IMAGE_TYPES, multiple, webkitdirectory: folder, onchange,
+    type: "file", hidden: true, accept, multiple, webkitdirectory: folder, onchange,
   });
   return [button(label, () => chooser.click(), looks), chooser];
 }

@@ -29,5 +29,12 @@ export const day = (time) => new Date(time).toLocaleDateString([], { dateStyle: 
 export const moment = (time) =>
   new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
+// To the second, and without the date if that is today's.
+export const instant = (time) => new Date(time).toLocaleString([],
+  { dateStyle: day(time) === day(Date.now()) ? undefined : "medium", timeStyle: "medium" });
+
+export const duration = (seconds) => seconds < 90
+  ? count(Math.round(seconds), "second") : count(Math.round(seconds / 60), "minute");
+
 // A null time is never.
 export const isPast = (time) => time != null && new Date(time) <= Date.now();

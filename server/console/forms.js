@@ -72,7 +72,7 @@ const changesTo = (before, values) => Object.fromEntries(Object.entries(values)
 // second argument has only those that changed since it last succeeded, with null for an empty one.
 export function form({ fields, action, kind = "primary", cancel, submit }) {
   const outcome = h("div.slot");
-  const element = h("form", { onsubmit }, fields, outcome,
+  const element = h("form", { onsubmit, oninput: () => fill(outcome) }, fields, outcome,
     actions(cancel, h(`button.button.${kind}`, action)));
   let saved = valuesOf(element);
 

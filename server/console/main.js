@@ -9,6 +9,7 @@ import { collectionScreen } from "./collection.js";
 import { collectionsScreen, openByNameScreen } from "./collections.js";
 import { fill, h } from "./dom.js";
 import { keysScreen } from "./keys.js";
+import { receiversScreen } from "./receivers.js";
 import { HOME, currentPlace, reload } from "./router.js";
 import { signInScreen } from "./sign-in.js";
 import { twoPhotosScreen } from "./two-photos.js";
@@ -23,6 +24,7 @@ function choose(context) {
   const admin = key.role === "admin";
   if (section === "compare") return twoPhotosScreen(context);
   if (section === "keys" && admin) return keysScreen(context);
+  if (section === "events" && admin && !key.collection) return receiversScreen();
   if (section === "audit" && admin) return auditScreen(context);
   if (section === "collections" && collection) return collectionScreen(context);
   if (key.collection) return collectionScreen({ ...context, collection: key.collection });

@@ -8,9 +8,11 @@ import { toast } from "./widgets.js";
 
 const SUGGESTIONS = 8;
 
+let lists = 0;
+
 // Offers the people whose name or display name holds what is typed, lest one get a second name.
 export function suggestPeople(collection, box) {
-  const list = h("datalist", { id: "people" });
+  const list = h("datalist", { id: `people-${++lists}` });
   box.setAttribute("list", list.id);
   box.addEventListener("input", async () => {
     const typed = box.value;
@@ -23,8 +25,9 @@ export function suggestPeople(collection, box) {
   return list;
 }
 
-// Asks for the name, and calls `enrol({identity, force})`. Gives whether it was done.
-export async function nameFace({ collection, admin, picture, text, enrol }) {
+// Asks for the name, and calls `enrol({identity, force})`. `more` goes below the name. Gives
+// whether it was done.
+export async function nameFace({ collection, admin, picture, text, more, enrol }) {
   const box = requiredName();
   const overruling = h("div.slot");
   box.addEventListener("input", () => fill(overruling));
@@ -35,6 +38,7 @@ export async function nameFace({ collection, admin, picture, text, enrol }) {
       picture,
       field("Name", box, "A name that is not enrolled yet makes a new person."),
       admin && suggestPeople(collection, box),
+      more,
       overruling,
     ],
     action: "Enrol",

@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { button, problem } from "./widgets.js";
 
 // Divides into full rows of 2, 3, 4 or 6.
-const PAGE_SIZE = 48;
+export const PAGE_SIZE = 48;
 const LARGEST_PAGE = 1000;
 
 function focusOn(item) {
@@ -15,12 +15,14 @@ function focusOn(item) {
 
 // Appends `render(item)` to `list` for each of the reply's `member`. Gives the list with a
 // button for the next page, or `empty` if there is nothing to list. `first` is the first
-// page's size.
-export async function paged({ resource, query, member, first = PAGE_SIZE, list, render, empty }) {
+// page's size, and `onpage` gets each reply.
+export async function paged(options) {
+  const { resource, query, member, first = PAGE_SIZE, onpage, list, render, empty } = options;
   const footer = h("div.more");
 
   async function load(cursor) {
     const page = await resource.get({ ...query, limit: cursor ? PAGE_SIZE : first, cursor });
+    onpage?.(page);
     const items = page[member].map(render);
     list.append(...items);
     fill(footer, page.next_cursor && moreButton(page.next_cursor));

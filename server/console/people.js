@@ -89,6 +89,7 @@ export async function peopleTab(context) {
   const chosen = selection({ collection, groups: () => groups, onchange: attempt(onchange) });
   const placeholder = "Search by name";
   const searchBox = input("search", { type: "search", value: query.search, placeholder });
+  const selectAllButton = button("Select all", attempt(selectAll), { icon: "check" });
 
   const list = await filtered({
     controls: [
@@ -96,6 +97,7 @@ export async function peopleTab(context) {
       groupBox,
       labelled("State", select("state", STATES, query.state)),
       labelled("Order", select("sort", ORDERS, query.sort)),
+      selectAllButton,
     ],
     place: (values) => placeIn(collection.name, "people", values),
     signal,
@@ -118,7 +120,6 @@ export async function peopleTab(context) {
     const all = await everything(resource, "identities", values);
     if (values === list.values()) chosen.select(all);
   }
-  const selectAllButton = button("Select all", attempt(selectAll), { icon: "check" });
 
   async function onchange(left) {
     if (signal.aborted) return;
@@ -132,7 +133,7 @@ export async function peopleTab(context) {
   }
 
   return [
-    h("div.toolbar", actions(newcomerButtons(collection, () => groups, "Enrol")), selectAllButton),
+    h("div.toolbar", actions(newcomerButtons(collection, () => groups, "Enrol"))),
     list.bar,
     list.results,
     chosen.bar,

@@ -85,6 +85,8 @@ export async function personPage({ collection, name }) {
         `${count(person.faces, "face")} · since ${day(person.created_at)}`],
       hasPictures &&
         linkButton("Add faces", placeIn(collection.name, "enrol", { name }), { icon: "add" }),
+      hasPictures && collection.sighting_days > 0 && linkButton("Visits",
+        placeIn(collection.name, "sightings", { identity: person.name }), { icon: "sightings" }),
       button("Rename", () => rename(collection, person, resource), { icon: "edit" }),
       button("Export", attempt(save),
         { icon: "download", title: "Download everything that is held on this person" }),

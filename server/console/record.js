@@ -88,9 +88,9 @@ export function recordCard(person, resource, groups) {
     facts({
       State: h("span.chips", state.length ? state : badge("Active", "good")),
       [isPast(expires_at) ? "Expired" : "Expires"]: expires_at ? moment(expires_at) : "Never",
+      Consent: consented_at ? `Given ${moment(consented_at)}` : "Not recorded",
       Groups: person.groups.length
         ? h("span.chips", person.groups.map((name) => h("span.badge.name", name))) : "None",
-      Consent: consented_at ? `Given ${moment(consented_at)}` : "Not recorded",
     }),
     actions(
       button("Edit", async () => (await edit(person, resource, groups)) && reload(),

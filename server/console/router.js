@@ -4,6 +4,7 @@ export const HOME = "#/";
 export const COMPARE = "#/compare";
 export const KEYS = "#/keys";
 export const AUDIT = "#/audit";
+export const EVENTS = "#/events";
 
 export function withQuery(place, query = {}) {
   const text = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));

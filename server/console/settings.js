@@ -14,8 +14,8 @@ const LIVENESS = [
   ["require", "Name only live faces"],
 ];
 
-export const LIVENESS_LIMITS = "This stops most printed photos held up to the camera, but a " +
-  "screen or a mask may still pass, and a real face is sometimes refused.";
+export const LIVENESS_LIMITS = "This stops printed photos whose edges are in view, but often " +
+  "not a print or a screen that fills the picture, nor a mask, and it refuses some real faces.";
 
 const daysInput = (name, value, placeholder) =>
   numberInput(name, { min: 0, max: 36500, step: "any", value, placeholder });

@@ -18,11 +18,13 @@ const REASONS = {
   expired: ["Expired", "This is someone whose time has run out."],
   not_live: ["Not live", "This may be a photo or a screen. Face the camera, in good light."],
 };
-// Those who are enrolled already, and a face that no enrolment takes.
-const UNENROLLABLE = ["disabled", "expired", "too_small"];
+
+// Not someone who is enrolled already, nor a face that no enrolment takes.
+export const isEnrollable = ({ identity, reason }) =>
+  !identity && !["disabled", "expired", "too_small"].includes(reason);
 
 const reasonOf = (face) => REASONS[face.reason] ?? ["Not named"];
-const titleOf = (face) => face.display_name ?? face.identity ?? reasonOf(face)[0];
+export const titleOf = (face) => face.display_name ?? face.identity ?? reasonOf(face)[0];
 
 export const faceBoxes = (faces, size) => faces.map((face) => place(
   h(`div.box.${face.identity ? "known" : ""}`, h("span.tag", h("span.name", titleOf(face)),
@@ -62,7 +64,8 @@ export const faceThumbnail = ({ box }, photo) => thumbnail(photo, photo && withM
 
 // Only an admin knows how much the collection asks for.
 function liveness({ liveness: value }, collection) {
-  if (value === null) return "Whether this face is live cannot be told.";
+  if (value === null)
+    return "Whether this face is live cannot be told from a grey, small or tightly cut picture.";
   if (!collection)
     return `Liveness ${format.score(value)}, from 0 for a photo to 1 for a live face.`;
   return `${value >= collection.liveness_threshold ? "Looks live" : "Looks like a photo"}: ` +
@@ -79,7 +82,7 @@ const verdict = (face, photo, collection, onenrol) => h("li.verdict",
   face.metadata && details(face.metadata),
   "liveness" in face && h("small.liveness", liveness(face, collection)),
   h("ol", face.candidates.map((each) => candidate(each, collection))),
-  onenrol && !face.identity && !UNENROLLABLE.includes(face.reason) &&
+  onenrol && isEnrollable(face) &&
     actions(button("Enrol this face", () => onenrol(face), { icon: "enrol" })));
 
 // With a `collection` to read, the candidates have their crops and links. With `onenrol`, a face

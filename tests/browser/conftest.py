@@ -23,13 +23,14 @@ def daemon(tmp_path_factory):
 
 @pytest.fixture
 def client(daemon):
-    """The admin's, on a daemon with no collections and no keys."""
+    """The admin's, on a daemon with no collections, keys or receivers."""
     client = daemon.client
     yield client
     for collection in client.pages("/v1/collections", "collections"):
         client.collection(collection["name"]).request("DELETE").expect(204)
-    for key in client.pages("/v1/keys", "keys"):
-        client.request("DELETE", f"/v1/keys/{key['id']}").expect(204)
+    for kind in ("keys", "receivers"):
+        for each in client.pages(f"/v1/{kind}", kind):
+            client.request("DELETE", f"/v1/{kind}/{each['id']}").expect(204)
 
 
 @pytest.fixture

@@ -28,7 +28,8 @@ def test_every_screen_is_in_plain_words(page, client, both, save, film):
     page.review("photo-owner-new")
     page.click("Create")
     page.sees("No one is enrolled yet")
-    page.lists(".tabs a", ["People", "Enrol", "Identify", "Conflicts", "Settings", "Advanced"])
+    tabs = ["People", "Enrol", "Identify", "Sightings", "Conflicts", "Settings", "Advanced"]
+    page.lists(".tabs a", tabs)
     page.review("photo-owner-empty")
 
     page.click("Enrol someone")

@@ -251,5 +251,13 @@ def test_the_audit_trail_by_person_and_time(page, client, staff):
     page.sees("Nothing was recorded")
     page.set_time("From", "")
     page.set_time("Until", LOCAL)
+    page.until(lambda: "until=2040-05-06T06" in page.driver.current_url)
     page.click("<b>x</b>")
     page.lists("h2.name", ["<b>x</b>"])
+
+    page.resize("phone")
+    page.click("Audit")
+    page.sees("Erased a person", ".event")
+    assert "Until" not in page.texts("main")[0]
+    page.click("Filters")
+    page.sees("Until", "main")
