@@ -34,7 +34,7 @@ enum {
     WINDOW_SIDE = 128,
     // The window shows a face at 71 pixels, and the landmarks are as good between these sides.
     MIN_CLEAR_SIDE = 56,
-    MAX_CLEAR_SIDE = 112,
+    MAX_CLEAR_SIDE = 176,
     // A face with fewer decoded pixels than this is blurred, if the photo has more.
     SHARP_SIDE = 80,
     // Twice the faces wanted and this many more are confirmed at most, which bounds the work on a
@@ -244,6 +244,7 @@ static bool detect_in_window(const Finder *finder, const FacedImage *cutout,
     const bool ok =
         faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE, finder->pool, &window, error) &&
         faced_yunet_detect(finder->yunet, &window, min_confidence, to_cutout, &seen, error);
+    faced_detections_merge(&seen);
     *face = (FacedDetection){0};
     for (size_t i = 0; i < seen.count; i++) {
         const FacedDetection *each = &seen.faces[i];

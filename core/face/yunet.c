@@ -17,6 +17,8 @@ static const char *const head_names[GRIDS][HEADS] = {{"cls_8", "obj_8", "bbox_8"
                                                      {"cls_32", "obj_32", "bbox_32", "kps_32"}};
 // The intersection of two boxes over their union.
 static const float same_face_overlap = 0.3f;
+// A prediction has a say in a face's landmarks if it has this share of the best one's confidence.
+static const float voting_share = 0.8f;
 
 FacedSession *faced_yunet_open(const char *folder, FacedPool *pool, FacedError *error) {
     static const FacedScaling scaling = {.blue_first = true, .deviation = {1, 1, 1}};
@@ -87,6 +89,26 @@ static int most_confident_first(const void *first, const void *second) {
     return (a->confidence < b->confidence) - (a->confidence > b->confidence);
 }
 
+// The first of these sorted faces, with the weighted mean of the landmarks that they give it. A
+// dozen cells see each face, and the most confident one is not the most exact.
+static FacedDetection voted(const FacedDetection *faces, size_t count) {
+    FacedDetection best = faces[0];
+    const float least = voting_share * best.confidence;
+    float total = best.confidence - least;
+    for (const FacedDetection *face = faces + 1; face < faces + count && face->confidence > least;
+         face++) {
+        if (!faced_detections_coincide(&best, face))
+            continue;
+        total += face->confidence - least;
+        const float share = (face->confidence - least) / total;
+        for (int i = 0; i < FACED_LANDMARKS; i++) {
+            best.landmarks[i].x += share * (face->landmarks[i].x - best.landmarks[i].x);
+            best.landmarks[i].y += share * (face->landmarks[i].y - best.landmarks[i].y);
+        }
+    }
+    return best;
+}
+
 void faced_detections_merge(FacedDetections *found) {
     if (found->count < 2)
         return;
@@ -98,7 +120,7 @@ void faced_detections_merge(FacedDetections *found) {
         while (rival < kept && !faced_detections_coincide(&faces[rival], &faces[i]))
             rival++;
         if (rival == kept)
-            faces[kept++] = faces[i];
+            faces[kept++] = voted(faces + i, found->count - i);
     }
     found->count = kept;
 }

@@ -23,7 +23,7 @@ FacedSession *faced_yunet_open(const char *folder, FacedPool *pool, FacedError *
 bool faced_yunet_detect(const FacedSession *yunet, const FacedImage *image, float min_confidence,
                         FacedSimilarity to_photo, FacedDetections *found, FacedError *error);
 // Non-maximum suppression: keeps the most confident of the candidates for each face, most confident
-// first.
+// first. Its landmarks become a weighted mean of those of the nearly as confident ones.
 void faced_detections_merge(FacedDetections *found);
 
 FacedDetection faced_detection_moved(const FacedDetection *face, FacedSimilarity similarity);

@@ -157,6 +157,22 @@ static void merging_keeps_the_most_confident_box_of_each_face(void **state) {
     assert_true(faces[0].confidence == 0.9f && faces[1].confidence == 0.8f && faces[2].width == 10);
 }
 
+static void nearly_as_confident_boxes_share_in_the_landmarks(void **state) {
+    (void)state;
+    // Their weights are their confidences less 0.8.
+    FacedDetection faces[] = {{{52, 50}, 40, 40, .confidence = 0.9f, .landmarks[4] = {16, 26}},
+                              {{50, 50}, 40, 40, .confidence = 1, .landmarks[4] = {10, 20}},
+                              {{50, 52}, 40, 40, .confidence = 0.7f, .landmarks[4] = {90, 90}},
+                              {{150, 50}, 40, 40, .confidence = 0.95f, .landmarks[4] = {99, 98}}};
+    FacedDetections found = {faces, FACED_COUNT(faces)};
+    faced_detections_merge(&found);
+    assert_int_equal(found.count, 2);
+    assert_true(faces[0].centre.x == 50 && faces[0].confidence == 1);
+    assert_float_equal(faces[0].landmarks[4].x, 12, 1e-4);
+    assert_float_equal(faces[0].landmarks[4].y, 22, 1e-4);
+    assert_true(faces[1].landmarks[4].x == 99 && faces[1].landmarks[4].y == 98);
+}
+
 static bool read_manifest(const char *ending, FacedManifest *manifest, FacedError *error) {
     char path[] = "/tmp/faced-manifest-XXXXXX";
     const int file = mkstemp(path);
@@ -217,6 +233,7 @@ int main(void) {
         cmocka_unit_test(a_warp_reads_no_further_than_a_narrow_image),
         cmocka_unit_test(planes_are_scaled_ordered_and_padded),
         cmocka_unit_test(merging_keeps_the_most_confident_box_of_each_face),
+        cmocka_unit_test(nearly_as_confident_boxes_share_in_the_landmarks),
         cmocka_unit_test(a_manifest_is_read),
         cmocka_unit_test(a_faulty_manifest_is_refused_with_the_cause),
     };
