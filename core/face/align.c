@@ -218,6 +218,8 @@ bool faced_turn_back(const FacedImage *source, int quarter_turns, FacedPool *poo
         {1, 0, {0, 0}}, {0, 1, {width, 0}}, {-1, 0, {width, height}}, {0, -1, {0, height}}};
     const bool sideways = quarter_turns % 2;
     *to_source = turns[quarter_turns];
+    if (!quarter_turns)
+        return faced_image_convert(source, 3, turned, error);
     return faced_warp(source, *to_source, sideways ? source->height : source->width,
                       sideways ? source->width : source->height, pool, turned, error);
 }

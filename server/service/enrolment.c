@@ -17,6 +17,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+// After this many, a batch gives back the cores that it was lent. Fewer would leave more of them
+// idle while the last photo is finished.
+enum { PHOTOS_PER_CORE = 12 };
+
 typedef struct {
     SpooledSample sample;
     FaceDigest digest;
@@ -47,44 +51,108 @@ static float *features_of(const Batch *batch, size_t i) {
     return (float *)batch->features.data + i * batch->call->gallery->dimensions;
 }
 
-// `matrix` is room to work in.
-static bool prepare_one(Batch *batch, size_t i, float *matrix, FacedSample *sample,
-                        FacedError *error) {
-    Enrolment *enrolment = &batch->enrolments[i];
-    Capture *capture = &batch->captures[i];
-    Call call = *batch->call;
-    call.error = error;
-    const FacedRecipe *recipe = &call.gallery->recipe;
-    Turn turn;
+// Makes the sample of a face, unless it has one from an earlier try. Needs the turn.
+static bool capture_once(const Call *call, const FacedFrame *frame, Enrolment *enrolment,
+                         Capture *capture, FacedSample *sample) {
+    const FacedRecipe *recipe = &call->gallery->recipe;
     const FacedSample *given = enrolment->sample;
-    if (!(given ? turn_begin(&call, LANE_PHOTO, &turn)
-                : turn_begin_on_file(&call, recipe->input, enrolment->file, &turn)))
-        return false;
-    // To turn a batch away now would waste all its earlier turns.
-    batch->call->deadline = INFINITY;
-    double started = clock_seconds();
-    bool ok;
-    if (capture->captured) {
-        ok = spool_take(&batch->spool, &capture->sample, sample, error);
-    } else if (given) {
-        ok = capture->captured =
-            sample_copy(given, sample, error) &&
-            (recipe->input != FACED_INPUT_PHOTO || faced_sample_inspect(recipe, sample, error));
+    if (capture->captured)
+        return true;
+    if (given) {
+        capture->captured = sample_copy(given, sample, call->error) &&
+                            (recipe->input != FACED_INPUT_PHOTO ||
+                             faced_sample_inspect(recipe, sample, call->error));
         capture->digest =
             digest_of(faced_buffer_bytes(given->crop.size ? &given->crop : &given->values), 0);
-        enrolment->quality = sample->quality;
     } else {
-        ok = faced_capture(recipe, &turn.frame, &enrolment->extract, sample, error);
-        capture->captured = ok;
+        capture->captured = faced_capture(recipe, frame, &enrolment->extract, sample, call->error);
         capture->digest = digest_of(enrolment->file, sample->position);
-        enrolment->quality = sample->quality;
-        ok = ok && liveness_check(enrolment->liveness, sample->liveness, error);
     }
-    ok = ok && faced_sample_describe(recipe, sample, matrix, error) &&
-         gallery_project(call.gallery, matrix, features_of(batch, i), error);
+    enrolment->quality = sample->quality;
+    return capture->captured &&
+           (given || liveness_check(enrolment->liveness, sample->liveness, call->error));
+}
+
+static bool prepare_one(const Call *call, const Batch *batch, size_t i, FacedSample *sample) {
+    Enrolment *enrolment = &batch->enrolments[i];
+    const FacedRecipe *recipe = &call->gallery->recipe;
+    Turn turn;
+    if (!(enrolment->sample ? turn_begin(call, LANE_PHOTO, &turn)
+                            : turn_begin_on_file(call, recipe->input, enrolment->file, &turn)))
+        return false;
+    // To turn a batch away now would waste all its earlier turns.
+    if (!isinf(call->deadline))
+        batch->call->deadline = INFINITY;
+    const double started = clock_seconds();
+    float *matrix = malloc(faced_shape_size(faced_recipe_shape(recipe)) * sizeof *matrix);
+    const bool ok = (matrix || faced_out_of_memory(call->error)) &&
+                    capture_once(call, &turn.frame, enrolment, &batch->captures[i], sample) &&
+                    faced_sample_describe(recipe, sample, matrix, call->error) &&
+                    gallery_project(call->gallery, matrix, features_of(batch, i), call->error);
+    free(matrix);
     metrics_stage(METRIC_STAGE_DESCRIBE, started);
     turn_end(&turn);
     return ok;
+}
+
+// Consecutive faces of a batch, which idle cores help to prepare.
+typedef struct {
+    const Batch *batch;
+    size_t first;
+    FacedSample *samples;
+} Round;
+
+// Fails only by the server's own faults, which fail the whole batch.
+static bool prepare_or_refuse(void *context, size_t index, FacedError *error) {
+    Round *round = context;
+    const Batch *batch = round->batch;
+    Enrolment *enrolment = &batch->enrolments[round->first + index];
+    Call call = *batch->call;
+    call.error = error;
+    // A share belongs to one thread, so a helper borrows its image's memory with one of its own.
+    const BudgetShare *request = call.share;
+    BudgetShare own = {request->budget, request->owner, .deadline = request->deadline};
+    if (faced_pool_thread_index(call.service->pool) > 0)
+        call.share = &own;
+    if (enrolment->error.code ||
+        (budget_check(request, error) &&
+         prepare_one(&call, batch, round->first + index, &round->samples[index])))
+        return true;
+    if (error->kind == FACED_UNAVAILABLE || error->kind == FACED_INTERNAL)
+        return false;
+    enrolment->error = *error;
+    return true;
+}
+
+static bool prepare_round(Batch *batch, size_t first, size_t count, size_t *accepted) {
+    const Call *call = batch->call;
+    const Enrolment *enrolments = batch->enrolments + first;
+    Capture *captures = batch->captures + first;
+    Round round = {batch, first, faced_allocate(count * sizeof *round.samples, call->error)};
+    if (!round.samples)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = spool_take(&batch->spool, &captures[i].sample, &round.samples[i], call->error);
+    // A lone photo leaves the pool free for the layers of its networks.
+    ok = ok && faced_pool_try(count > 1 ? call->service->pool : NULL, count, prepare_or_refuse,
+                              &round, call->error);
+    for (size_t i = 0; i < count; i++) {
+        if (ok && !enrolments[i].error.code) {
+            ok = spool_put(&batch->spool, &round.samples[i], &captures[i].sample, call->error);
+            ++*accepted;
+        }
+        faced_sample_free(&round.samples[i]);
+    }
+    free(round.samples);
+    return ok;
+}
+
+// Only photos repay the sharing, and only once the batch has had its first turn.
+static size_t round_size(const Call *call) {
+    const size_t cores = faced_pool_size(call->service->pool);
+    const bool shared = call->gallery->recipe.input == FACED_INPUT_PHOTO && isinf(call->deadline);
+    return shared && cores > 1 ? PHOTOS_PER_CORE * cores : 1;
 }
 
 // Makes each face's features, or records why it is refused. Counts those that are not.
@@ -92,29 +160,14 @@ static bool prepare(Batch *batch, size_t *accepted) {
     const Call *call = batch->call;
     size_t size = batch->count * call->gallery->dimensions * sizeof(float);
     size_t extra = size - FACED_MIN(size, batch->features.capacity);
-    if (!gallery_usable(call->gallery, call->error) ||
-        !budget_charge(call->share, extra, call->error) ||
-        !faced_buffer_reserve(&batch->features, size, call->error))
-        return false;
-    float *matrix =
-        malloc(faced_shape_size(faced_recipe_shape(&call->gallery->recipe)) * sizeof(float));
-    bool ok = matrix || faced_out_of_memory(call->error);
-    for (size_t i = 0; ok && i < batch->count; i++) {
-        if (batch->enrolments[i].error.code)
-            continue;
-        FacedSample sample = {0};
-        FacedError error;
-        if (prepare_one(batch, i, matrix, &sample, &error)) {
-            ok = spool_put(&batch->spool, &sample, &batch->captures[i].sample, call->error);
-            ++*accepted;
-        } else {
-            // The server's own faults fail the whole batch.
-            ok = error.kind != FACED_UNAVAILABLE && error.kind != FACED_INTERNAL;
-            *(ok ? &batch->enrolments[i].error : call->error) = error;
-        }
-        faced_sample_free(&sample);
+    bool ok = gallery_usable(call->gallery, call->error) &&
+              budget_charge(call->share, extra, call->error) &&
+              faced_buffer_reserve(&batch->features, size, call->error);
+    for (size_t first = 0, count; ok && first < batch->count; first += count) {
+        count = round_size(call);
+        count = FACED_MIN(count, batch->count - first);
+        ok = prepare_round(batch, first, count, accepted);
     }
-    free(matrix);
     return ok;
 }
 
