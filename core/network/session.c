@@ -65,6 +65,11 @@ void faced_session_free(FacedSession *session) {
     free(session);
 }
 
+void faced_session_trim(const FacedSession *session) {
+    if (session && session->convnet)
+        faced_convnet_trim(session->convnet);
+}
+
 size_t faced_session_output_count(const FacedSession *session) {
     return session->convnet ? faced_convnet_output_count(session->convnet)
                             : faced_runtime_output_count(session->model);

@@ -22,6 +22,8 @@ bool faced_model_file_read(const char *folder, const char *name, char *path, Fac
 FacedSession *faced_session_open(const char *path, FacedBytes file, const FacedScaling *scaling,
                                  int side, FacedPool *pool, FacedError *error);
 void faced_session_free(FacedSession *session);
+// Frees the memory that is kept for later runs, if there was none since the last call. Takes NULL.
+void faced_session_trim(const FacedSession *session);
 
 // How many values the first output has for that square, or 0 if the file leaves that open.
 size_t faced_session_output_count(const FacedSession *session);

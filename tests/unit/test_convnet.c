@@ -148,6 +148,26 @@ static void so_does_avx512_under_emulation(void **state) {
 }
 #endif
 
+static void memory_is_kept_until_a_trim_finds_the_network_idle(void **state) {
+    (void)state;
+    Trial trial = trial_of(1, 40);
+    FacedError error;
+    FacedConvnet *net = faced_convnet_new(faced_buffer_bytes(&trial.network.file), &trial.scaling,
+                                          trial.side, faced_network_kernels(0), &error);
+    assert_non_null(net);
+    for (int round = 0; round < 2; round++) {
+        float *values = run(net, &(FacedCanvas){&trial.image, trial.side, trial.side}, NULL,
+                            (FacedOutput){.count = output_count(&trial)});
+        check_definition(&trial, values, 1);
+        free(values);
+        assert_int_equal(faced_convnet_trim(net), 0);
+        assert_true(faced_convnet_trim(net) > 0);
+        assert_int_equal(faced_convnet_trim(net), 0);
+    }
+    faced_convnet_free(net);
+    trial_free(&trial);
+}
+
 static void what_is_not_covered_is_declined(void **state) {
     (void)state;
     FacedImage image = smooth_image(8, 8, 3);
@@ -257,6 +277,7 @@ int main(void) {
 #ifdef __x86_64__
         cmocka_unit_test(so_does_avx512_under_emulation),
 #endif
+        cmocka_unit_test(memory_is_kept_until_a_trim_finds_the_network_idle),
         cmocka_unit_test(what_is_not_covered_is_declined),
         cmocka_unit_test(the_face_networks_agree_with_onnx_runtime),
         cmocka_unit_test(no_sum_overflows),

@@ -23,6 +23,7 @@ struct FacedConvnet {
     size_t first_output_size;
     // Kept from earlier runs, since fresh pages would cost a third as much as the arithmetic.
     _Atomic(Workspace *) spares[SPARES];
+    atomic_bool ran; // since the last trim
 };
 
 static size_t count_values(const FacedPlan *plan, const FacedOutputPort *port) {
@@ -54,6 +55,18 @@ void faced_convnet_free(FacedConvnet *net) {
     for (int i = 0; i < SPARES; i++)
         free(net->spares[i]);
     free(net);
+}
+
+size_t faced_convnet_trim(FacedConvnet *net) {
+    if (atomic_exchange(&net->ran, false))
+        return 0;
+    size_t freed = 0;
+    for (int i = 0; i < SPARES; i++) {
+        Workspace *spare = atomic_exchange(&net->spares[i], NULL);
+        freed += spare ? spare->capacity * sizeof(FacedPanel) : 0;
+        free(spare);
+    }
+    return freed;
 }
 
 size_t faced_convnet_output_count(const FacedConvnet *net) {
@@ -118,6 +131,7 @@ bool faced_convnet_run(FacedConvnet *net, const FacedCanvas *input, FacedPool *p
     faced_plan_run(&plan, net->kernels, input->image, pool, workspace->values);
     for (size_t i = 0; i < output_count; i++)
         deliver(&plan, &outputs[i]);
+    net->ran = true;
     // This one is warmest in the cache, so it becomes the first spare and pushes the others back.
     for (int i = 0; workspace && i < SPARES; i++)
         workspace = atomic_exchange(&net->spares[i], workspace);

@@ -15,6 +15,9 @@ typedef struct FacedConvnet FacedConvnet;
 FacedConvnet *faced_convnet_new(FacedBytes file, const FacedScaling *scaling, int side,
                                 const FacedKernels *kernels, FacedError *error);
 void faced_convnet_free(FacedConvnet *net);
+// Frees the memory that is kept for later runs, if there was none since the last call. Gives the
+// number of bytes.
+size_t faced_convnet_trim(FacedConvnet *net);
 
 // How many values the first output has for that square.
 size_t faced_convnet_output_count(const FacedConvnet *net);
