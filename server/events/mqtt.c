@@ -82,6 +82,20 @@ static bool await_answer(Link *link, int result, FacedError *error) {
     return check(link, result, error);
 }
 
+// libmosquitto sets TLS up in the first connection that gets that far, and has no lock for it.
+static int dial(struct mosquitto *client, const char *host, int port, bool secure) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool has_tls;
+    if (!secure || has_tls)
+        return mosquitto_connect_async(client, host, port, KEEPALIVE_SECONDS);
+    pthread_mutex_lock(&lock);
+    const int result = mosquitto_connect_async(client, host, port, KEEPALIVE_SECONDS);
+    if (!result || result == MOSQ_ERR_TLS)
+        has_tls = true;
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
 static int start_connecting(struct mosquitto *client, const Receiver *receiver) {
     const bool secure = strncmp(receiver->url, "mqtts", strlen("mqtts")) == 0;
     CURLU *url = curl_url();
@@ -96,12 +110,9 @@ static int start_connecting(struct mosquitto *client, const Receiver *receiver) 
             result = mosquitto_int_option(client, MOSQ_OPT_TLS_USE_OS_CERTS, 1);
         if (!result && *receiver->username)
             result = mosquitto_username_pw_set(client, receiver->username, receiver->password);
+        const int number = port ? (int)strtol(port, NULL, 10) : secure ? TLS_PORT : PORT;
         if (!result)
-            result = mosquitto_connect_async(client, host + (*host == '['),
-                                             port     ? (int)strtol(port, NULL, 10)
-                                             : secure ? TLS_PORT
-                                                      : PORT,
-                                             KEEPALIVE_SECONDS);
+            result = dial(client, host + (*host == '['), number, secure);
     }
     curl_free(host);
     curl_free(port);

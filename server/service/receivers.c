@@ -177,7 +177,7 @@ bool receiver_delete(const Call *call, const char *id) {
 
 bool receiver_test(const Call *call, const char *id, FacedError *failure) {
     Db *db = store_read(call->service->store, call->error);
-    Receiver receiver;
+    Receiver receiver = {0};
     Event event = {.created_at = clock_milliseconds()};
     if (db)
         store_require_receiver(db, id, &receiver);

@@ -8,7 +8,7 @@
 enum { FEW = 8 };
 
 bool sweep_covers(const Sweep *sweep, int64_t person) {
-    for (size_t i = 0; i < sweep->count; i++)
+    for (size_t i = 0; sweep->people && i < sweep->count; i++)
         if (sweep->people[i] == person)
             return true;
     return !sweep->people;

@@ -87,12 +87,11 @@ void store_list_people(Db *db, int64_t collection, const PeopleQuery *query, con
         [SORT_DISPLAY_NAME] = LIST_PEOPLE("(" SHOWN_NAME ", id) > (?7, ?8)", SHOWN_NAME ", id"),
         [SORT_NEWEST] = LIST_PEOPLE("id < ?7", "id DESC"),
         [SORT_EXPIRY] = LIST_PEOPLE("(expires_at, id) > (?7, ?8)", "expires_at, id")};
-    const SqlValue keys[][2] = {
-        [SORT_NAME] = {sql_text(key->folded), sql_text(key->text)},
-        [SORT_DISPLAY_NAME] = {sql_text(key->folded), sql_integer(after)},
-        [SORT_NEWEST] = {sql_integer(after ? after : INT64_MAX)},
-        [SORT_EXPIRY] = {sql_integer(after ? strtoll(key->text, NULL, 10) : INT64_MIN),
-                         sql_integer(after)}};
+    const int64_t expiry = after ? strtoll(key->text, NULL, 10) : INT64_MIN;
+    const SqlValue keys[][2] = {[SORT_NAME] = {sql_text(key->folded), sql_text(key->text)},
+                                [SORT_DISPLAY_NAME] = {sql_text(key->folded), sql_integer(after)},
+                                [SORT_NEWEST] = {sql_integer(after ? after : INT64_MAX)},
+                                [SORT_EXPIRY] = {sql_integer(expiry), sql_integer(after)}};
     GroupList group = {""};
     group_list_add(&group, &query->group, db_error(db));
     const SqlValue values[] = {sql_integer(collection), sql_text(query->part.folded),
