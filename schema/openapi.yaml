@@ -320,6 +320,7 @@ paths:
                   description: >
                     If someone has the new name, give them the faces and the history. They keep
                     their own groups, `enabled` and expiry, and any display name and metadata.
+                    Someone who is suspended or has expired cannot be merged into one who is not.
                 <<: *personFields
       responses:
         "200": {$ref: "#/components/responses/Identity"}
@@ -402,6 +403,7 @@ paths:
                     created_at: {$ref: "#/components/schemas/Time"}
                     expires_at: {$ref: "#/components/schemas/Time"}
                     faces_left: {type: integer}
+                    blocked: {type: boolean, description: "Too many faces were not the person's"}
                   identity: {type: string}
                   key: {type: string, format: uuid}
                   url: {type: string, description: 'Of the page, with the key after its "#"'}
@@ -1794,7 +1796,7 @@ components:
           enum: [enroll, move_face, delete_face, create_identity, change_identity, rename_identity,
                  merge_identities, delete_identity, train, create_collection, change_collection,
                  delete_collection, create_key, revoke_key, invite, revoke_invitations, consent,
-                 export_identity, delete_sighting, name_sightings, create_receiver,
+                 export_identity, block_invitation, remove_face, delete_sighting, name_sightings, create_receiver,
                  change_receiver, delete_receiver]
         collection: {type: string, nullable: true}
         identity: {type: string, nullable: true, description: Null once the person is erased}

@@ -20,7 +20,10 @@ ALTER TABLE people
     ADD enabled BIGINT NOT NULL DEFAULT 1,
     ADD expires_at BIGINT NOT NULL DEFAULT 253402300800;
 CREATE INDEX people_in_groups ON people (collection_id, id) WHERE group_names <> '';
-CREATE INDEX people_by_expiry ON people (collection_id, expires_at) WHERE expires_at < 253402300800;
+CREATE INDEX people_by_expiry ON people (collection_id, expires_at, id);
+CREATE INDEX people_by_shown_name
+    ON people (collection_id, coalesce(nullif(display_folded, ''), folded), id);
+ALTER INDEX people_by_shown_name ALTER 2 SET STATISTICS 0;
 
 ALTER TABLE api_keys
     ADD expires_at BIGINT NOT NULL DEFAULT 253402300800,

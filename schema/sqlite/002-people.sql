@@ -15,7 +15,9 @@ ALTER TABLE people ADD group_names TEXT NOT NULL DEFAULT ''; -- each between two
 ALTER TABLE people ADD enabled INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE people ADD expires_at INTEGER NOT NULL DEFAULT 253402300800;
 CREATE INDEX people_in_groups ON people (collection_id, id, group_names) WHERE group_names <> '';
-CREATE INDEX people_by_expiry ON people (collection_id, expires_at) WHERE expires_at < 253402300800;
+CREATE INDEX people_by_expiry ON people (collection_id, expires_at);
+CREATE INDEX people_by_shown_name
+    ON people (collection_id, coalesce(nullif(display_folded, ''), folded));
 
 ALTER TABLE api_keys ADD expires_at INTEGER NOT NULL DEFAULT 253402300800;
 ALTER TABLE api_keys ADD group_name TEXT NOT NULL DEFAULT '';

@@ -44,7 +44,12 @@ static CachedPerson *copy_person(const PersonSummary *person, FacedError *error)
     return copy;
 }
 
-static void forget(Entry *entry) {
+static bool is_limited(const CachedPerson *person) {
+    return !person->enabled || person->expires_at < TIME_NEVER;
+}
+
+static void forget(NameTable *table, Entry *entry) {
+    table->limited -= is_limited(entry->person);
     char *name = entry->person->name;
     explicit_bzero(name, strlen(name) + 1 + strlen(cached_display_name(entry->person)));
     free(entry->person);
@@ -60,6 +65,7 @@ bool name_table_add(NameTable *table, const PersonSummary *person, FacedError *e
         return false;
     table->entries.size += sizeof(Entry);
     table->people++;
+    table->limited += is_limited(entry->person);
     return true;
 }
 
@@ -70,8 +76,9 @@ bool name_table_update(NameTable *table, const PersonSummary *person, FacedError
     CachedPerson *copy = copy_person(person, error);
     if (!copy)
         return false;
-    forget(entry);
+    forget(table, entry);
     entry->person = copy;
+    table->limited += is_limited(copy);
     return true;
 }
 
@@ -79,7 +86,7 @@ void name_table_remove(NameTable *table, int64_t id) {
     Entry *entry = find(table, id);
     if (!entry)
         return;
-    forget(entry);
+    forget(table, entry);
     if (--table->people >= entry_count(table) / 2)
         return;
     // Gaps are closed only when they are half of the table, so that removing many stays linear.
@@ -104,7 +111,7 @@ void name_table_free(NameTable *table) {
     for (size_t i = 0; i < entry_count(table); i++)
         free(entries(table)[i].person);
     faced_buffer_free(&table->entries);
-    table->people = 0;
+    table->people = table->limited = 0;
 }
 
 const char *cached_display_name(const CachedPerson *person) {

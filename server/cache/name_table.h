@@ -8,6 +8,7 @@
 typedef struct {
     FacedBuffer entries; // in the order of their ids, with gaps where people were removed
     size_t people;
+    size_t limited; // those who are suspended or have an expiry
 } NameTable;
 
 typedef struct {

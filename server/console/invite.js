@@ -120,7 +120,8 @@ async function takeFaces(invitation, stop) {
     advise();
     say(count, `Picture ${taken + 1} of ${total}`);
     await pause(BETWEEN_SHOTS_MILLISECONDS);
-    await call("POST", `collections/${invitation.collection}/faces`, await goodFrame(camera, advise));
+    const frame = await goodFrame(camera, advise);
+    await call("POST", `collections/${invitation.collection}/faces`, frame);
     shot.classList.add("taken");
   }
 }

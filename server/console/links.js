@@ -55,14 +55,16 @@ export async function invite(collection, person) {
   return Boolean(made);
 }
 
-const isOpen = ({ expires_at, faces_left }) => faces_left > 0 && !isPast(expires_at);
+const isOpen = ({ expires_at, faces_left, blocked }) =>
+  faces_left > 0 && !blocked && !isPast(expires_at);
+const ending = ({ faces_left, blocked }) => (blocked ? "Blocked" : faces_left ? "Expired" : "Used");
 
 const entry = (invitation) => h("li.link",
   h("div",
     h("span", `Made ${moment(invitation.created_at)}`),
     isOpen(invitation) && h("small",
       `${count(invitation.faces_left, "face")} left, until ${moment(invitation.expires_at)}`)),
-  isOpen(invitation) ? badge("Open", "good") : badge(invitation.faces_left ? "Expired" : "Used"));
+  isOpen(invitation) ? badge("Open", "good") : badge(ending(invitation)));
 
 const revoke = (resource) => askToErase({
   title: "Revoke the invitations?",

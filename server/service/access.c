@@ -90,7 +90,7 @@ static bool refuse_slowly(Access *access, const char *client, FacedError *error)
 // There may be an invitation for everyone, and each is used for a minute, so they are not cached.
 static bool find_invitation(Access *access, const uint8_t hash[KEY_HASH_SIZE], const char *client,
                             Key *key, FacedError *error) {
-    Db *db = store_read(cache_store(access->cache), error);
+    Db *db = store_read_briefly(cache_store(access->cache), error);
     Invitation invitation;
     const bool found = db && store_find_invitation(db, hash, &invitation);
     if (found)

@@ -36,6 +36,18 @@ static void export_faces(const Call *call, Db *db, int64_t person, const PersonN
     faced_buffer_free(&listed);
 }
 
+static void export_events(const Call *call, Db *db, const PersonName *name,
+                          const ExportVisitor *visitor) {
+    enum { PAGE_ROWS = 1000 };
+    const AuditQuery query = {call->gallery->id, name, INT64_MIN, TIME_NEVER};
+    AuditEvent event = {.id = INT64_MAX};
+    for (int rows = PAGE_ROWS; rows == PAGE_ROWS;) {
+        store_list_audit(db, &query, event.id, PAGE_ROWS);
+        for (rows = 0; store_next_audit(db, &event); rows++)
+            db_check(db, visitor->event(visitor->context, &event));
+    }
+}
+
 bool person_export(const Call *call, const PersonName *name, const ExportVisitor *visitor) {
     void *context = visitor->context;
     Db *db = record_export(call, name) ? store_read(call->service->store, call->error) : NULL;
@@ -60,9 +72,6 @@ bool person_export(const Call *call, const PersonName *name, const ExportVisitor
         visitor->consent(context, &consent);
 
     visitor->list(context, "audit");
-    store_list_audit(db, &(AuditQuery){call->gallery->id, name, INT64_MIN, TIME_NEVER}, INT64_MAX,
-                     INT_MAX);
-    for (AuditEvent event; store_next_audit(db, &event);)
-        visitor->event(context, &event);
+    export_events(call, db, name, visitor);
     return store_end(db);
 }

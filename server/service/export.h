@@ -15,7 +15,7 @@ typedef struct {
     bool (*face)(void *context, const FaceRecord *face, const FacedSample *sample);
     InvitationVisitor *invitation;
     void (*consent)(void *context, const Consent *consent);
-    void (*event)(void *context, const AuditEvent *event);
+    bool (*event)(void *context, const AuditEvent *event);
 } ExportVisitor;
 
 // The export is entered in the audit trail first, and so is its own newest event.

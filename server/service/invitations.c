@@ -5,9 +5,6 @@
 
 #include <string.h>
 
-// Each such refusal tells the holder that a face is, or is not, enrolled. So they end it.
-enum { MAX_REFUSALS = 10 };
-
 static const char PLAIN_CONSENT[] =
     "I agree that pictures of my face, and measurements made from them, are stored and used to "
     "recognise me. I can withdraw this at any time by asking whoever sent me this invitation.";
@@ -64,6 +61,10 @@ static bool read_status(const Call *call, Db *db, InvitationStatus *status) {
         !store_person(db, call->key.invitee, &person))
         return db_fail(db, FACED_UNAUTHENTICATED, "invalid_key",
                        "That invitation has been revoked.");
+    if (invitation_is_blocked(&status->invitation))
+        return db_fail(db, FACED_FORBIDDEN, "invitation_blocked",
+                       "Too many of this invitation's faces were not the person's. Ask for a new "
+                       "one.");
     copy_text(status->identity, person.summary.name);
     copy_text(status->display_name, person.summary.display_name);
     status->needs_consent = *collection.policy.consent_text;
@@ -95,10 +96,6 @@ bool invitation_consent(const Call *call, const char *text) {
 }
 
 static bool check_unspent(const Invitation *invitation, FacedError *error) {
-    if (invitation->refusals >= MAX_REFUSALS)
-        return faced_fail(error, FACED_FORBIDDEN, "invitation_blocked",
-                          "Too many of this invitation's faces were not the person's. Ask for a "
-                          "new one.");
     return invitation->faces_left > 0 ||
            faced_fail(error, FACED_FORBIDDEN, "invitation_used",
                       "This invitation has added all the faces that it may.");
@@ -164,4 +161,7 @@ void invitation_count(const Call *call, Db *db, size_t added, const char *refusa
     invitation.refusals += refusal && (strcmp(refusal, "face_of_other_person") == 0 ||
                                        strcmp(refusal, "face_mismatch") == 0);
     store_update_invitation(db, &invitation);
+    if (invitation_is_blocked(&invitation))
+        call_audit(call, db,
+                   (AuditEvent){.action = "block_invitation", .person = call->key.invitee});
 }

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 bool person_get(const Call *call, const PersonName *name, PersonVisitor *visit, void *context) {
     Db *db = store_read(call->service->store, call->error);
@@ -41,7 +42,7 @@ bool people_list_names(const Call *call, PersonVisitor *visit, void *context) {
 
 bool person_metadata(const Call *call, int64_t person,
                      void (*visit)(void *context, const char *metadata), void *context) {
-    Db *db = store_read(call->service->store, call->error);
+    Db *db = store_read_briefly(call->service->store, call->error);
     if (db)
         visit(context, store_metadata(db, person));
     return store_end(db);
@@ -193,6 +194,12 @@ static void change_metadata(Db *db, int64_t person, const PersonChange *change, 
     }
 }
 
+static bool may_be_named(Db *db, int64_t person) {
+    PersonRecord record;
+    return store_person(db, person, &record) && record.summary.enabled &&
+           record.summary.expires_at > time(NULL);
+}
+
 bool person_change(const Call *call, const PersonName *name, const PersonChange *change,
                    bool *created) {
     CollectionRecord collection;
@@ -212,6 +219,10 @@ bool person_change(const Call *call, const PersonName *name, const PersonChange 
         if (!change->merge)
             db_fail(db, FACED_CONFLICT, "identity_exists",
                     "Someone has that name already. To make them one person, add \"merge\": true.");
+        if (!may_be_named(db, event.person) && may_be_named(db, namesake))
+            db_fail(db, FACED_CONFLICT, "identity_barred",
+                    "This person is suspended or has expired, and the merge would let their faces "
+                    "be named. Restore them first, or suspend the other person too.");
         event.faces = count_faces(db, event.person);
         store_merge_people(db, collection.id, event.person, namesake);
         event.person = namesake;
@@ -238,6 +249,11 @@ bool face_move(const Call *call, const char *id, const PersonName *name) {
         AuditEvent event = {
             .action = "move_face", .person = person, .subject = text.text, .faces = 1};
         record_write(call, db, event, false);
+        // The person who loses it has a part in the event too.
+        event.action = "remove_face";
+        event.person = face.person;
+        event.is_part = true;
+        call_audit(call, db, event);
     }
     return cache_commit(call->service->cache, db);
 }

@@ -190,6 +190,20 @@ static bool is_comparable(Probe probe, Recognition *recognition) {
     return !recognition->reason;
 }
 
+// A group's search passes over someone outside it who is suspended or has expired, and must not
+// take their face for a member's. A network's rule sees to that itself. Needs the gallery's lock.
+static void yield_to_barred_outsider(const Gallery *gallery, const float *features,
+                                     FacedIdentification *found) {
+    FacedNeighbour nearest;
+    if (found->verdict != FACED_NAMED || gallery->rule.of_network || !gallery->names.limited ||
+        !faced_index_search_group(gallery->index, 0, features, found->matches->nearest.distance, 1,
+                                  &nearest))
+        return;
+    const CachedPerson *person = name_table_person(&gallery->names, nearest.person);
+    if (person && cached_bar(person))
+        found->matches->nearest = nearest;
+}
+
 bool recognise(const Call *call, Probe probe, size_t wanted, Recognition *recognition) {
     if (!is_comparable(probe, recognition))
         return true;
@@ -202,6 +216,8 @@ bool recognise(const Call *call, Probe probe, size_t wanted, Recognition *recogn
     bool ok = probe.sight ? faced_sight_identify(probe.sight, &search, wanted, &found, call->error)
                           : faced_identify_in_group(search.rule, search.gallery, search.group,
                                                     &probe.face, wanted, &found, call->error);
+    if (ok && search.group && probe.face.features)
+        yield_to_barred_outsider(gallery, probe.face.features, &found);
     if (ok)
         disclose(call, &found, recognition);
     pthread_rwlock_unlock(&gallery->lock);
@@ -246,13 +262,13 @@ bool verify_person(const Call *call, const Extraction *faces, const PersonName *
                              "That person has no face to compare with. Enrol one first."));
 }
 
-bool compare_faces(const Call *call, Probe a, Probe b, double *score) {
+bool compare_faces(const Call *call, Probe a, Probe b, double *score, bool *barred) {
     Gallery *gallery = call->gallery;
     double evidence = -INFINITY;
     pthread_rwlock_rdlock(&gallery->lock);
     const CachedPerson *owner = name_table_person(&gallery->names, a.person);
-    const bool barred = b.not_live || (a.person && (!owner || cached_bar(owner)));
-    bool ok = barred || faced_compare(&gallery->rule, &a.face, &b.face, &evidence, call->error);
+    *barred = b.not_live || (a.person && (!owner || cached_bar(owner)));
+    bool ok = *barred || faced_compare(&gallery->rule, &a.face, &b.face, &evidence, call->error);
     pthread_rwlock_unlock(&gallery->lock);
     *score = faced_match_score(evidence);
     if (a.person)

@@ -73,9 +73,9 @@ bool recognise(const Call *call, Probe probe, size_t wanted, Recognition *recogn
 // Compares the largest face with one person, so no one else is a candidate.
 bool verify_person(const Call *call, const Extraction *faces, const PersonName *name,
                    Recognition *recognition);
-// The one-to-one score of two faces, of which `b` must be live if the collection requires that. If
-// `a` is enrolled, the score is only as exact as a candidate's.
-bool compare_faces(const Call *call, Probe a, Probe b, double *score);
+// The one-to-one score of two faces. If `a` is enrolled, it is only as exact as a candidate's. The
+// pair is `barred`, and scores 0, if `b` is not live or the person of `a` may not be named.
+bool compare_faces(const Call *call, Probe a, Probe b, double *score, bool *barred);
 
 typedef struct {
     FacedVerdict verdict; // FACED_NAMED if they show one person

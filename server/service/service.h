@@ -30,7 +30,8 @@
 // The locks of the access check, the networks, the sandbox, a search, the list of sources, the
 // sightings, the transport and the log are private to those modules, which take none of the above
 // under them. Identification on SQLite takes only 1, 8, 9 and 10, so it never waits for a disk
-// sync, for training or for a receiver.
+// sync, for training or for a receiver. For a key that sees metadata, it then takes the reader that
+// is kept for brief reads.
 //
 // Stopping
 //   1. service_drain() cancels the jobs, which wakes the requests that wait for them, and ends the

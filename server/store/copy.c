@@ -92,9 +92,6 @@ static void copy_table(Db *source, Db *target, const Table *table, CopyReport *r
 }
 
 static void copy_tables(Db *source, Db *target, Table *tables, CopyReport *report) {
-    if (target->sequence != 1)
-        db_fail(target, FACED_CONFLICT, "database_not_empty",
-                "The PostgreSQL database is in use already. Copy into a new one.");
     run(target, "DELETE FROM state");
     size_t count = db_ok(target) ? list_tables(source, tables) : 0;
     for (size_t i = 0; i < count && db_ok(target); i++)
@@ -109,11 +106,15 @@ bool store_copy(const char *folder, const char *url, CopyReport *report, FacedEr
     Table *tables = calloc(MAX_TABLES, sizeof *tables);
     if (!tables)
         return faced_out_of_memory(error);
-    Store *from = store_open(folder, NULL, error);
-    Store *to = from ? store_open(folder, url, error) : NULL;
-    Db *source = to ? store_read(from, error) : NULL;
-    Db *target = source ? store_write(to, error) : NULL;
-    if (target)
+    Store *to = store_open(folder, url, error);
+    Db *target = to ? store_write(to, error) : NULL;
+    if (target && target->sequence != 1)
+        db_fail(target, FACED_CONFLICT, "database_not_empty",
+                "The PostgreSQL database is in use already. Copy into a new one.");
+    // Opened last, since that migrates it.
+    Store *from = target && db_ok(target) ? store_open(folder, NULL, error) : NULL;
+    Db *source = from ? store_read(from, error) : NULL;
+    if (target && db_check(target, source))
         copy_tables(source, target, tables, report);
     bool ok = store_end(target);
     store_end(source);

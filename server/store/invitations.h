@@ -10,6 +10,11 @@ typedef struct {
     int64_t refusals; // of faces that were not the person's
 } Invitation;
 
+// Each such refusal tells the holder that a face is, or is not, enrolled. So a few end it.
+static inline bool invitation_is_blocked(const Invitation *invitation) {
+    return invitation->refusals >= 10;
+}
+
 // Sets the key's position and time.
 void store_add_invitation(Db *db, Invitation *invitation);
 bool store_find_invitation(Db *db, const uint8_t hash[KEY_HASH_SIZE], Invitation *invitation);

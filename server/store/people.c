@@ -75,16 +75,19 @@ const char *store_metadata(Db *db, int64_t person) {
     "AND (?2 = '' OR replace(folded, ?2, '') <> folded "                                           \
     "OR replace(display_folded, ?2, '') <> display_folded) "                                       \
     "AND (?3 = '' OR replace(group_names, ?3, '') <> group_names) "                                \
-    "AND (?4 = 'any' OR ?4 = CASE WHEN enabled = 0 THEN 'disabled' "                               \
-    "WHEN expires_at <= ?5 THEN 'expired' ELSE 'active' END) "                                     \
+    "AND (?4 = 'any' OR (?4 = 'disabled' AND enabled = 0) "                                        \
+    "OR (?4 = 'expired' AND expires_at <= ?5) "                                                    \
+    "OR (?4 = 'active' AND enabled <> 0 AND expires_at > ?5)) "                                    \
     "AND " after " ORDER BY " order " LIMIT ?6) ORDER BY " order
-#define SHOWN_NAME "CASE display_folded WHEN '' THEN folded ELSE display_folded END"
+// As its index spells it.
+#define SHOWN_NAME "coalesce(nullif(display_folded, ''), folded)"
 
 void store_list_people(Db *db, int64_t collection, const PeopleQuery *query, const PersonName *key,
                        int64_t after, int limit) {
     static const char *const statements[] = {
         [SORT_NAME] = LIST_PEOPLE("(folded, name) > (?7, ?8)", "folded, name"),
-        [SORT_DISPLAY_NAME] = LIST_PEOPLE("(" SHOWN_NAME ", id) > (?7, ?8)", SHOWN_NAME ", id"),
+        [SORT_DISPLAY_NAME] =
+            LIST_PEOPLE(SHOWN_NAME " >= ?7 AND (" SHOWN_NAME ", id) > (?7, ?8)", SHOWN_NAME ", id"),
         [SORT_NEWEST] = LIST_PEOPLE("id < ?7", "id DESC"),
         [SORT_EXPIRY] = LIST_PEOPLE("(expires_at, id) > (?7, ?8)", "expires_at, id")};
     const int64_t expiry = after ? strtoll(key->text, NULL, 10) : INT64_MIN;
@@ -165,10 +168,9 @@ bool store_next_group_list(Db *db, const char **list, int64_t *people) {
 }
 
 size_t store_find_expired(Db *db, int64_t collection, int64_t time, int64_t *people, size_t most) {
-    // The index holds only those who expire, and is used only if the query says so too.
     db_query(db,
              "SELECT id FROM people WHERE collection_id = ?1 AND expires_at <= ?2 "
-             "AND expires_at < 253402300800 ORDER BY expires_at LIMIT ?3",
+             "ORDER BY expires_at LIMIT ?3",
              sql_integer(collection), sql_integer(time), sql_integer((int64_t)most));
     size_t count = 0;
     while (db_next(db))

@@ -131,11 +131,12 @@ bool store_check(Store *store, FacedError *error) {
     return false;
 }
 
-static Db *take_reader(Store *store) {
+// The last reader is kept for brief reads.
+static Db *take_reader(Store *store, bool brief) {
     pthread_mutex_lock(&store->readers_lock);
     Db *db = store->readers;
     while (db->busy)
-        if (++db == store->readers + READERS) {
+        if (++db == store->readers + READERS - !brief) {
             pthread_cond_wait(&store->reader_freed, &store->readers_lock);
             db = store->readers;
         }
@@ -159,7 +160,7 @@ static void release(Store *store, Db *db) {
     }
     pthread_mutex_lock(&store->readers_lock);
     db->busy = false;
-    pthread_cond_signal(&store->reader_freed);
+    pthread_cond_broadcast(&store->reader_freed);
     pthread_mutex_unlock(&store->readers_lock);
 }
 
@@ -170,10 +171,18 @@ static Db *begin(Store *store, Db *db, const char *sql, FacedError *error) {
     return NULL;
 }
 
-Db *store_read(Store *store, FacedError *error) {
+static Db *begin_read(Store *store, bool brief, FacedError *error) {
     if (!store_check(store, error))
         return NULL;
-    return begin(store, take_reader(store), store->driver->begin_read, error);
+    return begin(store, take_reader(store, brief), store->driver->begin_read, error);
+}
+
+Db *store_read(Store *store, FacedError *error) {
+    return begin_read(store, false, error);
+}
+
+Db *store_read_briefly(Store *store, FacedError *error) {
+    return begin_read(store, true, error);
 }
 
 Db *store_write(Store *store, FacedError *error) {
@@ -252,7 +261,8 @@ bool store_backup(Store *store, int *file, FacedError *error) {
         return faced_fail(error, FACED_UNAVAILABLE, "database_busy",
                           "Another backup is being made. Try again when it is done.");
     // VACUUM cannot run inside a transaction.
-    Db *db = store_check(store, error) ? begin(store, take_reader(store), NULL, error) : NULL;
+    Db *db =
+        store_check(store, error) ? begin(store, take_reader(store, false), NULL, error) : NULL;
     if (db) {
         db_run(db, "VACUUM INTO ?1", sql_text(store->backup_path));
         if (db_ok(db) && (*file = open(store->backup_path, O_RDONLY | O_CLOEXEC)) < 0)

@@ -23,6 +23,8 @@ bool store_check(Store *store, FacedError *error);
 
 // Begins a transaction that sees one snapshot. It never waits for a write.
 Db *store_read(Store *store, FacedError *error);
+// The same for a look-up of one row, which does not wait behind long reads either.
+Db *store_read_briefly(Store *store, FacedError *error);
 // Writes run one at a time, across all daemons, and each takes the next sequence number. A few
 // megabytes are kept free for deletions on a full disk, so delete a lot in steps of that size.
 Db *store_write(Store *store, FacedError *error);

@@ -4,7 +4,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness.client import face_fields, in_seconds
+from harness.client import expired_invitation, face_fields, in_seconds
 from harness.daemon import StartFailed
 from harness.drawing import face
 from harness.photos import albums, jpeg, opened, scene
@@ -64,7 +64,7 @@ def test_it_can_do_nothing_else(client, create):
 
 def test_it_ends_with_its_time_its_revocation_or_its_person(create):
     crops = create()
-    _, late = invite(crops, expires_at=in_seconds(-1))
+    late = crops.client.with_key(expired_invitation(crops, "new")["key"]).collection(crops.name)
     assert add(late, face(0)).refusal == (401, "key_expired")
     _, revoked = invite(crops)
     assert len(crops.request("GET", "/identities/new/invitations").json["invitations"]) == 2
@@ -74,8 +74,9 @@ def test_it_ends_with_its_time_its_revocation_or_its_person(create):
     crops.person("DELETE", "new").expect(204)
     crops.person("PUT", "new").expect(201)
     assert add(orphan, face(0)).refusal == (401, "invalid_key")
-    lasting = {"expires_at": in_seconds(91 * 86400)}
-    assert crops.request("POST", "/identities/new/invitations", lasting).status == 400
+    for seconds in (-1, 91 * 86400):
+        fields = {"expires_at": in_seconds(seconds)}
+        assert crops.request("POST", "/identities/new/invitations", fields).status == 400
 
 
 def test_a_collections_text_must_be_agreed_to_as_it_stands(create):
@@ -154,6 +155,10 @@ def test_it_cannot_be_used_to_try_out_who_is_enrolled(client, create):
         assert reply.refusal == (409, "face_of_other_person") and "staff" not in reply.message
     for image in (second, own):
         assert add(invited, image).refusal == (403, "invitation_blocked")
+    assert invited.client.request("GET", "/v1/invitation").refusal == (403, "invitation_blocked")
+    export = photos.request("GET", "/identities/new/export").json
+    assert export["invitations"][0]["blocked"]
+    assert [event["action"] for event in export["audit"]].count("block_invitation") == 1
 
 
 def test_where_liveness_is_required_it_takes_only_live_faces(client, create):

@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 from harness.client import eventually, face_fields, in_seconds
+from harness.drawing import face
 
 DAY = 86400
 
@@ -123,10 +124,13 @@ def test_lists_filter_and_sort_across_pages(create):
         }
         people.append(crops.person("PUT", f"e{n:02}", record).expect(201))
 
-    def state(person):
-        expired = (person["expires_at"] or "9") < "2000"
-        return "disabled" if not person["enabled"] else "expired" if expired else "active"
+    def expired(person):
+        return (person["expires_at"] or "9") < "2000"
 
+    def active(person):
+        return person["enabled"] and not expired(person)
+
+    assert any(expired(person) and not person["enabled"] for person in people)
     orders = {
         "name": sorted(people, key=lambda p: p["name"]),
         "display_name": sorted(people, key=lambda p: (p["display_name"] or p["name"]).casefold()),
@@ -138,9 +142,9 @@ def test_lists_filter_and_sort_across_pages(create):
         ({"search": "STRASSE"}, lambda p: p["display_name"] == "Straße"),
         ({"search": "_"}, lambda p: p["display_name"] == "a_b"),
         ({"group": "north"}, lambda p: "north" in p["groups"]),
-        ({"group": "%", "state": "active"}, lambda p: "%" in p["groups"] and state(p) == "active"),
-        ({"state": "expired"}, lambda p: state(p) == "expired"),
-        ({"state": "disabled"}, lambda p: state(p) == "disabled"),
+        ({"group": "%", "state": "active"}, lambda p: "%" in p["groups"] and active(p)),
+        ({"state": "expired"}, expired),
+        ({"state": "disabled"}, lambda p: not p["enabled"]),
     ]
     for sort, ordered in orders.items():
         for query, keeps in filters:
@@ -173,6 +177,10 @@ def test_a_barred_person_is_neither_named_nor_taken_for_another(client, vectors,
         twin = caller.identify(axis(0, 0.2), top_k=5)
         assert twin["identity"] == "twin" and "p0" not in str(twin)
 
+    patch(vectors, "twin", groups=["north"])
+    assert vectors.identify(axis(0), group="north")["reason"] == reason
+    assert vectors.identify(axis(0, 0.2), group="north")["identity"] == "twin"
+
     def compreface(path):
         fields, header = {"embeddings": [list(axis(0))]}, {"x-api-key": door.key}
         reply = client.request(
@@ -182,9 +190,23 @@ def test_a_barred_person_is_neither_named_nor_taken_for_another(client, vectors,
 
     assert compreface("/recognize")["similarities"] == [{"subject": "unknown", "similarity": 0}]
     assert compreface(f"/faces/{own_face['id']}/verify")["similarity"] == 0
+    merge = vectors.person("PATCH", "p0", {"name": "twin", "merge": True})
+    assert merge.refusal == (409, "identity_barred")
     patch(vectors, "p0", **lift)
     assert vectors.identify(axis(0))["identity"] == "p0"
     assert compreface(f"/faces/{own_face['id']}/verify")["similarity"] > 0.5
+
+
+def test_comprefaces_check_of_an_example_does_not_name_a_suspended_person(client, create):
+    crops = create()
+    path = f"/api/v1/recognition/faces/{crops.enrol('a', face(0))}/verify"
+    header = {"x-api-key": client.with_new_key(role="identify", collection=crops.name).key}
+    for enabled, subject in ((True, "a"), (False, "unknown")):
+        patch(crops, "a", enabled=enabled)
+        reply = client.request(
+            "POST", path, {"file": face_fields(face(0))["image"]}, headers=header
+        )
+        assert reply.expect(200)["result"][0]["subject"] == subject
 
 
 def test_a_person_and_a_key_expire_with_no_write(client, vectors):

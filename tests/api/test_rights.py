@@ -81,3 +81,11 @@ def test_the_trail_filters_by_time_and_is_kept_for_the_set_days(start, tmp_path)
     client = start("--audit-days", "30", folder=tmp_path).client
     eventually(lambda: actions(client.pages("/v1/audit", "events")) == recent)
     assert not client.pages("/v1/audit", "events", identity="p599")
+
+
+def test_a_moved_face_is_in_both_peoples_trails_and_once_in_the_whole(client, create):
+    vectors = create(input="matrix", size=2, auto_train=False)
+    vectors.request("PATCH", f"/faces/{vectors.enrol('a', [1, 0])}", {"identity": "b"}).expect(200)
+    for query, action in (({"identity": "a"}, "remove"), ({"identity": "b"}, "move"), ({}, "move")):
+        events = client.pages("/v1/audit", "events", collection=vectors.name, **query)
+        assert [e["action"] for e in events if e["subject"]] == [f"{action}_face"]

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import portraits
-from harness.client import in_seconds
+from harness.client import expired_invitation
 from harness.photos import jpeg, need_photos, scene
 from PIL import ImageEnhance
 
@@ -22,8 +22,8 @@ def door(client):
 
 @pytest.fixture
 def invite(page, door):
-    def open_link(suffix="", **fields):
-        made = door.request("POST", "/identities/e1/invitations", fields).expect(201)
+    def open_link(suffix="", made=None, **fields):
+        made = made or door.request("POST", "/identities/e1/invitations", fields).expect(201)
         page.resize("phone")
         page.driver.get("about:blank")
         page.driver.get(made["url"] + suffix)
@@ -83,7 +83,7 @@ def test_a_used_link_says_that_it_is_done(page, door, invite, film):
 
 def test_what_goes_wrong_is_said_in_plain_words(page, door, invite, film):
     page.expect_refusal(401, 409)
-    invite(expires_at=in_seconds(-1))
+    invite(made=expired_invitation(door, "e1"))
     page.sees("This link has expired", "h1")
     page.review("photo-invitation-expired")
 

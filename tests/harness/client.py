@@ -28,6 +28,20 @@ def in_seconds(seconds):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds))
 
 
+def expired_invitation(collection, name):
+    """Makes the shortest invitation that the daemon takes, and waits for its end."""
+
+    def attempt():
+        fields = {"expires_at": in_seconds(1)}
+        reply = collection.request("POST", f"/identities/{name}/invitations", fields)
+        return reply.status == 201 and reply.json
+
+    made = eventually(attempt)
+    invited = collection.client.with_key(made["key"])
+    eventually(lambda: invited.request("GET", "/v1/invitation").status == 401)
+    return made
+
+
 def face_fields(face):
     """The JSON members for the bytes of an image, or for a matrix."""
     if isinstance(face, bytes):

@@ -217,11 +217,12 @@ static bool reply_faces(Request *request, const char *field, const char *key,
         open_face(request, NULL, &faces, i, options);
         if (comparison.subjects)
             ok = write_subjects(request, "subjects", probe, comparison.subjects);
-        if (comparison.subject)
-            json_text(json, "subject", comparison.subject);
         if (ok && comparison.reference.face.features) {
             double score;
-            ok = compare_faces(&request->call, comparison.reference, probe, &score);
+            bool barred;
+            ok = compare_faces(&request->call, comparison.reference, probe, &score, &barred);
+            if (comparison.subject)
+                json_text(json, "subject", barred ? "unknown" : comparison.subject);
             json_number(json, "similarity", five_decimals(score));
         }
         json_end(json);
@@ -380,8 +381,9 @@ static bool reply_matches(Request *request, Extraction *source, const char *fiel
     const size_t count = targets.detected.count;
     for (size_t i = 0; ok && i < count; i++) {
         matches[i].position = i;
+        bool barred;
         ok = compare_faces(&request->call, extraction_probe(source, 0),
-                           extraction_probe(&targets, i), &matches[i].score);
+                           extraction_probe(&targets, i), &matches[i].score, &barred);
     }
     if (ok)
         qsort(matches, count, sizeof *matches, best_first);

@@ -44,8 +44,11 @@ static void export_consent(void *context, const Consent *consent) {
     json_end(json);
 }
 
-static void export_event(void *context, const AuditEvent *event) {
-    write_event(&((Request *)context)->json, event);
+static bool export_event(void *context, const AuditEvent *event) {
+    Request *request = context;
+    const size_t before = request->json.text.size;
+    write_event(&request->json, event);
+    return budget_charge(request->call.share, request->json.text.size - before, &request->error);
 }
 
 bool get_export(Request *request) {

@@ -145,7 +145,10 @@ bool reply_events(Request *request, double seconds) {
     feed->ends_at = feed->sent_at + seconds;
     // So that nginx passes each event on at once.
     http_add_header(request->response, "X-Accel-Buffering", "no");
-    return append(request, &request->response->body, ":\n\n") &&
+    // With an id from the start, a client that reconnects before any event misses none.
+    char opening[64];
+    snprintf(opening, sizeof opening, "id: %" PRId64 "\n\n", feed->revision);
+    return append(request, &request->response->body, opening) &&
            reply_in_pieces(request, "text/event-stream", produce_events);
 }
 

@@ -54,9 +54,10 @@ bool post_invitation(Request *request) {
     if (!fields_done(request->fields) ||
         !person_name_parse(request->argument, &name, &request->error))
         return false;
-    if (expires_at > now + (int64_t)MAX_INVITATION_DAYS * SECONDS_PER_DAY)
+    if (expires_at <= now || expires_at > now + (int64_t)MAX_INVITATION_DAYS * SECONDS_PER_DAY)
         return faced_fail(&request->error, FACED_INVALID, "invalid_field",
-                          "An invitation must expire within %d days.", MAX_INVITATION_DAYS);
+                          "An invitation must expire within the next %d days.",
+                          MAX_INVITATION_DAYS);
     Invitation invitation = {.key.expires_at = expires_at, .faces_left = faces};
     IdText secret;
     if (!invitation_create(&request->call, &name, &invitation, &secret))

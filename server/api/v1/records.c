@@ -43,6 +43,7 @@ void write_invitation_members(Json *json, const Invitation *invitation) {
     write_time(json, "created_at", invitation->key.created_at);
     write_time(json, "expires_at", invitation->key.expires_at);
     json_integer(json, "faces_left", invitation->faces_left);
+    json_flag(json, "blocked", invitation_is_blocked(invitation));
 }
 
 void write_invitation(void *json, const Invitation *invitation) {

@@ -84,7 +84,7 @@ static bool invite(Remote *remote) {
 }
 
 static bool list_invitations(Remote *remote) {
-    const char *columns[] = {"id", "created_at", "expires_at", "faces_left", NULL};
+    const char *columns[] = {"id", "created_at", "expires_at", "faces_left", "blocked", NULL};
     return print_array(remote, about_person(remote, "GET", "invitations"), "invitations", columns);
 }
 
