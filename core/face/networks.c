@@ -47,6 +47,10 @@ void faced_networks_free(FacedNetworks *networks) {
     free(networks);
 }
 
+void faced_networks_trim(FacedNetworks *networks) {
+    faced_session_trim(networks->detector);
+}
+
 // A name becomes part of a path, and must not lead out of the folder.
 static bool check_name(const char *name, FacedError *error) {
     const size_t length =

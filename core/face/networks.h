@@ -13,6 +13,9 @@ typedef struct FacedNetworks FacedNetworks;
 FacedNetworks *faced_networks_new(const char *folder, const char *remedy, FacedPool *pool,
                                   FacedError *error);
 void faced_networks_free(FacedNetworks *networks);
+// Call it about once a second. When idle, the detector then frees the memory that large photos
+// took.
+void faced_networks_trim(FacedNetworks *networks);
 
 // Where files or ONNX Runtime are missing, these fail with the code "photos_unavailable".
 const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error);

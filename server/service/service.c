@@ -85,6 +85,7 @@ Service *service_open(const ServiceOptions *options, FacedError *error) {
 
 void service_tick(Service *service) {
     visits_tick(service->visits);
+    faced_networks_trim(service->networks);
 }
 
 void service_drain(Service *service) {
