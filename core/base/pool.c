@@ -38,6 +38,7 @@ struct FacedPool {
     atomic_bool stopping;
     pthread_t helpers[FACED_MAX_POOL_THREADS - 1];
     sem_t wake, finished;
+    pthread_key_t alone; // not NULL in a thread that wants no help
 };
 
 // Takes half of a thread's share of what is left, so that takings are few and end together.
@@ -103,11 +104,13 @@ static void *help(void *context) {
 
 FacedPool *faced_pool_new(int cores, FacedError *error) {
     FacedPool *pool = aligned_alloc(_Alignof(FacedPool), sizeof *pool);
-    if (!pool) {
+    pthread_key_t alone;
+    if (!pool || pthread_key_create(&alone, NULL) != 0) {
+        free(pool);
         faced_out_of_memory(error);
         return NULL;
     }
-    *pool = (FacedPool){.cores = cores};
+    *pool = (FacedPool){.cores = cores, .alone = alone};
     sem_init(&pool->wake, 0, 0);
     sem_init(&pool->finished, 0, 0);
     // A helper that cannot start costs only speed.
@@ -125,6 +128,7 @@ void faced_pool_free(FacedPool *pool) {
         sem_post(&pool->wake);
     for (int i = 0; i < pool->helper_count; i++)
         pthread_join(pool->helpers[i], NULL);
+    pthread_key_delete(pool->alone);
     sem_destroy(&pool->wake);
     sem_destroy(&pool->finished);
     free(pool);
@@ -139,8 +143,13 @@ void faced_pool_set_cores(FacedPool *pool, int cores) {
         pool->cores = cores;
 }
 
+void faced_pool_set_alone(FacedPool *pool, bool alone) {
+    if (pool)
+        pthread_setspecific(pool->alone, alone ? pool : NULL);
+}
+
 int faced_pool_size(const FacedPool *pool) {
-    if (!pool || pool->lent)
+    if (!pool || pool->lent || pthread_getspecific(pool->alone))
         return 1;
     const int idle_cores = pool->cores - pool->callers;
     return FACED_MAX(1, FACED_MIN(idle_cores, pool->helper_count + 1));
@@ -155,7 +164,8 @@ int faced_pool_thread_index(const FacedPool *pool) {
 
 void faced_pool_run(FacedPool *pool, size_t count, FacedTask *task, void *context) {
     const bool core_is_idle = pool && ++pool->callers < pool->cores;
-    if (core_is_idle && count > 1 && !atomic_exchange(&pool->lent, true)) {
+    if (core_is_idle && count > 1 && !pthread_getspecific(pool->alone) &&
+        !atomic_exchange(&pool->lent, true)) {
         pool->task = task;
         pool->context = context;
         pool->unfinished = count;

@@ -22,6 +22,9 @@ void faced_pool_free(FacedPool *pool);
 int faced_pool_cores(const FacedPool *pool);
 // Changes that. It never has more helpers than it began with.
 void faced_pool_set_cores(FacedPool *pool, int cores);
+// While this is set, the calling thread does its loops alone. That takes longer, but costs less
+// processor time, since helpers spin between loops.
+void faced_pool_set_alone(FacedPool *pool, bool alone);
 // How many threads would share work that began now, the caller included: 1 to
 // FACED_MAX_POOL_THREADS.
 int faced_pool_size(const FacedPool *pool);

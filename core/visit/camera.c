@@ -63,6 +63,9 @@ static bool allocate_sights(FacedView *view, size_t count, FacedError *error) {
 static bool look_at_photo(FacedCamera *camera, const FacedRecipe *recipe, const FacedFrame *frame,
                           const FacedExtractOptions *options, FacedDetectedFaces *detected,
                           FacedView *view, FacedError *error) {
+    // What limits cameras is how many fit on the cores, and not how soon a frame is answered.
+    FacedPool *pool = faced_session_pool(recipe->detector);
+    faced_pool_set_alone(pool, true);
     FacedCutouts *found = &view->cutouts;
     bool ok = find_faces(camera, recipe, frame, options, found, error) &&
               allocate_sights(view, found->count, error);
@@ -73,7 +76,9 @@ static bool look_at_photo(FacedCamera *camera, const FacedRecipe *recipe, const 
         ok = faced_glance_at(&found->faces[i], &sight->glance, error);
         recalled[i] = ok && faced_tracker_recall(&camera->tracker, sight);
     }
-    return ok && faced_examine_faces(recipe, frame, options, found, recalled, detected, error);
+    ok = ok && faced_examine_faces(recipe, frame, options, found, recalled, detected, error);
+    faced_pool_set_alone(pool, false);
+    return ok;
 }
 
 bool faced_camera_look(FacedCamera *camera, const FacedRecipe *recipe, const FacedFrame *frame,

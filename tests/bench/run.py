@@ -23,6 +23,7 @@ GROUPS = {
     "photo-group": ("beside_openvino", "group"),
     "photo-enrol": ("beside_openvino", "enrol"),
     "formats": ("formats", "identify"),
+    "cameras": ("cameras", "eight"),
     "search": ("search", "one_thread"),
     "concurrent": ("search", "all_cores"),
     "kernels": ("search", "variants"),

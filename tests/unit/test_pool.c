@@ -79,11 +79,30 @@ static void a_helper_comes_and_its_long_task_is_waited_for(void **state) {
     faced_pool_free(pool);
 }
 
+// Slow enough that a helper would have come.
+static void check_for_helper(void *pool, size_t index) {
+    (void)index;
+    usleep(2000);
+    assert_int_equal(faced_pool_thread_index(pool), 0);
+}
+
+static void a_thread_that_wants_no_help_gets_none(void **state) {
+    (void)state;
+    FacedPool *pool = faced_pool_new(2, &(FacedError){0});
+    faced_pool_set_alone(pool, true);
+    assert_int_equal(faced_pool_size(pool), 1);
+    faced_pool_run(pool, 10, check_for_helper, pool);
+    faced_pool_set_alone(pool, false);
+    assert_int_equal(faced_pool_size(pool), 2);
+    faced_pool_free(pool);
+}
+
 int main(void) {
     alarm(120); // a lost wake-up then fails the test instead of hanging it
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_whoever_else_calls),
         cmocka_unit_test(a_helper_comes_and_its_long_task_is_waited_for),
+        cmocka_unit_test(a_thread_that_wants_no_help_gets_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
