@@ -27,7 +27,7 @@ CREATE TABLE sightings (
 );
 CREATE INDEX sightings_by_time ON sightings (collection_id, known, first_seen, id);
 CREATE INDEX sightings_by_source ON sightings (collection_id, known, source, first_seen, id);
-CREATE INDEX sightings_by_person ON sightings (person_id, first_seen, id, source)
+CREATE INDEX sightings_by_person ON sightings (person_id, first_seen, id, source, known)
     WHERE person_id <> 0;
 CREATE INDEX sightings_by_revision ON sightings (collection_id, revision, known);
 CREATE INDEX open_sightings ON sightings (stored_at) WHERE ended = 0;
@@ -73,6 +73,7 @@ CREATE TABLE outbox (
     collection_id BIGINT NOT NULL REFERENCES collections ON DELETE CASCADE,
     visit BYTEA NOT NULL,
     person_id BIGINT NOT NULL,
+    known BIGINT NOT NULL,
     reason TEXT NOT NULL,
     source TEXT COLLATE "C" NOT NULL,
     first_seen BIGINT NOT NULL,

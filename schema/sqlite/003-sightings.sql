@@ -8,8 +8,8 @@ CREATE TABLE sightings (
     collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
     revision INTEGER NOT NULL,  -- a new id whenever the visit's decision or face changes, or it ends
     stored_at INTEGER NOT NULL, -- of its last report, on the server's clock; it expires by this
-    person_id INTEGER NOT NULL,
-    known INTEGER NOT NULL,     -- whether there is a person
+    person_id INTEGER NOT NULL, -- whom it is of, even if they may not be named
+    known INTEGER NOT NULL,     -- whether it bears their name
     reason TEXT NOT NULL,
     source TEXT NOT NULL,
     first_seen INTEGER NOT NULL,
@@ -23,7 +23,7 @@ CREATE TABLE sightings (
 ) STRICT;
 CREATE INDEX sightings_by_time ON sightings (collection_id, known, first_seen, id);
 CREATE INDEX sightings_by_source ON sightings (collection_id, known, source, first_seen, id);
-CREATE INDEX sightings_by_person ON sightings (person_id, first_seen, id, source)
+CREATE INDEX sightings_by_person ON sightings (person_id, first_seen, id, source, known)
     WHERE person_id <> 0;
 CREATE INDEX sightings_by_revision ON sightings (collection_id, revision, known);
 CREATE INDEX open_sightings ON sightings (stored_at) WHERE ended = 0;
@@ -71,6 +71,7 @@ CREATE TABLE outbox (
     collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
     visit BLOB NOT NULL,
     person_id INTEGER NOT NULL,
+    known INTEGER NOT NULL,
     reason TEXT NOT NULL,
     source TEXT NOT NULL,
     first_seen INTEGER NOT NULL,

@@ -43,9 +43,11 @@ static void inherit(Sighting *sighting, const Sighting *stored) {
         sighting->has_face = stored->has_face;
         sighting->quality = stored->quality;
     }
+    if (!sighting->matched)
+        sighting->matched = stored->matched;
     // A name stays, since it may be an admin's.
     if (stored->person && stored->person != sighting->person) {
-        sighting->person = stored->person;
+        sighting->matched = sighting->person = stored->person;
         sighting->score = stored->score;
         *sighting->reason = 0;
     }
@@ -65,15 +67,16 @@ static void record(Db *db, const CollectionRecord *collection, Recording *record
     const bool found = store_find_sighting(db, collection->id, &sighting.uuid, &stored);
     if ((history->erased |= keeps && history->stored && !found))
         return;
-    const int64_t named = sighting.person = present_person(db, sighting.person);
-    if (recording->sighting.person && !named && !stored.person) {
+    sighting.matched = present_person(db, sighting.matched);
+    const int64_t named = sighting.person = sighting.person ? sighting.matched : 0;
+    if (recording->sighting.matched && !sighting.matched && !stored.person) {
         store_erase_sighting(db, stored.id);
         store_retract_visit(db, &sighting.uuid);
         history->erased = found;
         return;
     }
     // The face may be that of someone who has been erased since, and no one can tell any more.
-    if (!sighting.person && !stored.person && recording->erasures != collection->erasures)
+    if (!sighting.matched && !stored.person && recording->erasures != collection->erasures)
         sighting.has_face = false;
     const bool has_new_face = sighting.has_face &= keeps;
     if (!has_new_face)

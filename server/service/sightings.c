@@ -107,6 +107,8 @@ static void update_visit(Sightings *sightings, Visit *visit, const VisitReport *
     recording->alarms = alarms;
     sighting->collection = report->collection;
     sighting->person = person;
+    if (person || report->matched)
+        sighting->matched = person ? person : report->matched;
     copy_text(sighting->reason, reason);
     copy_text(sighting->source, report->source);
     sighting->first_seen = llround(report->first_seen * 1000);

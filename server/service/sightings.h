@@ -11,6 +11,7 @@ typedef struct {
     FacedFaceId id; // from id_generate_ordered(); it is the sighting's too
     const char *source;
     int64_t person;               // or 0
+    int64_t matched;              // whom it is of, even if they may not be named, or 0
     const char *reason;           // static: why there is no person, as the API spells it
     double score, liveness;       // exact, whatever the key may see; NAN for none
     double first_seen, last_seen; // Unix time

@@ -34,7 +34,7 @@ static void grouping_free(Grouping *grouping) {
 // A picture held up to the camera, or someone who was barred, must not pass for a named visit
 // later.
 static bool may_be_named(const Sighting *sighting) {
-    return !sighting->person && strcmp(sighting->reason, "not_live") != 0 &&
+    return !sighting->matched && strcmp(sighting->reason, "not_live") != 0 &&
            strcmp(sighting->reason, "disabled") != 0 && strcmp(sighting->reason, "expired") != 0;
 }
 

@@ -21,9 +21,12 @@ bool timeline_list(const Call *call, const SightingFilter *filter, Page *page, F
     Db *db = store_read(call->service->store, call->error);
     if (!db)
         return false;
-    const SightingQuery query = {
-        require_identity(call, db, filter), *filter->source ? filter->source : NULL, filter->known,
-        filter->since, page->id ? strtoll(page->name.text, NULL, 10) : filter->until};
+    const SightingQuery query = {require_identity(call, db, filter),
+                                 *filter->source ? filter->source : NULL,
+                                 filter->known,
+                                 filter->with_unnamed,
+                                 filter->since,
+                                 page->id ? strtoll(page->name.text, NULL, 10) : filter->until};
     store_list_sightings(db, call->gallery->id, &query, page->id, page->limit + 1);
     page->more = false;
     for (Sighting sighting; store_next_sighting(db, &sighting) && page_takes(page, sighting.id);) {

@@ -6,8 +6,10 @@
 typedef struct {
     PersonName identity;           // empty for all
     char source[SOURCE_NAME_SIZE]; // empty for all
+    // As in a SightingQuery.
     KnownFilter known;
-    int64_t since, until; // as in a SightingQuery
+    bool with_unnamed;
+    int64_t since, until;
 } SightingFilter;
 
 #define ALL_SIGHTINGS ((SightingFilter){.since = INT64_MIN, .until = INT64_MAX})

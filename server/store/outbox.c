@@ -27,8 +27,8 @@ void store_raise_events(Db *db, const Sighting *sighting, unsigned types, int64_
         if (types & type)
             db_run(db,
                    "INSERT INTO outbox (" VISIT_COLUMNS ", visit, id, type, created_at, "
-                   "receiver_id, collection_id) SELECT " VISIT_PARAMETERS ", ?11, ?12, ?13, ?14, "
-                   "r.id, c.id FROM " RECEIVERS "WHERE c.id = ?15 AND (r.events & ?13) <> 0",
+                   "receiver_id, collection_id) SELECT " VISIT_PARAMETERS ", ?12, ?13, ?14, ?15, "
+                   "r.id, c.id FROM " RECEIVERS "WHERE c.id = ?16 AND (r.events & ?14) <> 0",
                    VISIT_VALUES(sighting), sql_uuid(&sighting->uuid), sql_integer(db_new_id(db)),
                    sql_integer(type), sql_integer(time), sql_integer(sighting->collection));
     if (types & (EVENT_IDENTIFIED | EVENT_UNKNOWN))
@@ -78,7 +78,7 @@ bool store_next_event(Db *db, int64_t receiver, Event *event) {
              "SELECT " VISIT_COLUMNS ", visit, o.collection_id, p.name, p.display_name, o.id, "
              "type, o.created_at, refusals, "
              "(SELECT name FROM collections WHERE id = o.collection_id) "
-             "FROM outbox o LEFT JOIN people p ON p.id = person_id "
+             "FROM outbox o" JOIN_NAMED
              "WHERE receiver_id = ?1 AND due_at <= ?2 ORDER BY due_at, o.id LIMIT 1",
              sql_integer(receiver), sql_integer(clock_milliseconds()));
     if (!db_next_visit(db, &event->sighting))

@@ -16,7 +16,7 @@ enum {
 
 #define SELECT_FROM(tables)                                                                        \
     "SELECT " VISIT_COLUMNS ", uuid, s.collection_id, p.name, p.display_name, s.id, revision, "    \
-    "raised FROM " tables " LEFT JOIN people p ON p.id = s.person_id "
+    "raised FROM " tables JOIN_NAMED
 #define SELECT_SIGHTINGS SELECT_FROM("sightings s")
 
 static double share_at(Db *db, int column) {
@@ -26,7 +26,8 @@ static double share_at(Db *db, int column) {
 bool db_next_visit(Db *db, Sighting *sighting) {
     if (!db_next(db))
         return false;
-    *sighting = (Sighting){.person = db_integer(db, 0),
+    *sighting = (Sighting){.matched = db_integer(db, 0),
+                           .person = db_integer(db, 10) ? db_integer(db, 0) : 0,
                            .first_seen = db_integer(db, 3),
                            .last_seen = db_integer(db, 4),
                            .score = share_at(db, 5),
@@ -34,12 +35,12 @@ bool db_next_visit(Db *db, Sighting *sighting) {
                            .quality = share_at(db, 7),
                            .has_face = db_integer(db, 8),
                            .ended = db_integer(db, 9),
-                           .collection = db_integer(db, 11)};
+                           .collection = db_integer(db, 12)};
     copy_text(sighting->reason, db_text(db, 1));
     copy_text(sighting->source, db_text(db, 2));
-    db_exact_blob(db, 10, &sighting->uuid, sizeof sighting->uuid);
-    copy_text(sighting->name, db_text(db, 12));
-    copy_text(sighting->display_name, db_text(db, 13));
+    db_exact_blob(db, 11, &sighting->uuid, sizeof sighting->uuid);
+    copy_text(sighting->name, db_text(db, 13));
+    copy_text(sighting->display_name, db_text(db, 14));
     return db_ok(db);
 }
 
@@ -71,12 +72,11 @@ void store_save_sighting(Db *db, Sighting *sighting, bool is_news) {
     else if (is_news)
         sighting->revision = db_new_id(db);
     db_run(db,
-           "INSERT INTO sightings (" VISIT_COLUMNS ", known, raised, revision, stored_at, id, "
-           "uuid, collection_id) VALUES (" VISIT_PARAMETERS ", ?11, ?12, ?13, ?14, ?15, ?16, ?17) "
-           "ON CONFLICT (id) DO UPDATE SET (" VISIT_COLUMNS ", known, raised, revision, stored_at) "
-           "= (" VISIT_PARAMETERS ", ?11, ?12, ?13, ?14)",
-           VISIT_VALUES(sighting), sql_integer(sighting->person != 0),
-           sql_integer(sighting->raised), sql_integer(sighting->revision),
+           "INSERT INTO sightings (" VISIT_COLUMNS ", raised, revision, stored_at, id, "
+           "uuid, collection_id) VALUES (" VISIT_PARAMETERS ", ?12, ?13, ?14, ?15, ?16, ?17) "
+           "ON CONFLICT (id) DO UPDATE SET (" VISIT_COLUMNS ", raised, revision, stored_at) "
+           "= (" VISIT_PARAMETERS ", ?12, ?13, ?14)",
+           VISIT_VALUES(sighting), sql_integer(sighting->raised), sql_integer(sighting->revision),
            sql_integer(clock_milliseconds()), sql_integer(sighting->id), sql_uuid(&sighting->uuid),
            sql_integer(sighting->collection));
 }
@@ -84,7 +84,7 @@ void store_save_sighting(Db *db, Sighting *sighting, bool is_news) {
 void store_name_sighting(Db *db, int64_t id, int64_t person) {
     db_run(db,
            "UPDATE sightings SET person_id = ?2, known = 1, reason = '', score = NULL "
-           "WHERE id = ?1 AND person_id <> ?2",
+           "WHERE id = ?1 AND (person_id <> ?2 OR known = 0)",
            sql_integer(id), sql_integer(person));
 }
 
@@ -103,18 +103,20 @@ void store_name_sighting(Db *db, int64_t id, int64_t person) {
 void store_list_sightings(Db *db, int64_t collection, const SightingQuery *query, int64_t before,
                           int limit) {
     const int64_t neither = -1;
+    const bool named = query->known == KNOWN_ONLY || (query->person && !query->with_unnamed);
     const SqlValue values[] = {sql_integer(query->person ? query->person : collection),
                                sql_integer(query->since),
                                sql_integer(query->until),
                                sql_integer(before),
                                sql_integer(limit),
                                sql_integer(query->known == UNKNOWN_ONLY ? neither : 1),
-                               sql_integer(query->known == KNOWN_ONLY ? neither : 0),
+                               sql_integer(named ? neither : 0),
                                sql_text(query->source ? query->source : "")};
     const char *sql = query->source ? LIST_BOTH("collection_id = ?1 AND source = ?8")
                                     : LIST_BOTH("collection_id = ?1 AND ?8 = ''");
     if (query->person)
-        sql = LIST(NEWEST("person_id = ?1 AND person_id <> 0 AND ?6 = 1 AND ?8 IN ('', source)"));
+        sql = LIST(NEWEST("person_id = ?1 AND person_id <> 0 AND known IN (?6, ?7) AND "
+                          "?8 IN ('', source)"));
     db_query_values(db, sql, values, FACED_COUNT(values));
 }
 

@@ -13,7 +13,8 @@ typedef enum { EVENT_IDENTIFIED = 1, EVENT_UNKNOWN = 2, EVENT_ENDED = 4, EVENT_A
 typedef struct {
     int64_t id, revision; // set by the store
     FacedFaceId uuid;
-    int64_t collection, person;
+    int64_t collection, person; // whose name it bears, or 0
+    int64_t matched;            // whom it is of, with or without their name. It is never shown
     char name[PERSON_NAME_SIZE], display_name[PERSON_NAME_SIZE]; // set by the store
     char reason[16];                                             // empty if there is a person
     char source[SOURCE_NAME_SIZE];
@@ -38,6 +39,7 @@ typedef struct {
     int64_t person;     // 0 for all
     const char *source; // NULL for all
     KnownFilter known;
+    bool with_unnamed;    // also those of the person that do not bear their name
     int64_t since, until; // the earliest `first_seen` that is listed, and the first that is not
 } SightingQuery;
 

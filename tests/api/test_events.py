@@ -234,7 +234,7 @@ def test_the_outbox_keeps_the_newest_hundred_thousand(own, door, hook):
     door.visits(ALICE)
     own.stop()
     columns = "receiver_id, type, created_at, collection_id, visit, person_id, reason, source, "
-    columns += "first_seen, last_seen, has_face, ended"
+    columns += "first_seen, last_seen, has_face, ended, known"
     run_sql(
         own,
         "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers "

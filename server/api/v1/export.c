@@ -58,6 +58,7 @@ bool get_export(Request *request) {
     json_text(&request->json, "collection", request->collection);
     write_time(&request->json, "exported_at", time(NULL));
     request->feed.filter = ALL_SIGHTINGS;
+    request->feed.filter.with_unnamed = true;
     PersonName *name = &request->feed.filter.identity;
     if (!read_path_name(request, name) || !person_export(&request->call, name, &visitor))
         return false;
