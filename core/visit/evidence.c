@@ -15,6 +15,7 @@
 #include "core/visit/evidence.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,8 +29,9 @@ static const double WEIGHT_PER_RECOGNISABILITY = 0.8, MOST_RECOGNISABILITY = 5;
 static const double RECOGNISABILITY_PER_VARIANCE = 4;
 static const double LEAST_WEIGHT = 1e-4, LEAST_SHARE = 1e-9;
 static const double SHARE_ALONE = 0.1;
-// Two faces are one person's at this rate, whatever the collection's own.
+// Two faces are one person's at the collection's rate, or at this one if that is looser.
 static const double SAME_PERSON_RATE = 0.001;
+static const double EVIDENCE_PER_DEVIATION = 1.6;
 
 double faced_evidence_weight(const FacedQuality *quality) {
     if (!quality->judged)
@@ -141,19 +143,31 @@ bool faced_name_alone(const FacedSearch *search, const FacedProbe *face, int64_t
 }
 
 // Quality is left out, since the tracker weighs it. Without statistics, the threshold of a search
-// is used, because that of a pair would let a follower through too often.
+// is used, because that of a pair would let a follower through too often. Without a threshold
+// either, only equal features are known to be one person's.
 bool faced_likeness(const FacedRule *rule, const float *a, const float *b, double *likeness,
                     FacedError *error) {
-    static const double evidence_per_deviation = 1.6;
     FacedRule pair = *rule;
-    pair.false_match_rate = SAME_PERSON_RATE;
-    pair.thresholds.pair = rule->thresholds.search;
+    pair.false_match_rate = fmin(rule->false_match_rate, SAME_PERSON_RATE);
+    pair.thresholds.pair = fmax(rule->thresholds.search, FLT_MIN);
     *likeness = NAN;
-    if (!a || !(pair.thresholds.pair > 0))
-        return true;
-    if (!faced_compare(&pair, &(FacedProbe){.features = a}, &(FacedProbe){.features = b}, likeness,
-                       error))
+    if (a && !faced_compare(&pair, &(FacedProbe){.features = a}, &(FacedProbe){.features = b},
+                            likeness, error))
         return false;
-    *likeness /= evidence_per_deviation;
+    *likeness /= EVIDENCE_PER_DEVIATION;
+    return true;
+}
+
+bool faced_likeness_to_person(const FacedSearch *search, int64_t person, const float *features,
+                              double *likeness, FacedError *error) {
+    FacedIdentification result;
+    *likeness = NAN;
+    if (!person || !features)
+        return true;
+    if (!faced_verify(search->rule, search->gallery, &(FacedProbe){.features = features}, person,
+                      &result, error))
+        return false;
+    if (result.count)
+        *likeness = result.matches->evidence / EVIDENCE_PER_DEVIATION;
     return true;
 }

@@ -39,6 +39,9 @@ bool faced_evidence_identify(FacedEvidence *evidence, const FacedSearch *search,
 bool faced_name_alone(const FacedSearch *search, const FacedProbe *face, int64_t *person,
                       FacedError *error);
 // By how many standard deviations of strangers' scores two faces, or pools, are more alike than
-// they must be to count as one person. NAN if the first is NULL, or the rule cannot tell.
+// they must be to count as one person. NAN if the first is NULL.
 bool faced_likeness(const FacedRule *rule, const float *a, const float *b, double *likeness,
                     FacedError *error);
+// The same for a face and an enrolled person. NAN if either is missing.
+bool faced_likeness_to_person(const FacedSearch *search, int64_t person, const float *features,
+                              double *likeness, FacedError *error);

@@ -29,6 +29,14 @@ bool faced_life_refutes(const FacedLife *life, float liveness, float threshold) 
     return !isnan(liveness) && doubt_after(life, liveness, threshold) > REFUTED;
 }
 
+float faced_life_value(const FacedLife *life) {
+    return life->frames ? (float)(1 / (1 + exp(-life->mean))) : NAN;
+}
+
+bool faced_life_is_firm(const FacedLife *life) {
+    return life->frames >= FIRM_FRAMES && life->doubt == 0;
+}
+
 float faced_life_add(FacedLife *life, float liveness, float threshold, bool in_view) {
     if (isnan(liveness))
         return NAN;
@@ -38,6 +46,6 @@ float faced_life_add(FacedLife *life, float liveness, float threshold, bool in_v
         life->frames = FACED_MIN(life->frames + 1, RECENT_FRAMES);
         life->mean += (log_odds(liveness) - life->mean) / life->frames;
     }
-    const float pooled = (float)(1 / (1 + exp(-life->mean)));
+    const float pooled = faced_life_value(life);
     return suspect ? fminf(pooled, liveness) : pooled;
 }

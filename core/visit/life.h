@@ -15,3 +15,7 @@ typedef struct {
 float faced_life_add(FacedLife *life, float liveness, float threshold, bool in_view);
 // True if this frame would prove that a print has taken a person's place, or the reverse.
 bool faced_life_refutes(const FacedLife *life, float liveness, float threshold);
+// The pooled liveness, or NAN before any frame has had one.
+float faced_life_value(const FacedLife *life);
+// True if it rests on several frames, and the last one agrees with it.
+bool faced_life_is_firm(const FacedLife *life);

@@ -1,7 +1,8 @@
 // Tracking by appearance, with place as a help (as in Wojke, Bewley and Paulus 2017). Place alone
 // would hand a name to whoever steps into it. Each pair of a face and a visit is one of:
 //
-// - Certain. The face is like the visit's pool. It joins the pool, and has the visit's name.
+// - Certain. The face is like the visit's pool, and like its person if it has one, since a chain
+//   of likenesses leads to anyone. It joins the pool, and has the visit's name.
 // - Doubtful. It is where the visit was, but not like it, as when it is blurred or half hidden. It
 //   keeps the visit going, but stays out of the pool and has no name. The doubt adds up, faster for
 //   clearer faces, until the face is a new visit. For a clear face of someone else that is at once.
@@ -34,7 +35,7 @@ static void drop_trail(FacedVisit *visit) {
     visit->trail = NULL;
 }
 
-static void end_visit(FacedTracker *tracker, FacedVisit *visit) {
+void faced_tracker_end(FacedTracker *tracker, FacedVisit *visit) {
     size_t at = 0;
     while (tracker->visits[at] != visit)
         at++;
@@ -47,15 +48,17 @@ static void end_visit(FacedTracker *tracker, FacedVisit *visit) {
 
 void faced_tracker_end_all(FacedTracker *tracker) {
     while (tracker->count)
-        end_visit(tracker, tracker->visits[0]);
+        faced_tracker_end(tracker, tracker->visits[0]);
 }
 
-void faced_tracker_forget_features(FacedTracker *tracker) {
-    for (size_t i = 0; i < tracker->count; i++) {
-        faced_evidence_clear(&tracker->visits[i]->evidence);
-        drop_trail(tracker->visits[i]);
-        tracker->visits[i]->described = 0;
-    }
+bool faced_visit_restart(FacedVisit *visit, const FacedRule *rule, const FacedProbe *face,
+                         FacedError *error) {
+    const int64_t person = visit->evidence.person;
+    faced_evidence_clear(&visit->evidence);
+    drop_trail(visit);
+    visit->evidence.person = person;
+    visit->described = 0;
+    return faced_evidence_add(&visit->evidence, rule, face, error);
 }
 
 void faced_tracker_advance(FacedTracker *tracker, double time) {
@@ -69,7 +72,7 @@ void faced_tracker_advance(FacedTracker *tracker, double time) {
         visit->taken = false;
         if (tracker->now - visit->last_seen >
             (visit->missed ? FACED_ABSENCE_SECONDS : FACED_SILENCE_SECONDS))
-            end_visit(tracker, visit);
+            faced_tracker_end(tracker, visit);
     }
 }
 
@@ -117,30 +120,35 @@ typedef struct {
     Relation relation;
     double merit; // orders pairs of one relation
     double doubt; // the visit's, if they are matched
-    bool follows; // from the visit's trail
+    bool follows; // from the visit's trail, as a head that turns does
 } Pair;
 
 static double clarity(const FacedQuality *quality) {
     return quality->judged ? quality->value : 1;
 }
 
+// The least likeness that the visit's own person shows, in faces that are this clear.
+static double expected_likeness(double trust) {
+    return -POOR_SHORTFALL * (1 - trust);
+}
+
 // Relatives can be as alike as one person's frames are, so the gallery has a say: `alone` is whom
 // the face is named as by itself.
-static void relate(Pair *pair, double likeness, int64_t alone) {
+static void relate(Pair *pair, double likeness, double to_person, int64_t alone) {
     const FacedEvidence *evidence = &pair->visit->evidence;
     const FacedQuality *quality = &pair->sight->probe.quality;
     const float remote = remoteness(pair->visit, pair->sight);
     const double trust = fmin(clarity(quality), evidence->person ? 1 : clarity(&evidence->quality));
-    const double expected = -POOR_SHORTFALL * (1 - trust);
+    const double expected = expected_likeness(trust);
     const double needed = remote > 1 ? CLEAR_LIKENESS : evidence->person ? 0 : expected;
     pair->merit = (isnan(likeness) ? 0 : likeness) - fminf(remote, 1);
     if (alone && evidence->person) {
         pair->relation = alone == evidence->person ? CERTAIN : UNRELATED;
-    } else if (likeness >= needed) {
+    } else if (likeness >= needed && !(to_person < expected)) {
         pair->relation = CERTAIN;
     } else if (remote <= 1) {
-        const double doubt =
-            pair->visit->doubt + (pair->follows ? 0 : trust * (expected - likeness));
+        const double lack = expected - fmin(likeness, to_person);
+        const double doubt = pair->visit->doubt + (pair->follows ? 0 : trust * lack);
         const bool better =
             !evidence->person && faced_evidence_weight(quality) >=
                                      FAR_BETTER * faced_evidence_weight(&evidence->quality);
@@ -192,14 +200,18 @@ static bool add_pairs(const FacedTracker *tracker, const FacedSearch *search, Fa
         // The visit's person may have been merged into the other since the last frame.
         const bool disputed = alone && evidence->person && alone != evidence->person;
         FacedIdentification unused;
-        double likeness, to_trail;
+        double likeness, to_person, to_trail;
         if ((disputed && !faced_evidence_identify(evidence, search, 1, &unused, error)) ||
             !faced_likeness(search->rule, evidence->mean, probe->features, &likeness, error) ||
-            !faced_likeness(search->rule, likeness < 0 ? visit->trail : NULL, probe->features,
+            !faced_likeness_to_person(search, evidence->person, probe->features, &to_person, error))
+            return false;
+        // Only in a photo can a face that is unlike its person be theirs, turned away.
+        const bool may_have_turned = to_person < 0 ? probe->quality.judged : likeness < 0;
+        if (!faced_likeness(search->rule, may_have_turned ? visit->trail : NULL, probe->features,
                             &to_trail, error))
             return false;
         *pair = (Pair){.sight = sight, .visit = visit, .follows = to_trail >= CLEAR_LIKENESS};
-        relate(pair, likeness, alone);
+        relate(pair, likeness, to_person, alone);
     }
     return true;
 }
@@ -244,7 +256,7 @@ static bool begin_visit(FacedTracker *tracker, FacedSight *sight, FacedError *er
             stalest = visit;
     }
     if (stalest)
-        end_visit(tracker, stalest);
+        faced_tracker_end(tracker, stalest);
     FacedVisit *visit = faced_allocate(sizeof *visit, error);
     if (!visit)
         return false;
@@ -291,7 +303,7 @@ bool faced_tracker_update(FacedTracker *tracker, const FacedSearch *search,
     for (FacedSight *sight = sights; ok && sight < sights + count; sight++) {
         if (sight->certain && sight->probe.features &&
             faced_life_refutes(&sight->visit->life, sight->liveness, liveness_threshold)) {
-            end_visit(tracker, sight->visit);
+            faced_tracker_end(tracker, sight->visit);
             sight->visit = NULL;
         }
         ok = (sight->visit || begin_visit(tracker, sight, error)) &&
@@ -302,13 +314,28 @@ bool faced_tracker_update(FacedTracker *tracker, const FacedSearch *search,
     return ok;
 }
 
+// A visit without a name takes in faces more readily. So a name is first given to a face that
+// could have kept it.
+static bool check_new_name(const FacedSight *sight, const FacedSearch *search, bool *fits,
+                           FacedError *error) {
+    FacedVisit *visit = sight->visit;
+    double to_person;
+    if (!faced_likeness_to_person(search, visit->evidence.person, visit->trail, &to_person, error))
+        return false;
+    if (!(*fits = !(to_person < expected_likeness(clarity(&sight->probe.quality)))))
+        visit->evidence.person = 0;
+    return true;
+}
+
 bool faced_sight_identify(const FacedSight *sight, const FacedSearch *search, size_t wanted,
                           FacedIdentification *result, FacedError *error) {
     FacedEvidence *evidence = &sight->visit->evidence;
-    const bool too_small = !sight->certain && !sight->probe.features;
-    if (!too_small && !faced_evidence_identify(evidence, search, wanted, result, error))
+    const bool too_small = !sight->certain && !sight->probe.features, named = evidence->person;
+    bool fits = true;
+    if (!too_small && !(faced_evidence_identify(evidence, search, wanted, result, error) &&
+                        (named || check_new_name(sight, search, &fits, error))))
         return false;
-    if (too_small || (!sight->certain && evidence->person)) {
+    if (too_small || !fits || (!sight->certain && evidence->person)) {
         result->verdict = too_small ? FACED_TOO_SMALL : FACED_LOW_QUALITY;
         result->count = 0;
     }

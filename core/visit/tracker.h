@@ -67,7 +67,11 @@ bool faced_tracker_update(FacedTracker *tracker, const FacedSearch *search,
 bool faced_sight_identify(const FacedSight *sight, const FacedSearch *search, size_t wanted,
                           FacedIdentification *result, FacedError *error);
 
-// Makes the visits go on without their features, as they must under a new model.
-void faced_tracker_forget_features(FacedTracker *tracker);
+// Under a new model, each visit that has a pool must be ended, or go on from one of its own faces
+// as that model describes it.
+bool faced_visit_restart(FacedVisit *visit, const FacedRule *rule, const FacedProbe *face,
+                         FacedError *error);
+// The last of the tracker's visits takes its position.
+void faced_tracker_end(FacedTracker *tracker, FacedVisit *visit);
 // Frees all that the tracker holds. It may be used again.
 void faced_tracker_end_all(FacedTracker *tracker);

@@ -154,6 +154,7 @@ static void disclose(const Call *call, const FacedIdentification *found, Recogni
     recognition->reason = faced_verdict_reasons[found->verdict];
     recognition->compared = found->count;
     recognition->score = found->count ? faced_match_score(found->matches->evidence) : NAN;
+    recognition->matched = found->verdict == FACED_NAMED ? found->matches->nearest.person : 0;
     recognition->count = 0;
     for (size_t i = 0; i < found->count; i++) {
         const FacedNeighbour *nearest = &found->matches[i].nearest;
@@ -182,6 +183,7 @@ static void disclose(const Call *call, const FacedIdentification *found, Recogni
 static bool is_comparable(Probe probe, Recognition *recognition) {
     const bool has_features = probe.face.features || (probe.sight && probe.sight->certain);
     recognition->count = 0;
+    recognition->matched = 0;
     recognition->score = NAN;
     recognition->compared = has_features;
     recognition->reason = !has_features    ? faced_verdict_reasons[FACED_TOO_SMALL]

@@ -64,6 +64,7 @@ typedef struct {
     const char *reason; // static: why no one is named, as the API spells it; else NULL
     bool compared;      // or could have been, with someone who may not be listed
     double score;       // of the nearest, or NAN; it is exact, so not for the key to see
+    int64_t matched;    // whose face it is, even if they may not be named; else 0
     size_t count;
     Candidate candidates[FACED_MAX_MATCHES];
 } Recognition;

@@ -4,6 +4,7 @@
 #include "server/base/metrics.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -30,11 +31,32 @@ static bool check_origin(FrameOrigin origin, double now, FacedError *error) {
                       "camera's clock, or leave the field out.");
 }
 
+// Describes the visit's best face by the call's model, so that only its own person continues it.
+static bool carry_over(const Call *call, FacedVisit *visit) {
+    Gallery *gallery = call->gallery;
+    VisitRecord *record = visit->note;
+    if (!record || !record->best_weight)
+        return false;
+    FacedError error;
+    const size_t size = faced_shape_size(faced_recipe_shape(&gallery->recipe));
+    float *matrix = faced_allocate((size + gallery->dimensions) * sizeof *matrix, &error);
+    bool ok = matrix && faced_sample_describe(&gallery->recipe, &record->best, matrix, &error) &&
+              gallery_project(gallery, matrix, matrix + size, &error);
+    pthread_rwlock_rdlock(&gallery->lock);
+    ok = ok && faced_visit_restart(visit, &gallery->rule,
+                                   &(FacedProbe){matrix + size, record->best.quality}, &error);
+    pthread_rwlock_unlock(&gallery->lock);
+    free(matrix);
+    return ok;
+}
+
 // Gives the frame's time on the tracker's clock.
 static double begin_frame(const Call *call, Source *source, double given, double arrival) {
     FacedTracker *tracker = &source->camera.tracker;
     if (source->model_id != call->gallery->model_id)
-        faced_tracker_forget_features(tracker);
+        for (size_t i = tracker->count; i--;)
+            if (tracker->visits[i]->evidence.mean && !carry_over(call, tracker->visits[i]))
+                faced_tracker_end(tracker, tracker->visits[i]);
     source->model_id = call->gallery->model_id;
     const double before = source->taken_at;
     source->taken_at = isnan(given) ? arrival : given;
@@ -78,26 +100,28 @@ bool tracking_open(const Call *call, FrameOrigin origin, FacedBytes file,
     return extraction_project(call, faces) && match_visits(call, tracking);
 }
 
-// A face that is in doubt changes nothing. One that may not be named takes no name away.
-static void update_report(const Probe *probe, const Recognition *found, VisitReport *report) {
+// A face that is in doubt changes nothing. One that may not be named takes away no name that has
+// been sent.
+static void update_report(const Probe *probe, const Recognition *found, VisitRecord *record) {
+    VisitReport *report = &record->report;
     const FacedSight *sight = probe->sight;
     const bool barred = found->reason && (probe->not_live || sight->visit->evidence.person);
-    if ((report->person || report->reason) && (!sight->certain || (barred && report->person)))
+    if ((report->person || report->reason) && !sight->certain)
+        return;
+    report->liveness = faced_life_value(&sight->visit->life);
+    if (barred && record->named)
         return;
     report->person = found->reason ? 0 : found->candidates->person;
     report->reason = found->reason;
     report->score = found->score;
-    report->liveness = sight->liveness;
 }
 
 // Someone who has been erased must not come back as a stranger. Someone who has been merged is gone
 // too, but their face then finds the other person.
-static bool is_erased(const Call *call, const FacedVisit *visit, VisitRecord *record) {
-    if (visit->evidence.person)
-        record->matched = visit->evidence.person;
+static bool is_erased(const Call *call, int64_t person) {
     Gallery *gallery = call->gallery;
     pthread_rwlock_rdlock(&gallery->lock);
-    const bool erased = record->matched && !name_table_find(&gallery->names, record->matched);
+    const bool erased = person && !name_table_find(&gallery->names, person);
     pthread_rwlock_unlock(&gallery->lock);
     return erased;
 }
@@ -110,31 +134,39 @@ static bool keeps_sightings(const Call *call) {
     return keeps;
 }
 
-static bool is_best_face(const FacedSight *sight, bool live, VisitRecord *record) {
+static bool keep_best_face(const Call *call, const Tracking *tracking, size_t face, bool live,
+                           VisitRecord *record) {
+    const Extraction *faces = &tracking->faces;
+    const FacedSight *sight = &tracking->view.sights[face];
     const double weight = faced_evidence_weight(&sight->probe.quality);
     const bool better =
         live == record->best_is_live ? weight > CLEARLY_BETTER * record->best_weight : live;
+    FacedSample best = {0};
     if (!sight->certain || !sight->probe.features || !better)
+        return true;
+    if (!faced_view_sample(&tracking->view, &faces->detected, face, &call->gallery->recipe,
+                           &faces->turn.frame, &best, call->error))
         return false;
-    record->best_is_live = live;
+    faced_sample_free(&record->best);
+    record->best = best;
     record->best_weight = weight;
+    record->best_is_live = live;
+    record->best_is_reported = false;
     return true;
 }
 
-static bool report_face(const Call *call, const Tracking *tracking, size_t face, bool live,
-                        VisitRecord *record) {
-    const Extraction *faces = &tracking->faces;
-    VisitReport report = record->report;
-    FacedSample best = {0};
-    if (keeps_sightings(call) && is_best_face(&tracking->view.sights[face], live, record)) {
-        if (!faced_view_sample(&tracking->view, &faces->detected, face, &call->gallery->recipe,
-                               &faces->turn.frame, &best, call->error))
-            return false;
-        report.face = &best;
+// Where liveness is required, a name waits for the visit's frames to agree, since its event cannot
+// be taken back.
+static void report_visit(const Call *call, const Tracking *tracking, const FacedVisit *visit,
+                         VisitRecord *record) {
+    if (record->best_weight && !record->best_is_reported && keeps_sightings(call)) {
+        record->report.face = &record->best;
+        record->best_is_reported = true;
     }
-    sightings_report(call->service->sightings, &report);
-    faced_sample_free(&best);
-    return true;
+    record->held = tracking->faces.liveness.mode == LIVENESS_REQUIRE && record->report.person &&
+                   !record->named && !faced_life_is_firm(&visit->life);
+    if (!record->held)
+        visit_send(tracking->source, record);
 }
 
 bool tracking_recognise(const Call *call, Tracking *tracking, size_t face, size_t wanted,
@@ -149,9 +181,15 @@ bool tracking_recognise(const Call *call, Tracking *tracking, size_t face, size_
     *visit = report->id;
     report->first_seen = fmin(report->first_seen, source->taken_at);
     report->last_seen = fmax(report->last_seen, source->taken_at);
-    update_report(&probe, recognition, report);
-    record->reported = !is_erased(call, probe.sight->visit, record);
-    return !record->reported || report_face(call, tracking, face, !probe.not_live, record);
+    update_report(&probe, recognition, record);
+    const FacedVisit *tracked = probe.sight->visit;
+    if (recognition->matched || tracked->evidence.person)
+        report->matched = recognition->matched ? recognition->matched : tracked->evidence.person;
+    record->erased = is_erased(call, report->matched);
+    if (!keep_best_face(call, tracking, face, !probe.not_live, record))
+        return false;
+    report_visit(call, tracking, tracked, record);
+    return true;
 }
 
 void tracking_close(Tracking *tracking) {

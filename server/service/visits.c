@@ -8,6 +8,9 @@
 
 // A crop or a matrix is one face, and its features may be large.
 enum { VISITS_WITHOUT_PHOTOS = 2 };
+// After this pause, no frame is awaited to confirm a name. With a tick each second, the sighting of
+// a single frame is stored within two.
+static const double PAUSE_SECONDS = 0.8;
 
 struct Visits {
     pthread_mutex_t lock; // no other is taken under it
@@ -31,16 +34,25 @@ VisitRecord *visit_record(const Source *source, FacedVisit *visit, FacedError *e
     return visit->note = record;
 }
 
+void visit_send(const Source *source, VisitRecord *record) {
+    if (record->erased)
+        return;
+    sightings_report(source->service->sightings, &record->report);
+    record->report.face = NULL;
+    record->held = false;
+    record->named |= record->report.person != 0;
+}
+
 static void on_ended(void *context, FacedVisit *visit) {
     Source *source = context;
     VisitRecord *record = visit->note;
     if (!record)
         return;
     record->report.ended = true;
-    if (record->reported)
-        sightings_report(source->service->sightings, &record->report);
+    visit_send(source, record);
     if (source->ended_count < FACED_COUNT(source->ended))
         source->ended[source->ended_count++] = id_format(record->report.id);
+    faced_sample_free(&record->best);
     free(record);
 }
 
@@ -95,6 +107,30 @@ static void forget_idle(Visits *visits, double limit) {
     }
 }
 
+// Takes one source at a time, so that others stay idle. One that has moved waits for the next tick.
+static void send_held(Visits *visits, double limit) {
+    pthread_mutex_lock(&visits->lock);
+    for (size_t at = 0; at < visits->count; at++) {
+        Source *source = visits->sources[at];
+        if (source->users || source->paused || source->used_at >= limit)
+            continue;
+        source->paused = true;
+        source->users++;
+        pthread_mutex_unlock(&visits->lock);
+        pthread_mutex_lock(&source->lock);
+        const FacedTracker *tracker = &source->camera.tracker;
+        for (size_t i = 0; i < tracker->count; i++) {
+            VisitRecord *record = tracker->visits[i]->note;
+            if (record && record->held)
+                visit_send(source, record);
+        }
+        pthread_mutex_unlock(&source->lock);
+        pthread_mutex_lock(&visits->lock);
+        source->users--;
+    }
+    pthread_mutex_unlock(&visits->lock);
+}
+
 // Needs the lock.
 static Source *find(const Visits *visits, int64_t collection, int64_t group, const char *name) {
     for (size_t i = 0; i < visits->count; i++) {
@@ -137,6 +173,7 @@ void source_release(Source *source) {
     pthread_mutex_lock(&visits->lock);
     source->users--;
     source->used_at = clock_seconds();
+    source->paused = false;
     pthread_mutex_unlock(&visits->lock);
 }
 
@@ -148,6 +185,7 @@ Visits *visits_new(FacedError *error) {
 }
 
 void visits_tick(Visits *visits) {
+    send_held(visits, clock_seconds() - PAUSE_SECONDS);
     forget_idle(visits, clock_seconds() - FACED_SILENCE_SECONDS);
 }
 

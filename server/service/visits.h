@@ -10,8 +10,8 @@ enum { MAX_SOURCES = 1024 };
 typedef struct Visits Visits;
 
 Visits *visits_new(FacedError *error);
-// Call it about once a second. It forgets the sources that have fallen silent, and ends their
-// visits.
+// Call it about once a second. It sends the reports that a source's pause would leave held, and
+// forgets the sources that have fallen silent, which ends their visits.
 void visits_tick(Visits *visits);
 // Ends every visit. No source may be held. Accepts NULL.
 void visits_free(Visits *visits);
@@ -26,6 +26,7 @@ typedef struct {
     // Guarded by the lock of the Visits.
     int users;
     double used_at; // on clock_seconds()
+    bool paused;    // its held reports have been sent since then
 
     pthread_mutex_t lock; // guards the rest
     FacedCamera camera;
@@ -42,12 +43,17 @@ void source_release(Source *source);
 
 // What a visit has come to, which is its `note`.
 typedef struct {
-    VisitReport report; // without a face
-    int64_t matched;    // who was last found, even if they may not be named
-    bool reported;      // at its last frame, so that its end is too
-    bool best_is_live;  // of the best face that has been reported,
-    double best_weight; // which is 0 before the first
+    VisitReport report; // with the best face, while that is still to be sent
+    bool erased;        // its person has been, so nothing more is sent
+    bool held;          // the report has a name that waits for more live frames
+    bool named;         // a name has been sent
+    // Its best face, for the sighting and for a new model.
+    FacedSample best;
+    double best_weight; // 0 before the first
+    bool best_is_live, best_is_reported;
 } VisitRecord;
 
 // Gives the record of a visit of the source, which is made at the first call.
 VisitRecord *visit_record(const Source *source, FacedVisit *visit, FacedError *error);
+// Sends the report to the sightings, held or not.
+void visit_send(const Source *source, VisitRecord *record);

@@ -4,8 +4,8 @@ import functools
 
 import pytest
 from harness import photos
-from harness.client import face_fields
-from harness.clips import Feed
+from harness.client import eventually, face_fields
+from harness.clips import Camera, Feed
 from harness.daemon import MODELS
 from harness.data import SHARED, need
 from harness.photos import jpeg, opened
@@ -104,6 +104,36 @@ def test_a_print_and_its_person_do_not_inherit_each_others_liveness(door):
     assert [face["reason"] for face in held] == 5 * ["not_live"]
     assert (again[0]["reason"], again[-1]["identity"]) == ("not_live", "ann")
     assert len({faces[-1]["visit"] for faces in (first, held, again)}) == 3
+
+
+@pytest.mark.parametrize(("lives", "name"), [(1, None), (2, None), (3, "ann")])
+def test_a_sighting_is_named_only_once_several_frames_are_live(door, lives, name):
+    door.request("PATCH", "", {"sighting_days": 1}).expect(200)
+    frames = nuaa("live", "0001")[1 : 1 + lives] + nuaa("print", "0001")[:8]
+    feed, empty = Feed(door, "door"), Camera().frame()
+    faces = feed.faces(frames, max_faces=1)
+    assert faces[0]["identity"] == "ann"
+    feed.wait(60)
+    feed.send(empty)
+    path = f"/sightings/{faces[0]['visit']}"
+    eventually(lambda: door.request("GET", path).json.get("ended"))
+    sighting = door.request("GET", path).json
+    assert (sighting["identity"], sighting["reason"]) == (name, None if name else "not_live")
+    assert name or sighting["liveness"] < faces[0]["liveness"]
+
+
+@pytest.mark.parametrize("ends", [False, True])
+def test_a_single_live_frame_is_sighted_when_no_other_follows(door, live, ends):
+    door.request("PATCH", "", {"sighting_days": 1}).expect(200)
+    feed = Feed(door, "bell")
+    (face,) = feed.faces([live], max_faces=1)
+    assert face["identity"] == "ann"
+    assert face["liveness"] == pytest.approx(door.identify(live)["liveness"], abs=0.01)
+    if ends:
+        feed.wait(60)
+        feed.send(Camera().frame())
+    (sighting,) = eventually(door.sightings)
+    assert (sighting["identity"], sighting["ended"], sighting["has_face"]) == ("ann", ends, True)
 
 
 def test_models_without_the_network_serve_all_but_liveness(door, live, start, tmp_path):

@@ -11,6 +11,7 @@ from harness import drawing, photos
 from harness.client import eventually, face_fields
 from harness.clips import CLEAR, FAIR, POOR, RATE, Camera, Conditions, Feed, walk
 from harness.daemon import LONG
+from harness.data import need
 
 MIDDLE = 160, 120
 STEADY = Conditions(height=(100, 100), blur=(0, 0.5), light=(1, 1))
@@ -144,18 +145,92 @@ def test_groups_share_nothing_under_one_source(door, albums):
     assert (unnamed["reason"], unnamed["candidates"]) == ("stranger", [])
 
 
-def test_crops_are_tracked_through_a_change_of_model(create):
-    crops = create(auto_train=False)
-    crops.enrol_all(drawing.gallery(12, 4))
-    feed, name = Feed(crops, "kiosk"), drawing.person_name
-    before = feed.send(drawing.face(0, 0))
+@pytest.fixture
+def crops(create):
+    collection = create(auto_train=False, sighting_days=1)
+    collection.enrol_all(drawing.gallery(12, 4))
+    return collection
+
+
+@pytest.mark.parametrize("first", [0, 50])
+@pytest.mark.parametrize("second", [0, 1, 50, 51])
+def test_only_its_own_person_continues_a_visit_over_a_change_of_model(crops, first, second):
+    feed = Feed(crops, "kiosk")
+    before = feed.send(drawing.face(first, 0))
     crops.train(method="pca")
-    after = feed.send(drawing.face(0, 0))
-    assert after["model"] != before["model"] and after["ended"] == []
-    first = before["faces"][0]["visit"]
-    assert seen(before["faces"] + after["faces"], "visit", "identity") == [(first, name(0))]
-    (follower,) = feed.faces([drawing.face(1, 0)])
-    assert follower["identity"] == name(1) and follower["visit"] != first
+    after = feed.send(drawing.face(second, 0))
+    assert after["model"] != before["model"]
+    faces = before["faces"] + after["faces"]
+    names = [drawing.person_name(each) if each < 12 else None for each in (first, second)]
+    assert [face["identity"] for face in faces] == names
+    assert len(seen(faces, "visit")) == len({first, second})
+    eventually(lambda: sighted(crops) == dict(seen(faces, "visit", "identity")))
+
+
+@pytest.mark.parametrize("stays", [0, 2])
+def test_after_an_erasure_and_a_new_model_only_the_next_person_is_sighted(crops, stays):
+    feed, name = Feed(crops, "kiosk"), drawing.person_name
+    (erased,) = feed.faces([drawing.face(0, 0)])
+    crops.person("DELETE", name(0)).expect(204)
+    crops.train(method="pca")
+    *still, follower = feed.faces(stays * [drawing.face(0, 0)] + [drawing.face(1, 0)])
+    assert [face["visit"] for face in still] == stays * [erased["visit"]]
+    eventually(lambda: follower["visit"] in sighted(crops))
+    assert sighted(crops) == {follower["visit"]: name(1)}
+
+
+@pytest.mark.parametrize("bar", [{"enabled": False}, {"expires_at": "2020-01-01T00:00:00Z"}])
+def test_the_visit_of_someone_who_may_not_be_named_is_still_theirs(crops, bar):
+    name = drawing.person_name(0)
+    crops.person("PATCH", name, bar).expect(200)
+    (face,) = Feed(crops, "kiosk").faces([drawing.face(0, 0)])
+    eventually(lambda: sighted(crops) == {face["visit"]: None})
+    exported = crops.request("GET", f"/identities/{name}/export").expect(200)["sightings"]
+    assert [each["id"] for each in exported] == [face["visit"]]
+    crops.person("DELETE", name).expect(204)
+    assert sighted(crops) == {}
+
+
+def test_a_lookalike_inherits_no_name_at_a_strict_rate(client, create):
+    photos.need_photos(client)
+    known, lookalike = (
+        (need("data/lfw") / name / f"{name}_0001.jpg").read_bytes()
+        for name in ("Aretha_Franklin", "Begum_Khaleda_Zia")
+    )
+    strict = create(input="photo", false_match_rate=1e-6)
+    strict.enrol("a", known, force=True)
+    feed = Feed(strict, "door")
+    first, second = (feed.faces(10 * [each], max_faces=1) for each in (known, lookalike))
+    assert (seen(first, "identity"), seen(second, "identity")) == ([("a",)], [(None,)])
+    assert second[-1]["visit"] != first[0]["visit"]
+
+
+def at_distances(collection, distances):
+    """Frames of matrices that lie this far from [10, 0]."""
+    time = datetime.now(UTC).isoformat()
+    return [collection.identify([10 + each, 0], source="s", time=time) for each in distances]
+
+
+@pytest.mark.parametrize("beyond", [5 * [1.6], np.arange(1.02, 1.6, 0.05).tolist()])
+def test_frames_beyond_the_threshold_have_no_name_and_leave_the_visit(create, beyond):
+    line = create(input="matrix", size=[2, 1], threshold=1, auto_train=False)
+    line.enrol("alice", [10, 0])
+    near, far = at_distances(line, 10 * [0.7]), at_distances(line, beyond)
+    assert (seen(near, "identity"), seen(far, "identity")) == ([("alice",)], [(None,)])
+    assert far[-1]["visit"] != near[0]["visit"]
+
+
+def test_a_follower_does_not_get_the_name_that_a_visit_gains_late(create):
+    line = create(input="matrix", size=[2, 1], threshold=1, auto_train=False)
+    at_distances(line, 10 * [0.7] + [1.6])
+    line.enrol("alice", [10, 0])
+    assert seen(at_distances(line, 3 * [1.6]), "identity") == [(None,)]
+
+
+def test_without_a_threshold_only_equal_matrices_share_a_visit(create):
+    empty = create(input="matrix", size=[2, 1], auto_train=False)
+    visits = [face["visit"] for face in at_distances(empty, [1, 1, 1, 20, -30, 40])]
+    assert len(set(visits[:3])) == 1 and len(set(visits)) == 4
 
 
 @pytest.fixture
