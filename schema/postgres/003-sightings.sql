@@ -95,12 +95,11 @@ CREATE TABLE last_visitors (
     source TEXT COLLATE "C" NOT NULL,
     revision BIGINT NOT NULL,
     state TEXT NOT NULL,
-    visit BYTEA NOT NULL,
+    sighting_id BIGINT NOT NULL,
     person_id BIGINT NOT NULL,
-    seen_at BIGINT NOT NULL,
     PRIMARY KEY (receiver_id, collection, source)
 );
-CREATE INDEX last_visitors_by_visit ON last_visitors (visit);
+CREATE INDEX last_visitors_by_sighting ON last_visitors (sighting_id);
 CREATE INDEX last_visitors_by_person ON last_visitors (person_id);
 
 -- As in the first migration, which says why.

@@ -87,18 +87,17 @@ CREATE INDEX outbox_by_turn ON outbox (receiver_id, due_at, id);
 CREATE INDEX outbox_by_visit ON outbox (visit);
 CREATE INDEX outbox_by_person ON outbox (person_id) WHERE person_id <> 0;
 
--- What each MQTT broker is to retain of each camera. A row outlives its collection until the
--- broker has been told.
+-- What each MQTT broker is to retain of each camera. It holds no time. A row that is removed stays
+-- until the broker has been told.
 CREATE TABLE last_visitors (
     receiver_id INTEGER NOT NULL REFERENCES receivers ON DELETE CASCADE,
     collection TEXT NOT NULL,
     source TEXT NOT NULL,
-    revision INTEGER NOT NULL, -- a new id whenever it must be published again
-    state TEXT NOT NULL,       -- 'seen', 'erased', or 'removed' with its collection
-    visit BLOB NOT NULL,
-    person_id INTEGER NOT NULL,
-    seen_at INTEGER NOT NULL,
+    revision INTEGER NOT NULL,    -- a new id whenever it must be published again
+    state TEXT NOT NULL,          -- 'seen', 'erased', or 'removed' with its sensor
+    sighting_id INTEGER NOT NULL, -- it may have expired, or be 0
+    person_id INTEGER NOT NULL,   -- whose name an erasure must take back
     PRIMARY KEY (receiver_id, collection, source)
 ) STRICT;
-CREATE INDEX last_visitors_by_visit ON last_visitors (visit);
+CREATE INDEX last_visitors_by_sighting ON last_visitors (sighting_id);
 CREATE INDEX last_visitors_by_person ON last_visitors (person_id);

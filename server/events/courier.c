@@ -113,11 +113,13 @@ static bool send_next(Courier *courier, bool *idle, FacedError *error) {
     LastVisitor visitor = courier->published;
     Event event;
     Db *db = store_read(cache_store(courier->cache), error);
+    // After a change, this may be an address that must get no more.
+    const bool current = db && store_is_current_receiver(db, receiver);
     // A broker that is disabled is still told to forget.
-    const bool has_visitor = db && receiver->kind == RECEIVER_MQTT &&
-                             store_next_last_visitor(db, receiver->id, &visitor);
+    const bool has_visitor = current && receiver->kind == RECEIVER_MQTT &&
+                             store_next_last_visitor(db, receiver->id, receiver->enabled, &visitor);
     const bool has_event =
-        db && !has_visitor && receiver->enabled && store_next_event(db, receiver->id, &event);
+        current && !has_visitor && receiver->enabled && store_next_event(db, receiver->id, &event);
     if (!store_end(db))
         return false;
     *idle = !has_visitor && !has_event;

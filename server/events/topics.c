@@ -66,8 +66,9 @@ bool describe_visitor(const LastVisitor *visitor, FacedBuffer *payload, FacedErr
     json_text(&json, "visitor", *visitor->name ? visitor->name : seen ? "Stranger" : "Nobody");
     write_optional(&json, "identity", visitor->name);
     write_optional(&json, "display_name", visitor->display_name);
-    json_text(&json, "sighting", seen ? id_format(visitor->visit).text : NULL);
-    json_text(&json, "first_seen", seen ? moment_format(visitor->seen_at).text : NULL);
+    json_text(&json, "sighting", visitor->has_sighting ? id_format(visitor->visit).text : NULL);
+    json_text(&json, "first_seen",
+              visitor->has_sighting ? moment_format(visitor->seen_at).text : NULL);
     return json_finish(&json, payload, error);
 }
 

@@ -130,16 +130,9 @@ bool receiver_create(const Call *call, const ReceiverChange *change, Receiver *r
     return cache_commit(call->service->cache, db);
 }
 
-bool receiver_change(const Call *call, const char *id, const ReceiverChange *change) {
-    Db *db = store_write(call->service->store, call->error);
-    Receiver receiver;
-    if (db && store_require_receiver(db, id, &receiver) &&
-        db_check(db, apply(&receiver, change, call->error))) {
-        store_save_receiver(db, &receiver);
-        store_hasten_events(db, receiver.id);
-        audit(call, db, "change_receiver", &receiver);
-    }
-    return cache_commit(call->service->cache, db);
+static void list_visitors(Db *db, const Receiver *receiver, FacedBuffer *visitors) {
+    for (LastVisitor visitor = {0}; store_next_last_visitor(db, receiver->id, true, &visitor);)
+        db_check(db, faced_buffer_append(visitors, &visitor, sizeof visitor, db_error(db)));
 }
 
 static void clear_broker(const Call *call, const Receiver *receiver, const FacedBuffer *visitors) {
@@ -150,7 +143,7 @@ static void clear_broker(const Call *call, const Receiver *receiver, const Faced
         visitor.state = VISITOR_REMOVED;
         if (!mqtt_retain(&link, &visitor, &error)) {
             log_message(LOG_LEVEL_WARNING,
-                        "The broker of the deleted receiver %s may still retain names. %s",
+                        "The former broker of the receiver %s may still retain names. %s",
                         receiver->uuid.text, error.message);
             break;
         }
@@ -158,13 +151,40 @@ static void clear_broker(const Call *call, const Receiver *receiver, const Faced
     link_close(&link);
 }
 
+// The new address may lead to the same broker, which must then be told again.
+static bool leave_broker(const Call *call, const Receiver *old, const FacedBuffer *visitors) {
+    clear_broker(call, old, visitors);
+    Db *db = store_write(call->service->store, call->error);
+    if (db)
+        store_republish_last_visitors(db, old->id);
+    return cache_commit(call->service->cache, db);
+}
+
+bool receiver_change(const Call *call, const char *id, const ReceiverChange *change) {
+    Db *db = store_write(call->service->store, call->error);
+    Receiver old;
+    FacedBuffer visitors = {0};
+    if (db && store_require_receiver(db, id, &old)) {
+        Receiver receiver = old;
+        db_check(db, apply(&receiver, change, call->error));
+        if (strcmp(receiver.url, old.url) != 0)
+            list_visitors(db, &old, &visitors);
+        store_save_receiver(db, &receiver);
+        store_hasten_events(db, receiver.id);
+        audit(call, db, "change_receiver", &receiver);
+    }
+    const bool ok = cache_commit(call->service->cache, db) &&
+                    (!visitors.size || leave_broker(call, &old, &visitors));
+    faced_buffer_free(&visitors);
+    return ok;
+}
+
 bool receiver_delete(const Call *call, const char *id) {
     Db *db = store_write(call->service->store, call->error);
     Receiver receiver;
     FacedBuffer visitors = {0};
     if (db && store_require_receiver(db, id, &receiver)) {
-        for (LastVisitor visitor = {0}; store_next_last_visitor(db, receiver.id, &visitor);)
-            db_check(db, faced_buffer_append(&visitors, &visitor, sizeof visitor, call->error));
+        list_visitors(db, &receiver, &visitors);
         store_delete_receiver(db, receiver.id);
         audit(call, db, "delete_receiver", &receiver);
     }

@@ -71,7 +71,7 @@ static void record(Db *db, const CollectionRecord *collection, Recording *record
     const int64_t named = sighting.person = sighting.person ? sighting.matched : 0;
     if (recording->sighting.matched && !sighting.matched && !stored.person) {
         store_erase_sighting(db, stored.id);
-        store_retract_visit(db, &sighting.uuid);
+        store_retract_visit(db, &sighting.uuid, 0);
         history->erased = found;
         return;
     }

@@ -24,9 +24,11 @@ typedef struct Visit {
     LIST_ENTRY(Visit) in_bucket;
     TAILQ_ENTRY(Visit) in_order;
     Recording recording;
-    bool changed;         // since it was last taken for a write
-    double reported_at;   // on clock_seconds()
-    double strange_since; // the time of a frame, or NAN
+    bool changed;       // since it was last taken for a write
+    double reported_at; // on clock_seconds()
+    // Since when it has looked like a stranger's, on the camera's clock and on clock_seconds(), or
+    // NAN.
+    double strange_since, strange_at;
 } Visit;
 
 struct Sightings {
@@ -58,7 +60,7 @@ static Visit *find_visit(Sightings *sightings, const FacedFaceId *id) {
     if (sightings->count == MAX_VISITS || !(visit = calloc(1, sizeof *visit)))
         return NULL;
     visit->recording.sighting.uuid = *id;
-    visit->strange_since = NAN;
+    visit->strange_since = visit->strange_at = NAN;
     LIST_INSERT_HEAD(&sightings->buckets[bucket], visit, in_bucket);
     TAILQ_INSERT_TAIL(&sightings->visits, visit, in_order);
     sightings->count++;
@@ -97,9 +99,11 @@ static void update_visit(Sightings *sightings, Visit *visit, const VisitReport *
     // A name stays, since its event may be out.
     const int64_t person = report->person ? report->person : sighting->person;
     const char *reason = person || !report->reason ? "" : report->reason;
-    visit->strange_since =
-        reason_alarms(reason) ? fmin(visit->strange_since, report->last_seen) : NAN;
-    const bool alarms = report->last_seen - visit->strange_since >= ALARM_SECONDS;
+    const bool strange = reason_alarms(reason);
+    visit->strange_since = strange ? fmin(visit->strange_since, report->last_seen) : NAN;
+    visit->strange_at = strange ? fmin(visit->strange_at, clock_seconds()) : NAN;
+    const bool alarms =
+        strange && (recording->alarms || report->last_seen - visit->strange_since >= ALARM_SECONDS);
     sightings->urgent |= report->ended || person != sighting->person || alarms > recording->alarms;
     recording->reported_at = clock_milliseconds();
     if (person ? !sighting->person : !recording->alarms)
@@ -173,10 +177,24 @@ static bool write_batch(Sightings *sightings, Visit **next, FacedError *error) {
     return ok;
 }
 
+// A doorbell sends one frame, so its own clock never moves on. Needs the lock.
+static void raise_alarms(Sightings *sightings) {
+    const double latest = clock_seconds() - ALARM_SECONDS;
+    for (Visit *visit = TAILQ_FIRST(&sightings->visits); visit;
+         visit = TAILQ_NEXT(visit, in_order)) {
+        Recording *recording = &visit->recording;
+        if (visit->strange_at <= latest && !recording->alarms && !recording->sighting.ended) {
+            recording->alarms = visit->changed = true;
+            recording->decided_at = clock_milliseconds();
+        }
+    }
+}
+
 // Needs the lock.
 static bool write_round(Sightings *sightings, FacedError *error) {
     sightings->rounds_started++;
     sightings->urgent = false;
+    raise_alarms(sightings);
     bool ok = true;
     Visit *next = TAILQ_FIRST(&sightings->visits);
     for (size_t left = faced_divide_up(sightings->count, BATCH); ok && next && left; left--)

@@ -9,17 +9,35 @@ enum { EVENTS_DROPPED_AT_ONCE = 200 };
 #define RECEIVERS                                                                                  \
     "receivers r JOIN collections c ON r.enabled = 1 AND r.collection IN ('', c.name) "
 
+#define FORGET_VISITORS(state)                                                                     \
+    "UPDATE last_visitors SET state = '" state "', sighting_id = 0, person_id = 0, "               \
+    "revision = ?2 WHERE "
+
+static void forget_visitors(Db *db, const char *sql, int64_t key) {
+    db_run(db, sql, sql_integer(key), sql_integer(db_new_id(db)));
+}
+
+#define BEYOND_NEWEST                                                                              \
+    "(receiver_id, collection, source) IN (SELECT receiver_id, collection, source FROM "           \
+    "(SELECT *, row_number() OVER (PARTITION BY receiver_id ORDER BY revision DESC) AS place "     \
+    "FROM last_visitors WHERE state <> 'removed') AS ranked WHERE place > ?1)"
+
+// The rows that wait to be removed are limited too, since a broker may stay away.
 static void set_last_visitor(Db *db, const Sighting *sighting) {
-    db_run(db,
-           "INSERT INTO last_visitors (receiver_id, collection, source, revision, state, visit, "
-           "person_id, seen_at) SELECT r.id, c.name, ?2, ?3, 'seen', ?4, ?5, ?6 FROM " RECEIVERS
-           "WHERE c.id = ?1 AND r.kind = 'mqtt' AND (SELECT count(*) FROM last_visitors v "
-           "WHERE v.receiver_id = r.id AND (v.collection, v.source) <> (c.name, ?2)) < ?7 "
-           "ON CONFLICT (receiver_id, collection, source) DO UPDATE "
-           "SET (revision, state, visit, person_id, seen_at) = (?3, 'seen', ?4, ?5, ?6)",
-           sql_integer(sighting->collection), sql_text(sighting->source),
-           sql_integer(db_new_id(db)), sql_uuid(&sighting->uuid), sql_integer(sighting->person),
-           sql_integer(sighting->first_seen), sql_integer(MAX_LAST_VISITORS));
+    if (!db_run(
+            db,
+            "INSERT INTO last_visitors (receiver_id, collection, source, revision, state, "
+            "sighting_id, person_id) SELECT r.id, c.name, ?2, ?3, 'seen', ?4, ?5 FROM " RECEIVERS
+            "WHERE c.id = ?1 AND r.kind = 'mqtt' AND (SELECT count(*) FROM last_visitors v "
+            "WHERE v.receiver_id = r.id AND (v.collection, v.source) <> (c.name, ?2)) < ?6 "
+            "ON CONFLICT (receiver_id, collection, source) DO UPDATE "
+            "SET (revision, state, sighting_id, person_id) = (?3, 'seen', ?4, ?5) "
+            "RETURNING revision",
+            sql_integer(sighting->collection), sql_text(sighting->source),
+            sql_integer(db_new_id(db)), sql_integer(sighting->id), sql_integer(sighting->person),
+            sql_integer(2 * (int64_t)MAX_LAST_VISITORS)))
+        return;
+    forget_visitors(db, FORGET_VISITORS("removed") BEYOND_NEWEST, MAX_LAST_VISITORS);
 }
 
 void store_raise_events(Db *db, const Sighting *sighting, unsigned types, int64_t time) {
@@ -35,18 +53,10 @@ void store_raise_events(Db *db, const Sighting *sighting, unsigned types, int64_
         set_last_visitor(db, sighting);
 }
 
-#define FORGET_VISITORS(state)                                                                     \
-    "UPDATE last_visitors SET state = '" state "', visit = ?3, person_id = 0, seen_at = 0, "       \
-    "revision = ?2 WHERE "
-
-static void forget_visitors(Db *db, const char *sql, SqlValue key) {
-    static const FacedFaceId no_visit;
-    db_run(db, sql, key, sql_integer(db_new_id(db)), sql_uuid(&no_visit));
-}
-
-void store_retract_visit(Db *db, const FacedFaceId *visit) {
+void store_retract_visit(Db *db, const FacedFaceId *visit, int64_t sighting) {
     db_run(db, "DELETE FROM outbox WHERE visit = ?1", sql_uuid(visit));
-    forget_visitors(db, FORGET_VISITORS("erased") "visit = ?1", sql_uuid(visit));
+    if (sighting)
+        forget_visitors(db, FORGET_VISITORS("erased") "sighting_id = ?1", sighting);
 }
 
 void store_retract_person(Db *db, int64_t person) {
@@ -55,14 +65,14 @@ void store_retract_person(Db *db, int64_t person) {
            "DELETE FROM outbox WHERE visit IN "
            "(SELECT visit FROM outbox WHERE person_id = ?1 AND person_id <> 0)",
            sql_integer(person));
-    forget_visitors(db, FORGET_VISITORS("erased") "person_id = ?1", sql_integer(person));
+    forget_visitors(db, FORGET_VISITORS("erased") "person_id = ?1", person);
 }
 
 void store_retract_collection(Db *db, int64_t collection) {
     db_run(db, "DELETE FROM outbox WHERE collection_id = ?1", sql_integer(collection));
     forget_visitors(
         db, FORGET_VISITORS("removed") "collection = (SELECT name FROM collections WHERE id = ?1)",
-        sql_integer(collection));
+        collection);
 }
 
 void store_redirect_events(Db *db, int64_t from, int64_t into) {
@@ -133,25 +143,34 @@ int64_t store_drop_events(Db *db, int64_t receiver, int64_t last) {
     return count;
 }
 
-bool store_next_last_visitor(Db *db, int64_t receiver, LastVisitor *visitor) {
+bool store_next_last_visitor(Db *db, int64_t receiver, bool with_seen, LastVisitor *visitor) {
     static const char *const states[] = {"seen", "erased", "removed", NULL};
-    if (!db_run(db,
-                "SELECT revision, collection, source, state, visit, name, display_name, seen_at "
-                "FROM last_visitors LEFT JOIN people p ON p.id = person_id WHERE receiver_id = ?1 "
-                "AND (revision, collection, source) > (?2, ?3, ?4) "
-                "ORDER BY revision, collection, source LIMIT 1",
-                sql_integer(receiver), sql_integer(visitor->revision),
-                sql_text(visitor->collection), sql_text(visitor->source)))
+    if (!db_run(
+            db,
+            "SELECT v.revision, collection, v.source, state, s.uuid, name, display_name, "
+            "first_seen FROM last_visitors v LEFT JOIN people p ON p.id = v.person_id "
+            "LEFT JOIN sightings s ON s.id = sighting_id WHERE receiver_id = ?1 "
+            "AND (v.revision, collection, v.source) > (?2, ?3, ?4) AND (?5 = 1 OR state <> 'seen') "
+            "ORDER BY 1, 2, 3 LIMIT 1",
+            sql_integer(receiver), sql_integer(visitor->revision), sql_text(visitor->collection),
+            sql_text(visitor->source), sql_integer(with_seen)))
         return false;
     *visitor = (LastVisitor){.revision = db_integer(db, 0),
                              .state = db_choice(db, 3, states),
+                             .has_sighting = !db_is_null(db, 4),
                              .seen_at = db_integer(db, 7)};
     copy_text(visitor->collection, db_text(db, 1));
     copy_text(visitor->source, db_text(db, 2));
-    db_exact_blob(db, 4, &visitor->visit, sizeof visitor->visit);
+    if (visitor->has_sighting)
+        db_exact_blob(db, 4, &visitor->visit, sizeof visitor->visit);
     copy_text(visitor->name, db_text(db, 5));
     copy_text(visitor->display_name, db_text(db, 6));
     return db_ok(db);
+}
+
+void store_republish_last_visitors(Db *db, int64_t receiver) {
+    db_run(db, "UPDATE last_visitors SET revision = ?2 WHERE receiver_id = ?1",
+           sql_integer(receiver), sql_integer(db_new_id(db)));
 }
 
 void store_delete_last_visitor(Db *db, int64_t receiver, const LastVisitor *visitor) {

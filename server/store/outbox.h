@@ -4,7 +4,7 @@
 
 #include "server/store/sightings.h"
 
-// For each MQTT receiver. Further cameras get their events, but no last visitor.
+// For each MQTT receiver. Beyond these, the one that has gone unchanged for longest is removed.
 enum { MAX_LAST_VISITORS = 256 };
 
 typedef struct {
@@ -18,8 +18,8 @@ typedef struct {
 // Queues each of the EventTypes, as having happened at `time`, for every receiver that wants it.
 void store_raise_events(Db *db, const Sighting *sighting, unsigned types, int64_t time);
 // Takes back all that has not been delivered of a visit, a person or a collection, and has brokers
-// forget them.
-void store_retract_visit(Db *db, const FacedFaceId *visit);
+// forget them. `sighting` is the id that the visit was stored under, or 0.
+void store_retract_visit(Db *db, const FacedFaceId *visit, int64_t sighting);
 void store_retract_person(Db *db, int64_t person);
 void store_retract_collection(Db *db, int64_t collection);
 // Hands a person's events to another, or to themselves under a new name.
@@ -44,12 +44,15 @@ typedef struct {
     int64_t revision;
     char collection[COLLECTION_NAME_SIZE], source[SOURCE_NAME_SIZE];
     VisitorState state; // the rest is empty unless they were seen
-    FacedFaceId visit;
     char name[PERSON_NAME_SIZE], display_name[PERSON_NAME_SIZE]; // empty for a stranger
+    // The visit and its time are known only while the sighting is kept.
+    bool has_sighting;
+    FacedFaceId visit;
     int64_t seen_at;
 } LastVisitor;
 
 // Replaces `visitor`, which starts as all zeros, with the next in the order of their revisions.
-bool store_next_last_visitor(Db *db, int64_t receiver, LastVisitor *visitor);
+bool store_next_last_visitor(Db *db, int64_t receiver, bool with_seen, LastVisitor *visitor);
+void store_republish_last_visitors(Db *db, int64_t receiver);
 // Deletes the row of one who has been removed, unless it has changed since.
 void store_delete_last_visitor(Db *db, int64_t receiver, const LastVisitor *visitor);

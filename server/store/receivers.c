@@ -46,6 +46,11 @@ bool store_require_receiver(Db *db, const char *uuid, Receiver *receiver) {
            db_fail(db, FACED_NOT_FOUND, "receiver_not_found", "There is no receiver with that id.");
 }
 
+bool store_is_current_receiver(Db *db, const Receiver *receiver) {
+    return db_run(db, "SELECT id FROM receivers WHERE id = ?1 AND revision = ?2",
+                  sql_integer(receiver->id), sql_integer(receiver->revision));
+}
+
 int64_t store_count_receivers(Db *db) {
     return db_scalar(db, "SELECT count(*) FROM receivers WHERE id > ?1", sql_integer(0));
 }

@@ -38,6 +38,8 @@ typedef struct {
 bool store_next_receiver(Db *db, int64_t after, Receiver *receiver);
 // Fails the transaction if there is none.
 bool store_require_receiver(Db *db, const char *uuid, Receiver *receiver);
+// False once it has been changed or deleted.
+bool store_is_current_receiver(Db *db, const Receiver *receiver);
 int64_t store_count_receivers(Db *db);
 // True if any receiver is told of this collection.
 bool store_has_receiver(Db *db, int64_t collection);

@@ -211,7 +211,7 @@ void store_erase_sighting(Db *db, int64_t id) {
         return;
     FacedFaceId uuid;
     db_exact_blob(db, 0, &uuid, sizeof uuid);
-    store_retract_visit(db, &uuid);
+    store_retract_visit(db, &uuid, id);
 }
 
 #define FACE_BYTES                                                                                 \
@@ -241,9 +241,11 @@ bool store_erase_sightings_of(Db *db, int64_t person) {
 }
 
 // Times rise with revisions, but for visits that still go on. So the oldest are among these.
+// An open one stays unless all must go, since its absence would be taken for an erasure.
 #define EXPIRED                                                                                    \
-    "FROM (SELECT id, revision, stored_at FROM sightings WHERE collection_id = ?1 "                \
-    "AND revision > ?3 ORDER BY revision LIMIT ?4) AS chosen WHERE stored_at < ?2 "
+    "FROM (SELECT id, revision, stored_at, ended FROM sightings WHERE collection_id = ?1 "         \
+    "AND revision > ?3 ORDER BY revision LIMIT ?4) AS chosen WHERE stored_at < ?2 "                \
+    "AND (ended = 1 OR ?2 = 9223372036854775807) "
 
 bool store_has_expired_sightings(Db *db, int64_t collection, int64_t time) {
     return db_run(db, "SELECT id " EXPIRED "LIMIT 1", sql_integer(collection), sql_integer(time),

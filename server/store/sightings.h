@@ -81,7 +81,7 @@ void store_erase_sighting(Db *db, int64_t id);
 // One step in erasing a person's. False if there were none left.
 bool store_erase_sightings_of(Db *db, int64_t person);
 
-// Of the sightings that were last reported before `time`: whether the oldest are among them, and
-// one step in deleting them, which is false if there were none. `after` starts at 0.
+// Of the sightings that ended before `time`, or all if that is INT64_MAX: whether the oldest are
+// among them, and one step in deleting them, false if there were none. `after` starts at 0.
 bool store_has_expired_sightings(Db *db, int64_t collection, int64_t time);
 bool store_expire_sightings(Db *db, int64_t collection, int64_t time, int64_t *after);

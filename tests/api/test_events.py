@@ -4,6 +4,7 @@ import base64
 import contextlib
 import http.client
 import threading
+import time
 
 import pytest
 from harness.client import eventually
@@ -87,13 +88,36 @@ def test_a_webhook_gets_each_event_once_and_signed(own, door, hook):
 def test_a_strangers_alarm_waits_for_a_second_look(own, door, hook):
     webhook = hook()
     Receiver(own, webhook.url)
+    started = time.monotonic()
     door.stored(door.show(STRANGER, 15))
     door.collection.enrol("carol", picture(STRANGER))
     door.visit(STRANGER, 15)
+    slow = time.monotonic() - started >= 2  # then the server's clock may raise it too
     door.show(7, 25)
-    eventually(lambda: len(webhook.taken) == 3)
-    assert webhook.told() == [(IDENTIFIED, "carol"), (ENDED, "carol"), (UNKNOWN, None)]
-    assert not webhook.taken[2]["data"]["ended"]
+    expected = [(IDENTIFIED, "carol"), (ENDED, "carol"), (UNKNOWN, None)]
+    eventually(lambda: webhook.told()[-3:] == expected)
+    assert len(webhook.taken) <= 3 + slow and not webhook.taken[-1]["data"]["ended"]
+
+
+def test_one_frame_of_a_stranger_raises_the_alarm_before_the_visit_ends(own, door, hook):
+    webhook = hook()
+    Receiver(own, webhook.url)
+    door.show(STRANGER)
+    event = eventually(lambda: webhook.taken)[0]
+    assert (event["type"], event["data"]["ended"]) == (UNKNOWN, False)
+
+
+def test_a_visit_that_outlasts_the_days_still_ends(own, door, hook):
+    webhook = hook()
+    Receiver(own, webhook.url, events=[ENDED])
+    visit = door.show(ALICE)
+    door.stored(visit)
+    door.visits(BOB, source="back")
+    door.collection.request("PATCH", "", {"sighting_days": 1e-9}).expect(200)
+    eventually(lambda: not door.listed(source="back"))
+    door.feed.source = "door"
+    door.clear()
+    eventually(lambda: (ENDED, "alice") in webhook.told() and not door.listed())
 
 
 def test_a_collection_without_sightings_raises_events_and_keeps_no_face(own, door, hook):
@@ -319,6 +343,56 @@ def test_home_assistant_discovers_each_camera_with_its_last_visitor(own, door, t
         receiver.request("DELETE").expect(204)
         assert broker.retained() == {}
     assert broker.PASSWORD not in own.log
+
+
+def last_visitors(broker):
+    """By source."""
+    retained = broker.retained().items()
+    return {topic.split("/")[2]: value for topic, value in retained if topic.startswith("faced/")}
+
+
+def test_a_broker_that_is_left_forgets_and_a_disabled_one_learns_no_name(own, door, tmp_path):
+    (tmp_path / "new").mkdir()
+    with Mosquitto(tmp_path) as old, Mosquitto(tmp_path / "new") as new:
+        receiver = broker_receiver(own, old)
+        door.visits(ALICE)
+        door.visits(BOB, source="back")
+        eventually(lambda: not receiver["waiting"])
+        assert len(last_visitors(old)) == 2
+        receiver.request("PATCH", {"url": new.url, "enabled": False}).expect(200)
+        assert old.retained() == {}
+        door.collection.person("DELETE", "bob").expect(204)
+        assert eventually(lambda: last_visitors(new).get("back"))["visitor"] == "Nobody"
+        assert "alice" not in str(new.retained())
+        receiver.request("PATCH", {"enabled": True}).expect(200)
+        eventually(lambda: "alice" in str(new.retained()))
+
+
+def test_a_last_visitor_has_no_time_beyond_their_sighting(own, door, tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        receiver = broker_receiver(own, broker)
+        (visit,) = door.visits(ALICE)
+        (deleted,) = door.visits(BOB, source="back")
+        door.collection.request("DELETE", f"/sightings/{deleted}").expect(204)
+        eventually(lambda: last_visitors(broker).get("back", {}).get("visitor") == "Nobody")
+        shown = last_visitors(broker)["door"]
+        assert (shown["sighting"], shown["first_seen"]) == (visit, door.stored(visit)["first_seen"])
+        eventually(lambda: not receiver["waiting"])
+    door.collection.request("PATCH", "", {"sighting_days": 0}).expect(200)
+    with broker:  # which is told again what the database holds
+        shown = eventually(lambda: last_visitors(broker).get("door"))
+        assert (shown["visitor"], shown["sighting"], shown["first_seen"]) == ("alice", None, None)
+
+
+def test_the_oldest_sensor_gives_way_to_a_new_camera(own, door, tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        broker_receiver(own, broker, events=[UNKNOWN], discovery_topic="")
+        for source in range(256):
+            door.show(ALICE, source=f"s{source}")
+        door.visits(BOB, source="s0")
+        door.show(ALICE, source="s256")
+        expected = {f"s{source}" for source in range(257)} - {"s1"}
+        eventually(lambda: last_visitors(broker).keys() == expected)
 
 
 def test_tls_is_verified_and_a_wrong_password_is_named(start, hook, tmp_path):

@@ -168,7 +168,7 @@ def test_sightings_expire_and_lowering_the_days_deletes(start, tmp_path):
 
 def test_csv_keeps_names_as_text(create):
     door = Door(create(**DOOR, sighting_days=1), enrols=False)
-    names = ["=1+1", "-2", "@x", "007", 'a,"b"', "＝1", "Zoë", "'"]
+    names = ["=1+1", "-2", "@x", "007", 'a,"b"', "＝1", "Zoë", "'", "€5", "−1", "TRUE", "李"]
     for person, name in enumerate(names):
         door.collection.enrol(name, picture(person))
         door.visits(person, source=name)
@@ -176,6 +176,7 @@ def test_csv_keeps_names_as_text(create):
     assert reply.headers["Content-Type"] == "text/csv; charset=utf-8"
     rows = list(csv.DictReader(io.StringIO(reply.body.decode("utf-8-sig"))))[::-1]
     expected = ["'=1+1", "'-2", "'@x", "'007", 'a,"b"', "'＝1", "Zoë", "''"]
+    expected += ["'€5", "'−1", "'TRUE", "李"]
     assert [row["identity"] for row in rows] == [row["source"] for row in rows] == expected
     assert [row["id"] for row in rows] == door.listed()
 

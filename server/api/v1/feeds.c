@@ -4,10 +4,11 @@
 #include "server/base/text.h"
 #include "server/events/message.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <strings.h>
 #include <unistd.h>
+#include <utf8proc.h>
 
 enum { CSV_ROWS = 500, EXPORTED_AT_ONCE = 16 };
 
@@ -50,13 +51,18 @@ static bool next_page(Request *request, int limit, FacedBuffer *found, bool *las
     return ok;
 }
 
-// A spreadsheet takes what starts with = + - or @, also in their wide forms, for a formula, and
-// digits for a number. An apostrophe keeps anything but a letter text.
+// A spreadsheet takes many signs for the start of a formula or a number, and two words for truth
+// values. An apostrophe keeps them text.
+static bool needs_apostrophe(const char *text) {
+    utf8proc_int32_t first;
+    utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &first);
+    return *utf8proc_category_string(first) != 'L' || strcasecmp(text, "true") == 0 ||
+           strcasecmp(text, "false") == 0;
+}
+
 static char *write_cell(char *end, const char *text) {
-    const unsigned char first = (unsigned char)*text;
-    const bool wide_sign = first == 0xef && (uint8_t)text[1] >= 0xb9 && (uint8_t)text[1] <= 0xbc;
     end = stpcpy(end, ",\"");
-    if (wide_sign || (first && first < 0x80 && !isalpha(first)))
+    if (*text && needs_apostrophe(text))
         *end++ = '\'';
     for (; *text; *end++ = *text++)
         if (*text == '"')
