@@ -25,6 +25,10 @@ def check_integrity(data, scratch):
     assert database.execute("PRAGMA foreign_key_check").fetchall() == []
     orphans = "SELECT count(*) FROM features WHERE face_id NOT IN (SELECT id FROM faces)"
     assert database.execute(orphans).fetchall() == [(0,)]
+    orphans = (
+        "SELECT id FROM sightings WHERE person_id NOT IN (SELECT id FROM people UNION SELECT 0)"
+    )
+    assert database.execute(orphans).fetchall() == []
     database.close()
     shutil.rmtree(scratch)
 
@@ -51,4 +55,4 @@ def test_a_kill_loses_no_acknowledged_write_and_brings_no_one_back(start, tmp_pa
         for writer in writers:
             writer.collection = collection
             writer.resolve(counts)
-    assert sum(counts.values()) > 0
+    assert sum(counts.values()) > 0 and collection.sightings()

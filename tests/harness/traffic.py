@@ -7,7 +7,7 @@ import numpy as np
 from harness.client import eventually, face_fields
 
 SIZE = 6
-SETTINGS = {"input": "matrix", "size": SIZE}
+SETTINGS = {"input": "matrix", "size": SIZE, "sighting_days": 1}
 # With all dimensions kept, each of these only turns the space, so distances stay as they are.
 RIGID_TRAININGS = [{}, {"method": "glram", "dims": [SIZE, 1]}]
 
@@ -29,6 +29,7 @@ class Traffic:
     def __init__(self, collection, seed, prefix="p"):
         self.collection = collection
         self.random = random.Random(seed)
+        self.prefix = prefix
         self.names = [f"{prefix}{number}" for number in range(12)]
         self.people = {}
         self.intended = {}
@@ -39,7 +40,8 @@ class Traffic:
     def step(self):
         self.intended = {name: list(vectors) for name, vectors in self.people.items()}
         actions = [self.enrol] * 3 + [self.batch, self.delete_face, self.delete, self.rename]
-        self.random.choice([*actions, self.train])(self.random.choice(self.names))
+        actions += [self.train, self.pass_by, self.regroup, self.invite]
+        self.random.choice(actions)(self.random.choice(self.names))
         self.people = self.intended
 
     def enrol(self, name):
@@ -77,6 +79,30 @@ class Traffic:
             moved = self.intended.pop(name)
             self.intended.setdefault(new_name, []).extend(moved)
         self.collection.person("PATCH", name, {"name": new_name, "merge": merge}).expect(status)
+
+    def pass_by(self, name):
+        """At a camera. Someone without a face comes as a stranger."""
+        vector = self.random.choice(self.people.get(name) or [self.vector()])
+        for _ in range(3):
+            assert self.collection.identify(vector, source=self.prefix)["visit"]
+
+    def regroup(self, name):
+        if self.people.get(name):
+            group, joins = f"{self.prefix}group", self.random.random() < 0.7
+            self.collection.person("PATCH", name, {"groups": [group] * joins}).expect(200)
+            found = self.collection.identify(self.vector(), group=group, top_k=100)["candidates"]
+            assert (name in [candidate["identity"] for candidate in found]) == joins
+
+    def invite(self, name):
+        """The checks of enrolment may refuse a random face."""
+        if name in self.people:
+            made = self.collection.request("POST", f"/identities/{name}/invitations").expect(201)
+            self.intended[name].append(vector := self.vector())
+            key = {"Authorization": f"Bearer {made['key']}"}
+            reply = self.collection.request("POST", "/faces", face_fields(vector), headers=key)
+            reply.expect(201, 409)
+            if reply.status == 409:
+                self.intended[name].pop()
 
     def train(self, _):
         """A gallery may be too small for the method, or lose a face to another writer."""
