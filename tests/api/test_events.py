@@ -120,6 +120,24 @@ def test_a_visit_that_outlasts_the_days_still_ends(own, door, hook):
     eventually(lambda: (ENDED, "alice") in webhook.told() and not door.listed())
 
 
+@pytest.mark.parametrize("days", [0, 1])
+def test_the_visits_of_someone_suspended_are_theirs_without_their_name(own, hook, days):
+    door = Door(own.client.create("door", **DOOR, sighting_days=days))
+    crops, webhook = door.collection, hook(lambda _: 503)
+    receiver = Receiver(own, webhook.url)
+    crops.person("PATCH", "alice", {"enabled": False}).expect(200)
+    visit = door.visit(ALICE, 3)
+    eventually(lambda: receiver["waiting"] == 2 and webhook.attempts)
+    crops.person("PATCH", "alice", {"enabled": True}).expect(200)
+    crops.person("PATCH", "alice", {"name": "bob", "merge": True}).expect(200)
+    exported = crops.request("GET", "/identities/bob/export").json["sightings"]
+    assert [(item["id"], item["identity"]) for item in exported] == [(visit, None)] * days
+    assert door.listed(identity="bob") == door.listed(known="true") == []
+    assert b"alice" not in webhook.attempts[0][1]
+    crops.person("DELETE", "bob").expect(204)
+    assert receiver["waiting"] == 0 and door.listed() == []
+
+
 def test_a_collection_without_sightings_raises_events_and_keeps_no_face(own, door, hook):
     webhook = hook()
     forgetful = Door(own.client.create("forgetful", **DOOR))
