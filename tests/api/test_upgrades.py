@@ -5,6 +5,7 @@ import gzip
 import itertools
 import json
 import shutil
+import socket
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -84,6 +85,56 @@ def test_stored_data_opens_whole_and_can_be_changed(start, tmp_path, stored):
     trained.person("DELETE", "person-01").expect(204)
     trained.train(method="pca", dims=3)
     assert trained.model()["trained_identities"] == 3
+
+
+def assert_holds(found, expected):
+    """A later release may say more of anything."""
+    if isinstance(expected, dict):
+        for field, value in expected.items():
+            assert_holds(found[field], value)
+    elif isinstance(expected, list):
+        for item, value in zip(found, expected, strict=True):
+            assert_holds(item, value)
+    else:
+        assert found == expected
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        yield closed.getsockname()[1]
+
+
+@pytest.mark.parametrize("stored", FORMATS[1:], ids=lambda path: path.name)
+def test_stored_records_sightings_and_events_open_whole(start, tmp_path, stored, closed_port):
+    whole = restore(stored, tmp_path)
+    expected, age = whole["door"], int(time.time()) - whole["made_at"]
+    # An erasure calls even a disabled broker, and the stored port may be another program's.
+    url = expected["receiver"]["url"] = f"mqtt://127.0.0.1:{closed_port}"
+    # What would have expired by now is made as young as it was.
+    run_sql(
+        Daemon(tmp_path),
+        f"""UPDATE invitations SET expires_at = expires_at + {age};
+        UPDATE sightings SET stored_at = stored_at + {1000 * age};
+        UPDATE outbox SET created_at = created_at + {1000 * age};
+        UPDATE receivers SET url = '{url}'""",
+    )
+    client = start(folder=tmp_path).client
+    door, receiver = client.collection("door"), f"/v1/receivers/{expected['receiver']['id']}"
+    assert_holds(door.sightings(), expected["sightings"])
+    for name, export in expected["exports"].items():
+        assert_holds(door.request("GET", f"/identities/{name}/export").json, export)
+    assert_holds(client.request("GET", receiver).json, expected["receiver"])
+
+    limited = client.with_key(expected["key"]).collection("door")
+    verdict = limited.identify([1, 0, 0, 0, 0, 0])
+    assert (verdict["display_name"], verdict["metadata"]) == ("Dörte", {"room": 4})
+    assert limited.identify([0, 0, 1, 0, 0, 0])["identity"] is None
+    invited = client.with_key(expected["invitation"]).collection("door")
+    invited.request("POST", "/faces", face_fields([0, 0, 1, 0.1, 0, 0])).expect(201)
+    door.person("DELETE", "d1").expect(204)  # who is suspended
+    assert (len(door.sightings()), client.request("GET", receiver).json["waiting"]) == (2, 4)
 
 
 @pytest.mark.sqlite

@@ -2,26 +2,32 @@
 
 Run it once for each format, with the program of a release that writes that format:
 
-    FACED_BINARY=path/to/faced PYTHONPATH=tests python3 tests/stored/make.py tests/stored/format-1
+    FACED_BINARY=path/to/faced PYTHONPATH=tests python3 tests/stored/make.py tests/stored/format-N
 
 What it wrote then never changes. tests/api/test_upgrades.py opens every such folder.
 """
 
 import contextlib
 import json
+import socket
 import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from harness.client import face_fields
+from harness.client import eventually, face_fields, in_seconds
 from harness.daemon import BINARY, Daemon
 from harness.drawing import draw, encode, person_name
 from harness.postgres import Postgres
 
 SIZE = [28, 24]
 PEOPLE, SHOTS = 4, 2
+FAR_AWAY = "2999-01-01T00:00:00Z"
+DOOR = {"input": "matrix", "size": 6, "threshold": 0.5, "auto_train": False}
+DOOR |= {"sighting_days": 30, "consent_text": "I agree."}
+EXPORTED = ["identity", "consents", "sightings"]
 
 
 def small_face(person, shot):
@@ -33,7 +39,7 @@ def unit_matrix(index, noise=0.0):
 
 
 def fill(client):
-    """Leaves rows in every table, and gives the questions to ask of each collection."""
+    """Makes collections of each kind, and gives the questions to ask of each collection."""
     fixed = client.create("fixed", input="crop", size=SIZE, auto_train=False)
     fixed.enrol_all((person_name(person), small_face(person, 0)) for person in range(2))
 
@@ -63,6 +69,43 @@ def add_key(client, **fields):
     return client.request("POST", "/v1/keys", fields).expect(201)
 
 
+def fill_door(client):
+    """Records, groups, keys, invitations, sightings and events. Gives what to expect of them."""
+    door = client.create("door", **DOOR)
+    door.enrol_all((f"d{index}", unit_matrix(index)) for index in range(3))
+    record = {"display_name": "Dörte", "groups": ["staff", "night"], "expires_at": FAR_AWAY}
+    door.person("PATCH", "d0", record | {"metadata": {"room": 4}}).expect(200)
+    door.person("PATCH", "d1", {"enabled": False}).expect(200)
+    limits = {"collection": "door", "group": "staff", "metadata": True, "expires_at": FAR_AWAY}
+    key = add_key(client, role="identify", **limits)
+    fields = {"expires_at": in_seconds(3600)}
+    invitation = door.request("POST", "/identities/d2/invitations", fields).expect(201)["key"]
+    agreed = {"text": DOOR["consent_text"]}
+    client.with_key(invitation).request("POST", "/v1/invitation/consent", agreed).expect(204)
+
+    # Nothing listens on a port that is only bound, so the events wait.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        fields = {"url": f"mqtt://127.0.0.1:{closed.getsockname()[1]}", "username": "faced"}
+        receiver = client.request("POST", "/v1/receivers", fields).expect(201)["id"]
+        for index in 0, 1, 5:
+            door.identify(unit_matrix(index), source=f"camera-{index}")
+        eventually(lambda: [sighting["ended"] for sighting in door.sightings()] == [True] * 3)
+        client.request("PATCH", f"/v1/receivers/{receiver}", {"enabled": False}).expect(200)
+    exports = {
+        name: door.request("GET", f"/identities/{name}/export").json for name in door.names()
+    }
+    return {
+        "key": key["key"],
+        "invitation": invitation,
+        "exports": {
+            name: {part: whole[part] for part in EXPORTED} for name, whole in exports.items()
+        },
+        "sightings": door.sightings(),
+        "receiver": client.request("GET", f"/v1/receivers/{receiver}").expect(200),
+    }
+
+
 def answer(collection, face):
     """With so few people, even an enrolled face may not be named. It is still the nearest."""
     verdict = collection.identify(face)
@@ -85,6 +128,8 @@ def expectations(client):
         "revoked_key": revoked["key"],
         "people": {c.name: client.pages(f"{c.path}/identities", "identities") for c in questions},
         "identify": [answer(c, face) for c, faces in questions.items() for face in faces],
+        "door": fill_door(client),
+        "made_at": int(time.time()),
     }
 
 
