@@ -321,7 +321,7 @@ bool fields_moment(Fields *fields, const char *name, double *value) {
 }
 
 bool fields_time(Fields *fields, const char *name, int64_t *value) {
-    double moment;
+    double moment = 0;
     const bool read = fields_moment(fields, name, &moment);
     if (read)
         *value = (int64_t)floor(moment);
