@@ -3,9 +3,11 @@
 import csv
 import io
 import random
+import re
 import unicodedata
 
 import pytest
+from harness import list_cases
 from harness.client import eventually
 from harness.drawing import face
 from harness.shell import SOME_REFUSED, USAGE, Shell, write
@@ -69,6 +71,8 @@ SAME = {
     "old Mac": LIST.replace("\n", "\r").strip(),
     "decomposed": unicodedata.normalize("NFD", LIST),
     "titles and blank rows": "Staff list\nName,export\n\n" + LIST.replace("\n", "\n,,,,,\n \n"),
+    "padded title": "Name,export,,,,\n" + LIST,
+    "short rows": LIST.replace("18:30,", "18:30"),
     "blank columns": "".join(f",{line},,\n" for line in LIST.splitlines()),
     "separator after each row": LIST.replace("\n", ",\n").replace(",\n", "\n", 1),
     "stray spaces": LIST.replace(",n", ", \u00a0n")
@@ -136,6 +140,37 @@ def test_a_doubtful_list_is_refused_whole_with_the_line_and_the_cause(enrol, sta
     assert records(staff) == {}
 
 
+def test_the_lists_that_the_console_reads_give_the_same_people(daemon, create, tmp_path):
+    faced = Shell(tmp_path, FACED_URL=daemon.url, FACED_KEY=daemon.key, TZ="IST-5:30")
+    for shot, name in enumerate(list_cases.PHOTOS):
+        write(tmp_path / name, face(shot))
+    for text, expected in list_cases.READ.items():
+        staff = create(auto_train=False)
+        write(tmp_path / "list.csv", text.encode())
+        offers = faced("enroll", staff.name, "list.csv", "--dry-run")
+        faced("enroll", staff.name, "list.csv")
+        people = {}
+        for name, (*fields, metadata) in records(staff).items():
+            photos = re.findall(rf"Would offer .*/(.*) for {name}\.", offers)
+            people[name] = dict(
+                zip(list_cases.BLANK, [*fields, metadata or {}, photos], strict=True)
+            )
+        assert people == expected, text
+    for text, row, cause in list_cases.REFUSED:
+        write(tmp_path / "list.csv", text.encode())
+        assert re.search(f"Line {row}: .*{cause}", faced("enroll", "c", "list.csv", status=USAGE))
+
+
+def test_each_group_that_is_excepted_is_spared(enrol, staff):
+    for name in "visitors", "contractors", "left":
+        staff.person("PUT", name, {"groups": [name]}).expect(201)
+    flags = "--suspend-missing", "--except-group"
+    assert "once" in enrol("id\n1\n", *flags, "visitors", "--except=contractors", status=USAGE)
+    output = enrol("id\n1\n", *flags, "visitors, contractors,gests")
+    assert re.findall('"(.*)" of --except-group has no members', output) == ["gests"]
+    assert [name for name, record in records(staff).items() if not record[2]] == ["left"]
+
+
 def test_flags_settle_what_a_list_leaves_open(enrol, staff):
     text = "Номер;Имя;Site;Until;Pay\n1;Иван;a;01.02.40;9\n".encode("cp1251")
     columns = "id=номер,display_name=Имя,groups=site,ignore=Pay"
@@ -144,8 +179,8 @@ def test_flags_settle_what_a_list_leaves_open(enrol, staff):
     assert records(staff) == {"1": ["Иван", ["a"], True, "2040-02-02T05:00:00Z", None]}
     enrol(text, *flags, "--dates", "mdy")
     assert records(staff)["1"][3] == "2040-01-03T00:00:00Z"
-    enrol("ID,First name,Surname\n1,Ann,Lee\n")
-    assert records(staff)["1"][:2] == ["Ann Lee", ["a"]]
+    enrol("ID,First name,Surname\n1,Grace,Hopper\n")
+    assert records(staff)["1"][:2] == ["Grace Hopper", ["a"]]
 
 
 def test_any_text_arrives_as_it_was_saved(enrol, staff):
@@ -229,6 +264,27 @@ def test_photos_are_named_in_a_column_and_never_outside_the_folder(enrol, staff,
     assert faces_of(staff) == ["0", "1", "1", "2"]
     for reason in "Lines 5 and 6 both", "leads out", "Line 8: ../secret.png: ", "several people":
         assert reason in output
+
+
+def test_a_path_that_is_shortened_never_reaches_the_photo_of_another(enrol, staff, tmp_path):
+    for shot, name in enumerate(["1.png", "2.png", "3.png"]):
+        write(tmp_path / "photos" / name, face(shot))
+    (tmp_path / "photos/Bob").mkdir()
+    rows = "id,photo\nbob,bob/2.png\ncarol,carol/1.png\nalice,./1.png\ndan,old/3.png\n"
+    output = enrol(rows, "photos", status=SOME_REFUSED)
+    assert faces_of(staff) == ["alice", "dan"]
+    assert output.count("no such photo") == 2
+    assert re.findall(".* is taken to be .*", output) == [
+        "Line 5: old/3.png is taken to be photos/3.png."
+    ]
+
+
+def test_without_a_folder_only_the_named_photos_beside_the_list_count(daemon, staff, tmp_path):
+    write(tmp_path / "hr/list.csv", b"id,photo\nalice,in/a.png\nbob,\n")
+    for shot, name in enumerate(["hr/in/a.png", "hr/bob.png"]):
+        write(tmp_path / name, face(shot))
+    output = Shell.at(daemon, tmp_path)("enroll", staff.name, "hr/list.csv")
+    assert faces_of(staff) == ["alice"] and "no one" not in output
 
 
 def test_a_dry_run_or_a_faulty_list_creates_no_collection(daemon, tmp_path):

@@ -56,6 +56,7 @@ def test_an_expiry_is_a_time_a_day_a_span_or_never(faced, staff):
         return faced.json(*arguments, TZ="CET-1")["expires_at"]
 
     assert expiry("2040-01-31") == "2040-01-31T23:00:00Z"
+    assert expiry("2040-01-31 00:00") == "2040-01-30T23:00:00Z"
     assert expiry("2040-01-31 18:00") == "2040-01-31T17:00:00Z"
     assert expiry("2040-01-31T18:00:00-02:00") == "2040-01-31T20:00:00Z"
     assert seconds_until(expiry("8h")) == pytest.approx(8 * 3600, abs=600)

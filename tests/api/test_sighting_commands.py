@@ -130,7 +130,10 @@ def test_a_webhook_is_created_tested_changed_and_deleted(faced, door, albums, we
     headers, event = webhook.posts.get(timeout=PATIENCE)
     assert (headers["Authorization"], event["type"]) == ("Basic dTpw", "visit.ended")
     assert "was delivered" in faced("receivers", "test", made["id"])
-    faced("receivers", "set", made["id"], f"{webhook.url}/gone")
+    faced("receivers", "set", made["id"], f"{webhook.url}/gone?token=s3cret")
+    assert "/gone?..." in faced("receivers", "list") and "s3cret" not in faced.out
+    assert "s3cret" not in faced("receivers", "list", "--json")
+    assert "s3cret" in faced("receivers", "show", made["id"])
     assert "404" in faced("receivers", "test", made["id"], status=1)
     faced("receivers", "delete", made["id"])
     faced("receivers", "show", made["id"], status=NOT_FOUND)

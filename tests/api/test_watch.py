@@ -100,6 +100,29 @@ def test_frames_come_whole_out_of_streams_as_cameras_send_them(recorder):
     sent.put(None)
 
 
+@pytest.mark.parametrize("kind", [MJPEG, "image/jpeg"])
+def test_a_camera_that_leaves_out_the_end_marker_is_read(faced, create, albums, kind):
+    door = enrolled(create(input="photo"), albums)
+    frames = [frame.removesuffix(b"\xff\xd9") for frame in clips.Camera().visit(albums[0][1], 5)]
+
+    def reply(camera):
+        pieces = paced(camera, map(part, frames))
+        return 200, kind, pieces if kind == MJPEG else [frames[camera.requests % len(frames)]]
+
+    with (
+        http_camera(reply) as camera,
+        running(faced, "watch", door.name, f"http://{camera.host}", "--arrivals") as watch,
+    ):
+        eventually(lambda: "arrived  alice" in watch.out())
+    assert "Trying again" not in watch.err()
+
+
+def test_a_file_may_be_given_as_a_url(recorder, tmp_path):
+    encode_video([picture(0)] * 2, tmp_path / "a b.mp4")
+    recorder.faced("watch", "door", (tmp_path / "a b.mp4").as_uri())
+    assert recorder.next()[1]["source"] == ["a b.mp4"]
+
+
 def test_a_slow_daemon_gets_the_newest_frame_and_none_before_it(recorder):
     frames, sent = [picture(number) for number in range(6)], queue.Queue()
 
@@ -161,6 +184,8 @@ def test_mistakes_are_explained_without_the_password(recorder, tmp_path):
             (["door", f"rtsp://{login}/more@{camera.host}/"], USAGE, "%2F"),
             (["door", f"rtsp://{login}"], USAGE, "looks like"),
             (["door", url, "--fps", 0], USAGE, "--fps"),
+            (["door", url, f"--password={SECRET}"], USAGE, "FACED_CAMERA_PASSWORD"),
+            (["door", "notes.mp4", "--start", "2999-01-28 08:00"], USAGE, "--start"),
             (["door", "notes.mp4"], 1, "cannot read the video"),
             (["door", "/dev/null"], 1, "No picture"),
             (["door"], USAGE, "FACED_CAMERA_URL"),

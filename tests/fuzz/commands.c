@@ -6,11 +6,12 @@
 #include "tests/fuzz/fuzz.h"
 
 static void seed_roster(void) {
-    add_text_seed(
-        "\xEF\xBB\xBFid,Name,groups,enabled,expires,photo,Floor\r\n"
-        "007,\"Lee, Ann\",a;b,TRUE,2030-01-31,a.jpg,\"3\n4\"\r\n8,Zo\xC3\xAB,A,no,1/2/30,,\r\n");
+    add_text_seed("\xEF\xBB\xBFid,Name,groups,enabled,expires,photo,Floor\r\n"
+                  "007,\"Hopper, "
+                  "Grace\",a;b,TRUE,2030-01-31,a.jpg,\"3\n4\"\r\n8,Zo\xC3\xAB,A,no,1/2/30,,\r\n");
     add_text_seed(
         "sep=;\nStaff\n\nFirst name;Surname;ID;Until\nJos\xE9;B;=\"01\";3 Jan 2030 6:30 PM +01\n");
+    add_text_seed("First name,Last name,Photo,Floor\na,b,1.jpg\nc\na,b,2.jpg,3\n");
 }
 
 static void run_roster(FacedBytes input) {
@@ -42,10 +43,13 @@ static void split(FacedBytes input, size_t step, FacedBuffer *files) {
         require(splitter_add(
             &splitter, (FacedBytes){input.data + at, FACED_MIN(step, input.size - at)}, &error));
         for (FacedBytes file; splitter_next(&splitter, &file);) {
-            require(file.size > 4 && file.data[1] == 0xd8 && file.data[file.size - 1] == 0xd9);
+            require(file.size > 4 && file.data[0] == 0xff && file.data[1] == 0xd8);
             require(faced_buffer_append(files, file.data, file.size, &error));
         }
     }
+    FacedBytes last;
+    if (splitter_last(&splitter, &last))
+        require(last.data[1] == 0xd8 && faced_buffer_append(files, last.data, last.size, &error));
     splitter_free(&splitter);
 }
 
@@ -63,6 +67,7 @@ static void run_splitter(FacedBytes input) {
 static void seed_source(void) {
     add_text_seed("rtsp://admin:p%40ss@[::1]:554/a?b=c");
     add_text_seed("HTTP://admin@camera/snap.jpg");
+    add_text_seed("file:///a%20b.mp4");
     add_text_seed("films/\xC3\xA9.mp4");
 }
 

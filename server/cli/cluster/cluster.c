@@ -34,8 +34,7 @@ static bool report(const Album *album, const Options *options, FacedPool *pool, 
                           : listing_summary(album, least ? least : 2, error)) &&
            (!options->output || folders_write(album, options->output, least, pool,
                                               options->json ? stderr : stdout, error)) &&
-           ((fflush(stdout) == 0 && !ferror(stdout)) ||
-            faced_fail(error, FACED_UNAVAILABLE, "cannot_write", "Cannot write the results: %m."));
+           terminal_flush(error);
 }
 
 static int run(char **paths, const Options *options) {

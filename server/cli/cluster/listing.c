@@ -1,6 +1,7 @@
 #include "server/cli/cluster/listing.h"
 
 #include "server/cli/common/terminal.h"
+#include "server/cli/common/words.h"
 #include "server/http/json.h"
 
 #include <stdlib.h>
@@ -57,10 +58,6 @@ static bool add_row(cJSON *rows, size_t group, size_t size, Example example) {
            cJSON_AddNumberToObject(row, "faces", (double)size) &&
            cJSON_AddStringToObject(row, "example", example.file) &&
            cJSON_AddStringToObject(row, "box", place);
-}
-
-static const char *plural(size_t count) {
-    return count == 1 ? "" : "s";
 }
 
 static void print_totals(const Album *album) {

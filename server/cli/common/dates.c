@@ -44,15 +44,16 @@ static bool read_form(const char *text, const char *format, DayEdge edge, int64_
     // %Y takes a year of two digits too, and %d takes 31 February.
     if (!rest || parts.tm_year < 0 || timegm(&checked) == -1 || checked.tm_mday != parts.tm_mday)
         return false;
-    if (*rest && !(strchr("Tt ,", *rest) && (rest = read_clock(rest + 1, &parts))))
+    const bool has_time = *rest;
+    if (has_time && !(strchr("Tt ,", *rest) && (rest = read_clock(rest + 1, &parts))))
         return false;
     rest += strspn(rest, " ");
     const bool is_local = !*rest;
     if (!is_local && strcasecmp(rest, "UTC") != 0 && strcasecmp(rest, "GMT") != 0 &&
         !((rest = strptime(rest, "%z", &zone)) && !*rest))
         return false;
-    // A spreadsheet that shows the times of a column gives its plain dates 0:00.
-    if (is_local && edge == DAY_END && !parts.tm_hour && !parts.tm_min && !parts.tm_sec)
+    const bool is_midnight = is_local && !parts.tm_hour && !parts.tm_min && !parts.tm_sec;
+    if ((edge == DAY_END && !has_time) || (edge == DAY_END_IN_SHEET && is_midnight))
         parts.tm_mday++;
     parts.tm_isdst = -1;
     *time = parts.tm_year + 1900 == 9999 ? TIME_NEVER

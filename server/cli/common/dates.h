@@ -8,8 +8,9 @@
 
 // How to read 01/02/2030.
 typedef enum { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } DateOrder;
-// What a date without a time stands for.
-typedef enum { DAY_START, DAY_END } DayEdge;
+// What a date without a time stands for. A spreadsheet that shows the times of a column gives its
+// plain dates 0:00, so DAY_END_IN_SHEET takes that for no time too.
+typedef enum { DAY_START, DAY_END, DAY_END_IN_SHEET } DayEdge;
 
 // Gives Unix time, which is TIME_NEVER for the year 9999. A date that can be read in two ways fails
 // with the code "ambiguous_date".

@@ -2,9 +2,9 @@
 
 #include "core/base/bytes.h"
 #include "core/image/image.h"
+#include "server/cli/common/words.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <fts.h>
 #include <nettle/base64.h>
 #include <stdio.h>
@@ -20,10 +20,6 @@ static const char LITTER[] = "@(.*|__MACOSX|\\@eaDir)";
 static const char IMAGE_NAMES[] =
     "*.@(jpg|jpeg|jfif|png|webp|heic|heif|hif|avif|gif|bmp|tif|tiff|pgm|ppm|pnm|pbm|jxl|jp2|svg|"
     "arw|cr2|cr3|crw|dng|nef|nrw|orf|pef|raf|rw2|srw)";
-
-static bool matches(const char *pattern, const char *name) {
-    return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
-}
 
 static bool begins_like_image(const char *path) {
     uint8_t head[HEAD_SIZE];

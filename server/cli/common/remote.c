@@ -5,7 +5,6 @@
 #include "server/cli/common/options.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +34,27 @@ static int report_failure(const char *usage, const FacedError *error) {
     }
 }
 
+// Only a flag's last value counts, which would drop a part of a list such as A,B without a word.
+// The flags lie before the arguments by now, and may be abbreviated.
+static bool lists_come_once(const CommandLine *line, char **argv, int *status) {
+    for (const Flag *flag = line->flags; flag < line->flags + line->flag_count; flag++) {
+        if (!flag->placeholder || !strchr(flag->placeholder, ','))
+            continue;
+        size_t count = 0;
+        for (char **word = argv + 1; word < line->arguments; word++) {
+            const size_t length = strcspn(*word, "=");
+            count += length > 2 && strncmp(*word, "--", 2) == 0 &&
+                     strncmp(*word + 2, flag->name, length - 2) == 0;
+        }
+        if (count > 1) {
+            *status =
+                flags_complain(line, "Give --%s once, with commas between its values.", flag->name);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool parse(Remote *remote, TargetFlags *target, int argc, char **argv, int *status) {
     const RemoteCommand *command = remote->command;
     const Flag common[] = {
@@ -61,7 +81,7 @@ static bool parse(Remote *remote, TargetFlags *target, int argc, char **argv, in
     }
     if (strstr(command->usage, "..."))
         line.max_arguments = INT_MAX;
-    bool ok = flags_parse(&line, argc, argv, status);
+    bool ok = flags_parse(&line, argc, argv, status) && lists_come_once(&line, argv, status);
     remote->arguments = line.arguments;
     return ok;
 }
@@ -120,10 +140,8 @@ int remote_run(const RemoteCommand *command, int argc, char **argv) {
     for (size_t i = 0; ok && command->flags[i].name; i++)
         if (command->flags[i].use != FLAG_LOCAL && remote.values[i])
             ok = add_field(&remote, &command->flags[i], remote.values[i], &fields[i]);
-    ok = ok && target_find(&flags, &target, &remote.error) && command->run(&remote);
-    if (ok && (fflush(stdout) != 0 || ferror(stdout)))
-        ok = faced_fail(&remote.error, FACED_INTERNAL, "cannot_write",
-                        "Cannot write the output: %s.", strerror(errno));
+    ok = ok && target_find(&flags, &target, &remote.error) && command->run(&remote) &&
+         terminal_flush(&remote.error);
     client_close(&remote.client);
     cJSON_Delete(remote.body);
     if (!ok)

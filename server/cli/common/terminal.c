@@ -81,6 +81,11 @@ bool terminal_json(const cJSON *value, FacedError *error) {
     return true;
 }
 
+bool terminal_flush(FacedError *error) {
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           faced_fail(error, FACED_INTERNAL, "cannot_write", "Cannot write the output: %m.");
+}
+
 VerdictText verdict_text(const cJSON *face) {
     const char *name = cJSON_GetStringValue(cJSON_GetObjectItem(face, "identity")),
                *code = cJSON_GetStringValue(cJSON_GetObjectItem(face, "reason"));

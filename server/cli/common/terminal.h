@@ -12,6 +12,8 @@
 void terminal_line(FILE *stream, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // On one line of stdout.
 bool terminal_json(const cJSON *value, FacedError *error);
+// Fails if anything could not be written to stdout.
+bool terminal_flush(FacedError *error);
 
 typedef struct {
     char text[PERSON_NAME_SIZE];

@@ -1,6 +1,7 @@
 #include "server/cli/enroll/batch.h"
 
 #include "server/cli/common/photos.h"
+#include "server/cli/common/words.h"
 #include "server/http/json.h"
 
 #include <stdlib.h>

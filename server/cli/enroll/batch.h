@@ -39,7 +39,3 @@ bool batch_add_file(Batch *batch, const char *path, const char *name);
 void batch_show_progress(const Batch *batch, size_t added, size_t total);
 // Sends what is left if `ok`, frees it in any case, and prints the tally with `more` appended.
 bool batch_finish(Batch *batch, bool ok, const char *more);
-
-static inline const char *plural(size_t count) {
-    return count == 1 ? "" : "s";
-}

@@ -17,17 +17,18 @@ const char *const column_role_names[] = {"metadata", "id",        "display_name"
 // Patterns for fnmatch(), for a heading in lower case with only its letters and digits.
 static const char *const HEADINGS[] = {
     [COLUMN_ID] =
-        "@(id|identity|@(employee|staff|person|personnel|member|student)@(id|number|no)|userid)",
+        "@(id|identity|@(employee|staff|person|personnel|member|student|user)@(id|number|no))",
     [COLUMN_DISPLAY_NAME] = "@(display|full|employee|staff)name",
     [COLUMN_GROUPS] = "?(access)group?(s)*([0-9])",
     [COLUMN_ENABLED] = "@(?(is)@(enabled|active)|status)",
     [COLUMN_SUSPENDED] = "?(is)@(suspended|disabled|inactive|blocked)",
     [COLUMN_EXPIRY] =
         "@(@(expire?(s)|expiry|expiration)?(at|on|date)|?(valid|access)until|validto|enddate)",
-    [COLUMN_PHOTOS] = "@(@(photo|picture|image)?(file?(name)|path)|file?(name))?(s)*([0-9])",
+    [COLUMN_PHOTOS] =
+        "@(@(photo|picture|image)?(file?(name)|name|path|url)|file?(name))?(s)*([0-9])",
     [COLUMN_FIRST_NAME] = "@(first|given|fore)name",
     [COLUMN_LAST_NAME] = "@(last|family|sur)name",
-    [COLUMN_NAME] = "@(name|person)",
+    [COLUMN_NAME] = "@(name|person?(name))",
 };
 
 // Joins the words of a heading with `joint`, which may be empty.
@@ -137,7 +138,35 @@ static int read_headings(const Sheet *sheet, const char *choices, Columns *colum
     int known = 0;
     for (size_t i = 0; i < columns->count; i++)
         known += columns->list[i].role != COLUMN_METADATA && *columns->list[i].field;
-    return columns_index(columns, COLUMN_ID) >= 0 ? known : 0;
+    const bool has_names = columns_index(columns, COLUMN_FIRST_NAME) >= 0 &&
+                           columns_index(columns, COLUMN_LAST_NAME) >= 0;
+    return columns_index(columns, COLUMN_ID) >= 0 || has_names ? known : 0;
+}
+
+// As wide as most, so that one faulty row changes nothing.
+static bool spans_rows_below(const Sheet *sheet, size_t index) {
+    const SheetRow *rows = (const SheetRow *)sheet->rows.data;
+    size_t wider = 0;
+    for (size_t i = index + 1; i < sheet_count(sheet); i++)
+        wider += rows[i].filled > rows[index].filled;
+    return 2 * wider < sheet_count(sheet) - index - 1;
+}
+
+// Takes the first row that yields an id, unless it is a title: narrower than the table, and with
+// wider headings at the table's top. A person's cell may say "ID" too, so the search ends there.
+static int find_headings(const Sheet *top, const char *choices, Columns *columns,
+                         FacedError *error) {
+    int found = 0;
+    for (Columns trial = *columns; trial.row < sheet_count(top); trial.row++) {
+        const int known = read_headings(top, choices, &trial, error);
+        if (known && trial.count > columns->count) {
+            found = known;
+            *columns = trial;
+        }
+        if (found && spans_rows_below(top, trial.row))
+            break;
+    }
+    return found;
 }
 
 static bool check_repeats(const Columns *columns, size_t line, FacedError *error) {
@@ -175,14 +204,12 @@ bool columns_find(const char *text, const char *choices, Columns *columns, Faced
         if (!sheet_parse(text, *separator, TOP_ROWS, &top, &fault) && !sheet_count(&top) &&
             separator == separators)
             *error = fault;
-        for (Columns trial = {.separator = *separator}; trial.row < sheet_count(&top);
-             trial.row++) {
-            const int known = read_headings(&top, choices, &trial, error);
-            if (known > best || (known && known == best && trial.count > columns->count)) {
-                best = known;
-                *columns = trial;
-                line = ((const SheetRow *)top.rows.data)[trial.row].line;
-            }
+        Columns trial = {.separator = *separator};
+        const int known = find_headings(&top, choices, &trial, error);
+        if (known > best || (known && known == best && trial.count > columns->count)) {
+            best = known;
+            *columns = trial;
+            line = ((const SheetRow *)top.rows.data)[trial.row].line;
         }
         sheet_free(&top);
     }

@@ -14,7 +14,7 @@ typedef enum {
     COLUMN_EXPIRY,
     COLUMN_PHOTOS,
     COLUMN_IGNORED,
-    // These make the display name where no column has it whole, and are metadata besides.
+    // These make the id or the display name where no column has it whole, and are metadata besides.
     COLUMN_FIRST_NAME,
     COLUMN_LAST_NAME,
     COLUMN_NAME, // stands for the id or the display name until the others are known
@@ -37,7 +37,7 @@ typedef struct {
 } Columns;
 
 // Reads the top of decoded text. `choices` is NULL, or like "id=Staff number,groups=Site". On
-// success exactly one column is the id.
+// success one column is the id, or else there are a first and a last name.
 bool columns_find(const char *text, const char *choices, Columns *columns, FacedError *error);
 // The first column with this role, or -1.
 int columns_index(const Columns *columns, ColumnRole role);

@@ -2,6 +2,7 @@
 #include "server/base/text.h"
 #include "server/cli/commands.h"
 #include "server/cli/common/photos.h"
+#include "server/cli/common/words.h"
 #include "server/cli/enroll/batch.h"
 #include "server/cli/enroll/list.h"
 
@@ -102,7 +103,7 @@ static const RemoteCommand enroll_command = {
         "A list has a row for each person, and columns such as id, name, groups, enabled, expires\n"
         "and photos. Other columns become metadata. Photos that it does not name are found by the\n"
         "person's id or name, as in 1042.jpg. Running it again brings in what has changed.\n"
-        "Without FOLDER, only the records are written.",
+        "Without FOLDER, only the photos that it names are enrolled, from the list's own folder.",
     .example = "faced enroll staff photos/    # photos/alice/1.jpg, photos/bob/1.jpg, ...\n"
                "  faced enroll staff staff.csv photos/ --dry-run",
     .flags =
@@ -116,7 +117,7 @@ static const RemoteCommand enroll_command = {
             FORCE_FLAG,
             {"dry-run", NULL, "check a list and say what it would change", FLAG_LOCAL},
             {"suspend-missing", NULL, "suspend people who are not in the list", FLAG_LOCAL},
-            {"except-group", "NAME", "this group's people need not be in the list", FLAG_LOCAL},
+            {"except-group", "A,B", "these groups' people need not be in the list", FLAG_LOCAL},
             {"columns", "ROLE=HEADING,...", "what columns mean, as in id=Badge,groups=Site",
              FLAG_LOCAL},
             {"dates", "dmy|mdy", "whether the day or the month is first in 01/02/2030", FLAG_LOCAL},

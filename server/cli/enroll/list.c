@@ -4,10 +4,13 @@
 
 #include "core/image/image.h"
 #include "server/base/text.h"
+#include "server/cli/common/words.h"
 #include "server/cli/enroll/batch.h"
 #include "server/cli/enroll/owners.h"
 #include "server/cli/enroll/records.h"
 
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -28,6 +31,8 @@ static void explain(const Roster *roster) {
                      column->field);
     }
     terminal_line(stderr, "Columns, from line %zu: %s.", line, text);
+    if (columns_index(columns, COLUMN_ID) < 0)
+        terminal_line(stderr, "No column has ids, so a person's id is their first and last name.");
     tzset();
     if (columns_index(columns, COLUMN_EXPIRY) >= 0)
         terminal_line(stderr, "A date alone lasts to the end of that day, in the time zone %s.",
@@ -100,6 +105,18 @@ static bool send_photos(Remote *remote, const OwnedPhoto *photos, size_t count) 
     return batch_finish(&batch, ok, "");
 }
 
+// NULL if the list names no photo, or is in no folder, as a pipe is not.
+static const char *own_folder(const Roster *roster, const char *path, char real[static PATH_MAX]) {
+    size_t i = 0;
+    while (i < roster->count && !roster->people[i].photos->child)
+        i++;
+    if (i == roster->count || !realpath(path, real))
+        return NULL;
+    const char *folder = dirname(real);
+    terminal_line(stderr, "The photos that the list names are looked for in %s.", folder);
+    return folder;
+}
+
 bool enrol_list(Remote *remote, const char *path, const char *folder) {
     FacedError *error = &remote->error;
     const bool dry = remote_flag(remote, "dry-run");
@@ -108,9 +125,13 @@ bool enrol_list(Remote *remote, const char *path, const char *folder) {
     Photos photos = {0};
     FacedBuffer found = {0};
     bool ok = read_list(remote, path, &roster) && records_compare(&records) &&
-              has_no_problems(&roster, path, error) &&
-              (!folder || (photos_add(&photos, folder, error) &&
-                           owners_find(remote, &roster, folder, &photos, &found)));
+              has_no_problems(&roster, path, error);
+    const bool named_only = !folder;
+    char real[PATH_MAX];
+    if (ok && named_only)
+        folder = own_folder(&roster, path, real);
+    ok = ok && (!folder || (photos_add(&photos, folder, error) &&
+                            owners_find(remote, &roster, folder, &photos, named_only, &found)));
     const OwnedPhoto *owned = (const OwnedPhoto *)found.data;
     const size_t count = found.size / sizeof *owned;
     if (ok && folder)

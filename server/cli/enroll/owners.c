@@ -1,6 +1,7 @@
 #include "server/cli/enroll/owners.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@ enum { MOST_SHOWN = 10 };
 typedef struct {
     const Listed *owner;
     bool refused;
+    bool is_shortened; // the owner's path fits only without its first folders
 } Claim;
 
 typedef struct {
@@ -18,8 +20,11 @@ typedef struct {
     const Photos *photos;
     size_t prefix;       // the length of the folder's own path in each photo's
     Lookup files, stems; // of the photos' paths within the folder, with and without extension
+    Lookup entries;      // of the folder itself, photos or not
     Lookup display_names;
     Claim *claims; // one for each photo
+    bool named_only;
+    size_t shortened;
 } Search;
 
 static const char *inner_path(const Search *search, size_t photo) {
@@ -49,56 +54,88 @@ static bool index_names(Search *search) {
     return ok;
 }
 
+static bool index_entries(Search *search, const char *folder) {
+    FacedError *error = &search->remote->error;
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return faced_fail(error, FACED_INVALID, "unreadable", "Cannot read %.300s.", folder);
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(entries));)
+        ok = *entry->d_name == '.' || lookup_add(&search->entries, entry->d_name, 0, error);
+    closedir(entries);
+    return ok;
+}
+
 static void refuse(Search *search, size_t photo, const char *reason) {
     if (!search->claims[photo].refused)
         remote_refuse(search->remote, search->photos->list[photo].path, reason);
     search->claims[photo].refused = true;
 }
 
-// A path from another machine, such as C:\HR\photos\alice.jpg, loses folders until it fits.
-static Match find_file(Search *search, const char *name, size_t *photo) {
+// A path from another machine, such as C:\HR\photos\alice.jpg, loses folders until it fits. It
+// keeps one that is here too: if bob/1.jpg is missing, 1.jpg is someone else's.
+static Match find_file(Search *search, const char *name, size_t *photo, bool *is_shortened) {
     char path[SHEET_MAX_CELL + 1];
     snprintf(path, sizeof path, "%s", name);
     for (char *slash = path; (slash = strchr(slash, '\\'));)
         *slash = '/';
-    Match match = MATCH_NONE;
-    for (char *rest = path; rest && !match; strsep(&rest, "/"))
-        if (!(match = lookup_find(&search->files, rest, photo)))
-            match = lookup_find(&search->stems, rest, photo);
-    return match;
+    *is_shortened = false;
+    for (char *rest = path;;) {
+        Match match = lookup_find(&search->files, rest, photo);
+        if (match || (match = lookup_find(&search->stems, rest, photo)))
+            return match;
+        const char *folder = strsep(&rest, "/");
+        size_t unused;
+        if (!rest || lookup_find(&search->entries, folder, &unused))
+            return MATCH_NONE;
+        *is_shortened |= strcmp(folder, ".") != 0;
+    }
 }
 
-static void claim_file(Search *search, const Listed *person, const char *name) {
+// Deals with the name only if it needs shortening just when `shortening` says so.
+static void claim_file(Search *search, const Listed *person, const char *name, bool shortening) {
     size_t photo;
-    const Match match = find_file(search, name, &photo);
+    bool is_shortened;
+    Match match = find_file(search, name, &photo, &is_shortened);
+    if (is_shortened != shortening)
+        return;
+    Claim *claim = &search->claims[match ? photo : 0];
+    const bool has_rival = match && claim->owner && claim->owner != person;
+    if (has_rival && is_shortened && !claim->is_shortened)
+        match = MATCH_NONE;
     char text[500];
     if (match == MATCH_NONE || match == MATCH_SEVERAL) {
         snprintf(text, sizeof text, "Line %zu: %.300s", person->line, name);
-        remote_refuse(search->remote, text,
-                      match ? "Several photos in the folder have that name. Give the exact one."
-                            : "The folder has no such photo.");
+        if (!person->passed_over)
+            remote_refuse(search->remote, text,
+                          match ? "Several photos in the folder have that name. Give the exact one."
+                                : "The folder has no such photo.");
         return;
     }
-    Claim *claim = &search->claims[photo];
-    if (claim->owner && claim->owner != person) {
+    if (has_rival) {
         snprintf(text, sizeof text,
                  "Lines %zu and %zu both name it, so it is enrolled for neither.",
                  claim->owner->line, person->line);
         refuse(search, photo, text);
+    } else if (is_shortened && ++search->shortened <= MOST_SHOWN) {
+        terminal_line(stdout, "Line %zu: %s is taken to be %s.", person->line, name,
+                      search->photos->list[photo].path);
     }
-    claim->owner = person;
+    if (!claim->owner)
+        *claim = (Claim){person, .is_shortened = is_shortened};
 }
 
-static void claim_named_files(Search *search, const Listed *person) {
+static void claim_named_files(Search *search, const Listed *person, bool shortening) {
     for (const cJSON *cell = person->photos->child; cell; cell = cell->next) {
         const char *rest = cell->valuestring;
         size_t photo;
-        // As in "Smith, Ann.jpg", the comma may be part of the name.
-        if (!strpbrk(rest, "/\\") && find_file(search, rest, &photo))
-            claim_file(search, person, rest);
+        bool is_shortened;
+        // As in "Hopper, Grace.jpg", the comma may be part of the name.
+        if (!strpbrk(rest, "/\\") && find_file(search, rest, &photo, &is_shortened))
+            claim_file(search, person, rest, shortening);
         else
             for (char name[SHEET_MAX_CELL + 1]; cell_next(&rest, name);)
-                claim_file(search, person, name);
+                claim_file(search, person, name, shortening);
     }
 }
 
@@ -157,7 +194,7 @@ static bool collect(Search *search, const char *folder, FacedBuffer *owned) {
     for (size_t i = 0; i < search->photos->count; i++) {
         const Claim *claim = &search->claims[i];
         const OwnedPhoto photo = {claim->owner, search->photos->list[i].path};
-        if (claim->refused || (claim->owner && claim->owner->passed_over))
+        if (claim->refused || (claim->owner ? claim->owner->passed_over : search->named_only))
             continue;
         if (!claim->owner && ++unowned <= MOST_SHOWN)
             terminal_line(stdout, "The photo %s is of no one in the list.", photo.path);
@@ -174,7 +211,7 @@ static bool collect(Search *search, const char *folder, FacedBuffer *owned) {
 }
 
 bool owners_find(Remote *remote, Roster *roster, const char *folder, const Photos *photos,
-                 FacedBuffer *owned) {
+                 bool named_only, FacedBuffer *owned) {
     size_t prefix = strlen(folder);
     while (prefix && folder[prefix - 1] == '/')
         prefix--;
@@ -182,17 +219,23 @@ bool owners_find(Remote *remote, Roster *roster, const char *folder, const Photo
                      .roster = roster,
                      .photos = photos,
                      .prefix = prefix,
+                     .named_only = named_only,
                      .claims = faced_allocate((photos->count + 1) * sizeof(Claim), &remote->error)};
-    bool ok = search.claims && index_names(&search);
-    for (size_t i = 0; ok && i < roster->count; i++)
-        if (!roster->people[i].passed_over)
-            claim_named_files(&search, &roster->people[i]);
-    for (size_t i = 0; ok && i < photos->count; i++)
+    bool ok = search.claims && index_names(&search) && index_entries(&search, folder);
+    // Whole paths go first, so that a shortened one cannot take what another row names.
+    for (int shortening = 0; shortening < 2; shortening++)
+        for (size_t i = 0; ok && i < roster->count; i++)
+            claim_named_files(&search, &roster->people[i], shortening);
+    if (search.shortened > MOST_SHOWN)
+        terminal_line(stdout, "In all, %zu paths are taken without their first folders.",
+                      search.shortened);
+    for (size_t i = 0; ok && !named_only && i < photos->count; i++)
         if (!search.claims[i].owner)
             claim_by_name(&search, i);
     ok = ok && collect(&search, folder, owned);
     lookup_free(&search.files);
     lookup_free(&search.stems);
+    lookup_free(&search.entries);
     lookup_free(&search.display_names);
     free(search.claims);
     return ok;

@@ -158,9 +158,29 @@ static bool write_person(const Records *records, const Listed *person, const cJS
     return true;
 }
 
+static bool is_exempt(const Remote *remote, const cJSON *record) {
+    const char *groups = remote_flag(remote, "except-group");
+    for (char group[SHEET_MAX_CELL + 1]; groups && cell_next(&groups, group);)
+        if (has_text(member(record, "groups"), group))
+            return true;
+    return false;
+}
+
+// A group that is misspelt spares no one.
+static void tell_of_empty_groups(const Records *records) {
+    const char *groups = remote_flag(records->remote, "except-group");
+    for (char group[SHEET_MAX_CELL + 1]; groups && cell_next(&groups, group);) {
+        size_t i = 0;
+        while (i < records->count && !has_text(member(records->stored[i].record, "groups"), group))
+            i++;
+        if (i == records->count)
+            terminal_line(stderr, "The group \"%s\" of --except-group has no members.", group);
+    }
+}
+
 static bool write_missing(Remote *remote, const cJSON *record, Tally *tally) {
-    const char *name = member_text(record, "name"), *exempt = remote_flag(remote, "except-group");
-    if (exempt && has_text(member(record, "groups"), exempt))
+    const char *name = member_text(record, "name");
+    if (is_exempt(remote, record))
         return true;
     tally->missing++;
     if (!cJSON_IsTrue(member(record, "enabled")))
@@ -180,6 +200,7 @@ static bool write_missing(Remote *remote, const cJSON *record, Tally *tally) {
 
 bool records_write(const Records *records) {
     const Roster *roster = records->roster;
+    tell_of_empty_groups(records);
     Tally tally = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < roster->count; i++) {

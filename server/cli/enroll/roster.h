@@ -15,8 +15,8 @@ typedef struct {
 } RosterOptions;
 
 typedef struct {
-    size_t line;
-    const char *name;
+    size_t line; // of the first of their rows
+    char *name;
     cJSON *fields;      // as the API takes them, and only those that the list speaks of
     cJSON *photos;      // an array of the cells that name their photos
     int64_t expires_at; // TIME_NEVER if the list gives none
@@ -28,6 +28,7 @@ typedef struct {
     Sheet sheet;
     Columns columns;
     size_t assumed_on; // as from sheet_decode()
+    bool ends_in_mid_line;
     Listed *people;
     size_t count;
     Lookup names; // gives places in `people`

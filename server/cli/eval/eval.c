@@ -109,8 +109,8 @@ static bool evaluate(Evaluation *evaluation, const Given *given, int format, Fac
         results_write_csv(evaluation, stdout);
     else if (!results_write_json(evaluation, stdout, error))
         return false;
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return cannot_write("the results", error);
+    if (!terminal_flush(error))
+        return false;
     if (given->report) {
         FILE *file = fopen(given->report, "we");
         if (!file)

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-static bool print_items(Remote *remote, const cJSON *items, const char *const *columns) {
+bool print_items(Remote *remote, const cJSON *items, const char *const *columns) {
     if (!cJSON_IsArray(items))
         return faced_fail(&remote->error, FACED_INTERNAL, "bad_reply", "The reply holds no list.");
     if (remote_flag(remote, "json"))

@@ -36,6 +36,8 @@ bool print_array(Remote *remote, ClientRequest request, const char *name,
                  const char *const *columns);
 // An object, with a line for each member.
 bool print_record(Remote *remote, ClientRequest request);
+// Prints an array that the caller has fetched.
+bool print_items(Remote *remote, const cJSON *items, const char *const *columns);
 
 // Sends the command's flags, and then prints the line.
 bool send_and_say(Remote *remote, ClientRequest request, const char *format, ...)

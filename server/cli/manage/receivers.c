@@ -2,6 +2,7 @@
 #include "server/cli/manage/actions.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // `part` may be NULL.
 static ClientRequest about_receiver(const Remote *remote, const char *method, const char *part) {
@@ -22,10 +23,26 @@ static bool add_fields(Remote *remote, const char *url) {
            (!events || add_names(cJSON_AddArrayToObject(body, "events"), events, &remote->error));
 }
 
+// A list is often on a screen or in a log, and a query often holds a token.
+static void hide_queries(cJSON *receivers) {
+    for (cJSON *each = cJSON_GetArrayItem(receivers, 0); each; each = each->next) {
+        char *url = cJSON_GetStringValue(member(each, "url")),
+             *query = url ? strchr(url, '?') : NULL;
+        if (query)
+            snprintf(query + 1, strlen(query), "...");
+    }
+}
+
 static bool list_receivers(Remote *remote) {
     const char *columns[] = {"id",      "kind",         "enabled", "collection", "waiting",
                              "dropped", "delivered_at", "url",     NULL};
-    return print_array(remote, (ClientRequest){"GET", .path = {"receivers"}}, "receivers", columns);
+    cJSON *reply;
+    if (!remote_send(remote, (ClientRequest){"GET", .path = {"receivers"}}, &reply))
+        return false;
+    hide_queries(member(reply, "receivers"));
+    const bool ok = print_items(remote, member(reply, "receivers"), columns);
+    cJSON_Delete(reply);
+    return ok;
 }
 
 static bool show_receiver(Remote *remote) {

@@ -123,11 +123,12 @@ bool read_http(const Reading *reading, FacedError *error) {
         due = reply.heard_at + 1 / reading->fps;
         reply.frames = reply.bytes = reply.other.size = 0;
         const CURLcode result = curl_easy_perform(reply.curl);
-        splitter_free(&reply.splitter);
-        if (result == CURLE_OK && reply.other.size)
-            ok = deliver(&reply, faced_buffer_bytes(&reply.other));
+        FacedBytes last = faced_buffer_bytes(&reply.other);
+        if (result == CURLE_OK && (last.size || splitter_last(&reply.splitter, &last)))
+            ok = deliver(&reply, last);
         else if (result != CURLE_OK || !reply.frames)
             ok = *reading->stop || explain(&reply, result);
+        splitter_free(&reply.splitter);
     }
     curl_easy_cleanup(reply.curl);
     faced_buffer_free(&reply.other);

@@ -4,7 +4,6 @@
 #include "server/cli/common/dates.h"
 #include "server/cli/common/terminal.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -79,8 +78,7 @@ static bool print_visit(const Journal *journal, const Visit *visit, bool ended, 
         print_text(journal, visit, ended);
     else if (!print_json(journal, visit, ended ? "ended" : "identified", error))
         return false;
-    return fflush(stdout) == 0 || faced_fail(error, FACED_INTERNAL, "cannot_write",
-                                             "Cannot write the output: %s.", strerror(errno));
+    return terminal_flush(error);
 }
 
 static bool end_visit(Journal *journal, Visit *visit, FacedError *error) {

@@ -76,16 +76,31 @@ static bool parse_url(const char *text, size_t scheme, Source *source, FacedErro
     return true;
 }
 
+static void set_file(Source *source, const char *path) {
+    copy_text(source->address, path);
+    set_name(source, basename(path), strlen(basename(path)), sizeof source->name - 1);
+}
+
+static bool parse_file_url(const char *text, Source *source, FacedError *error) {
+    char *path = curl_easy_unescape(NULL, text + strlen("file://"), 0, NULL);
+    if (!path)
+        return faced_out_of_memory(error);
+    set_file(source, path);
+    curl_free(path);
+    return true;
+}
+
 bool source_parse(const char *text, const char *password, Source *source, FacedError *error) {
     *source = (Source){.kind = SOURCE_FILE};
     if (strlen(text) >= sizeof source->address || (password && strlen(password) >= SECRET_SIZE))
         return refuse(error, "The source or its password is too long.");
+    if (strncasecmp(text, "file:///", strlen("file:///")) == 0)
+        return parse_file_url(text, source, error);
     size_t scheme = 0;
     while (isalpha((unsigned char)text[scheme]))
         scheme++;
     if (!scheme || strncmp(text + scheme, "://", 3) != 0) {
-        copy_text(source->address, text);
-        set_name(source, basename(text), strlen(basename(text)), sizeof source->name - 1);
+        set_file(source, text);
         return true;
     }
     if (!parse_url(text, scheme, source, error))

@@ -19,7 +19,11 @@ bool splitter_add(Splitter *splitter, FacedBytes bytes, FacedError *error) {
 static bool step(Splitter *splitter, bool *complete) {
     const uint8_t *at = splitter->buffer.data + splitter->position, code = at[1];
     const bool in_scan = splitter->state == SPLITTER_SCAN;
-    if (at[0] == MARKER && code == START) {
+    if (at[0] == MARKER && code == START && in_scan) {
+        *complete = !splitter->marks_ends;
+        splitter->marks_ends = false;
+        splitter->state = SPLITTER_OUTSIDE;
+    } else if (at[0] == MARKER && code == START) {
         splitter->state = SPLITTER_HEADERS;
         splitter->start = splitter->position;
         splitter->position += 2;
@@ -33,6 +37,7 @@ static bool step(Splitter *splitter, bool *complete) {
             splitter->state = SPLITTER_OUTSIDE;
     } else if (code == END) {
         *complete = in_scan;
+        splitter->marks_ends |= in_scan;
         splitter->state = SPLITTER_OUTSIDE;
         splitter->position += 2;
     } else if (splitter->position + 4 <= splitter->buffer.size) {
@@ -59,6 +64,14 @@ bool splitter_next(Splitter *splitter, FacedBytes *file) {
             splitter->start = FACED_MIN(splitter->position, splitter->buffer.size);
     }
     return complete;
+}
+
+bool splitter_last(const Splitter *splitter, FacedBytes *file) {
+    if (splitter->state != SPLITTER_SCAN || splitter->marks_ends)
+        return false;
+    *file = (FacedBytes){splitter->buffer.data + splitter->start,
+                         splitter->buffer.size - splitter->start};
+    return true;
 }
 
 void splitter_free(Splitter *splitter) {

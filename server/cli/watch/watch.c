@@ -131,6 +131,11 @@ static bool find_source(Remote *remote, Source *source) {
     const char *text = argument ? argument : getenv("FACED_CAMERA_URL"),
                *path = remote_flag(remote, "password-file"),
                *password = path ? from_file : getenv("FACED_CAMERA_PASSWORD");
+    // Were there no such flag, it would pass for --password-file, and be printed as a path.
+    if (remote_flag(remote, "password"))
+        return faced_fail(error, FACED_INVALID, "invalid_flag",
+                          "Other users can read a command line. Give the password in "
+                          "FACED_CAMERA_PASSWORD or --password-file.");
     if (!text || !*text)
         return faced_fail(error, FACED_INVALID, "invalid_source",
                           "Name a SOURCE, or set FACED_CAMERA_URL.");
@@ -176,12 +181,17 @@ static bool read_flags(Watch *watch) {
                           MAX_FPS);
     if (!start)
         return true;
-    int64_t time;
+    int64_t began;
     if (!is_file)
         return faced_fail(error, FACED_INVALID, "invalid_flag", "--start is only for a file.");
-    if (!date_parse(start, ORDER_UNKNOWN, DAY_START, &time, error))
+    if (!date_parse(start, ORDER_UNKNOWN, DAY_START, &began, error))
         return false;
-    watch->journal.start = (double)time;
+    // The daemon allows a day for clocks and zones that are wrong.
+    if (began < 0 || began > time(NULL) + SECONDS_PER_DAY)
+        return faced_fail(
+            error, FACED_INVALID, "invalid_flag",
+            "--start is when the recording began, so it must lie between 1970 and now.");
+    watch->journal.start = (double)began;
     return true;
 }
 
@@ -230,6 +240,7 @@ static const RemoteCommand watch_command = {
             {"json", NULL, "print a line of JSON for each", FLAG_LOCAL},
             {"start", "TIME", "when a file's recording began", FLAG_LOCAL},
             {"password-file", "FILE", "holds the camera's password", FLAG_LOCAL},
+            {"password", "TEXT", "is refused, since other users could read it", FLAG_LOCAL},
             {"insecure", NULL, "take any certificate from an https camera", FLAG_LOCAL},
             {"ffmpeg", NULL, "read an http URL through ffmpeg, as HLS needs", FLAG_LOCAL},
             {"min-confidence", "SHARE", "how sure the detector must be of a face", FLAG_SENT},
