@@ -22,8 +22,9 @@
 // person may lack this much.
 static const double CLEAR_LIKENESS = 1, POOR_SHORTFALL = 2.5;
 static const double MOST_DOUBT = 2;
-// A face that counts this many times a nameless visit's best takes the place of its pool.
-static const double FAR_BETTER = 2;
+// A face that counts this many times a nameless visit's best takes the place of its pool. That
+// settles the doubt at once, so it allows less.
+static const double FAR_BETTER = 2, MOST_DOUBT_OF_RESTART = 1;
 // In sides of a face: how far it may move in one frame, in each that missed it, and in all.
 static const float STEP = 1, STEP_UNSEEN = 0.25f, MOST_STEP = 3;
 // An unchanged face is described again after this many frames or seconds. While it has no name, the
@@ -152,7 +153,7 @@ static void relate(Pair *pair, double likeness, double to_person, int64_t alone)
         const bool better =
             !evidence->person && faced_evidence_weight(quality) >=
                                      FAR_BETTER * faced_evidence_weight(&evidence->quality);
-        if (isnan(likeness) || (doubt <= MOST_DOUBT && better))
+        if (isnan(likeness) || (doubt <= MOST_DOUBT_OF_RESTART && better))
             pair->relation = RESTARTS;
         else if (doubt <= MOST_DOUBT && !alone)
             pair->relation = DOUBTFUL;

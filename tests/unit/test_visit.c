@@ -162,6 +162,28 @@ static void a_head_that_turns_away_keeps_its_visit_but_not_its_name(void **state
     faced_tracker_end_all(&tracker);
 }
 
+static void a_clear_face_does_not_take_over_a_fair_strangers_visit(void **state) {
+    (void)state;
+    int taken = 0;
+    for (uint64_t known = 1; known <= PEOPLE; known++) {
+        int ended = 0;
+        FacedTracker tracker = {.capacity = 4, .ended = count_ended, .context = &ended};
+        float features[SIZE];
+        two_kinds_face(KIND_SPREAD, STRANGER + known, &chance, features);
+        FacedSight sight = {.place = {.width = 80, .height = 100},
+                            .probe = {features, faced_quality_of(1, 0)},
+                            .liveness = NAN};
+        sight.probe.quality.value = 0.6f;
+        assert_true(faced_tracker_update(&tracker, &search, 0.5f, &sight, 1, &error));
+        FacedVisit *visit;
+        int64_t name;
+        show(&tracker, &(Walker){known, 0}, 1, &name, &visit);
+        taken += visit == sight.visit;
+        faced_tracker_end_all(&tracker);
+    }
+    assert_in_range(taken, 0, 2);
+}
+
 static void a_full_tracker_ends_its_stalest_visit(void **state) {
     (void)state;
     int ended = 0;
@@ -236,6 +258,7 @@ int main(void) {
         cmocka_unit_test(all_the_looks_of_a_visit_keep_the_rate),
         cmocka_unit_test(people_who_swap_places_keep_their_visits),
         cmocka_unit_test(a_head_that_turns_away_keeps_its_visit_but_not_its_name),
+        cmocka_unit_test(a_clear_face_does_not_take_over_a_fair_strangers_visit),
         cmocka_unit_test(a_full_tracker_ends_its_stalest_visit),
         cmocka_unit_test(one_odd_frame_turns_no_visit_live_or_dead),
         cmocka_unit_test(a_scene_ignores_noise_but_not_the_slowest_change),
