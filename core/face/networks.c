@@ -75,7 +75,9 @@ static void report_unavailable(const FacedNetworks *networks, FacedError *error)
     char *last_stop = strrchr(cause.message, '.');
     if (last_stop && !last_stop[1]) // some causes are whole sentences
         *last_stop = '\0';
-    if (cause.kind != FACED_UNAVAILABLE)
+    if (strcmp(cause.code, "runtime_missing") == 0) // which has named its own remedy
+        error->code = "photos_unavailable";
+    else if (cause.kind != FACED_UNAVAILABLE)
         faced_error_set(error, FACED_UNUSABLE, "photos_unavailable", "%.220s. %s", cause.message,
                         networks->remedy);
 }

@@ -47,7 +47,7 @@ FacedSession *faced_session_open(const char *path, FacedBytes file, const FacedS
     else if ((session->model = faced_runtime_open(path, faced_pool_cores(pool), &cause)))
         return session;
     else if (cause.kind == FACED_UNUSABLE) // the library is missing
-        faced_error_set(error, cause.kind, cause.code,
+        faced_error_set(error, cause.kind, "runtime_missing",
                         "%s needs ONNX Runtime: add ONNX_RUNTIME=1 to the make command or the "
                         "image's build arguments. %s. %s",
                         path, session->declined.message, cause.message);

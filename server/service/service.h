@@ -11,7 +11,8 @@
 //   - The dispatcher has one, and starts a courier for each receiver of events.
 //   - The follower has one, if replicas share the database.
 //   - Whichever thread loads a large gallery starts two more, until it is loaded.
-//   - The service's thread pool helps with photos and searches.
+//   - The service's thread pool helps with photos and searches. With a batch, its helpers take
+//     turns in the lanes too.
 //   - The log has one that writes it.
 //
 // Locks, in the order in which they are taken

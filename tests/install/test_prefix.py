@@ -134,6 +134,7 @@ def test_without_onnx_runtime_a_network_that_needs_it_is_told_the_switch(prefix,
     if ctypes.util.find_library("onnxruntime"):
         pytest.skip("the system has an ONNX Runtime of its own")
     assert reply.refusal == (422, "photos_unavailable") and "ONNX_RUNTIME=1" in reply.message
+    assert "make models" not in reply.message
 
 
 def test_onnx_runtime_is_installed_when_asked_for(tmp_path):
