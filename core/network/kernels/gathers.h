@@ -16,7 +16,7 @@ KERNEL FACED_INLINED void emit(Sink *sink, Floats values) {
 }
 
 FACED_INLINED const float *input_at(const FacedGathering *source, int row, int x, size_t channel) {
-    return source->rows[row][x] + offset_of(channel, source->width);
+    return (const float *)(source->rows[row] + x) + offset_of(channel, source->width);
 }
 
 // ---- Windows of 3 x 3: the first layer's patches of the image, and most depthwise convolutions.
@@ -82,7 +82,7 @@ KERNEL FACED_INLINED void convolve_tiles(const FacedGathering *source, FacedRun 
     for (size_t channel = 0; channel < run.planes * FACED_PANEL; channel += LANES) {
         const Epilogue epilogue = epilogue_at(&after_taps, channel);
         const float *weights = all_weights + offset_of(channel, SIDE * SIDE * (patches ? 3 : 1));
-        sink->values = run.values[tiles.first] + offset_of(channel, run.pitch);
+        sink->values = (float *)(run.values + tiles.first) + offset_of(channel, run.pitch);
         for (int first = tiles.first; first < tiles.end; first += size) {
             Floats sums[FACED_MAX_TILE];
             FACED_UNROLLED
@@ -159,7 +159,7 @@ KERNEL FACED_INLINED void upsample(const FacedGathering *source, int count, size
 
 KERNEL FACED_INLINED void gather_others(const FacedGathering *source, FacedRun run, Sink *sink) {
     for (size_t channel = 0; channel < run.planes * FACED_PANEL; channel += LANES) {
-        sink->values = *run.values + offset_of(channel, run.pitch);
+        sink->values = (float *)run.values + offset_of(channel, run.pitch);
         if (source->layer->gather == FACED_GATHER_DEPTHWISE)
             convolve_any(source, run.count, channel, sink);
         else if (source->layer->gather == FACED_GATHER_MAX_POOL)

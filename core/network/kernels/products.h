@@ -131,7 +131,7 @@ KERNEL FACED_INLINED const uint32_t *multiply_run(const FacedProduct *product,
         f.parts[part].start = (Sums)(totals * (uint32_t)-stored_zero(run, code_size));
         f.parts[part].scale = load(product->scales + channel) * (1 / run->gain);
         f.parts[part].epilogue = epilogue_at(&product->epilogue, channel);
-        f.parts[part].values = *run->output.values + offset_of(channel, run->output.pitch);
+        f.parts[part].values = (float *)run->output.values + offset_of(channel, run->output.pitch);
     }
     const int pixels = run->output.count;
     FACED_UNROLLED
