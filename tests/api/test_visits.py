@@ -1,6 +1,7 @@
 """Frames with a `source`, whose faces are tracked as visits."""
 
 import itertools
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -53,7 +54,11 @@ def sighted(collection):
 def test_a_visit_lasts_until_it_has_been_absent_for_two_seconds(door, albums, timed):
     feed, camera = Feed(door, "porch", timed), Camera()
     clip, empty = camera.visit(albums["a"][-1], 4), camera.frame()
-    ((visit, name),) = seen(feed.faces([*clip[:2], empty, *clip[2:]]), "visit", "identity")
+    began = time.monotonic()
+    visits = seen(feed.faces([*clip[:2], empty, *clip[2:]]), "visit", "identity")
+    if not timed and len(visits) > 1 and time.monotonic() - began > 2:
+        pytest.skip("this machine is so slow that the frames came over two seconds apart")
+    ((visit, name),) = visits
     assert name == "a" and str(uuid.UUID(visit)) == visit
 
     ended = [feed.send(empty)["ended"] for _ in range(2 * RATE + 2)]

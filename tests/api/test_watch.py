@@ -20,6 +20,7 @@ from harness.cameras import PASSWORD, USER, encode_video, http_camera, paced, rt
 from harness.client import eventually
 from harness.daemon import PATIENCE, ROOT
 from harness.drawing import draw, encode
+from harness.emulation import MODE as EMULATED
 from harness.shell import NOT_FOUND, UNREACHABLE, USAGE, Shell, running, write
 
 MJPEG = "multipart/x-mixed-replace; boundary=--frame"
@@ -162,7 +163,8 @@ def test_a_password_reaches_the_camera_and_nothing_else(recorder, tmp_path, way)
         }[way]
         with running(recorder.faced, "watch", "door", *arguments, **env) as watch:
             (first, query), (second, _) = recorder.next(), recorder.next()
-            command_line = Path(f"/proc/{watch.pid}/cmdline").read_text()
+            # An emulator has a command line of its own, which faced cannot blank.
+            command_line = "" if EMULATED else Path(f"/proc/{watch.pid}/cmdline").read_text()
         refusal = recorder.faced("watch", "door", f"http://{USER}:{SECRET}@{place}", status=1)
     assert first == second == frame
     assert query["source"][0].startswith(camera.host) and "refuses the user" in refusal
@@ -192,9 +194,14 @@ def test_mistakes_are_explained_without_the_password(recorder, tmp_path):
         ]:
             output = faced("watch", *arguments, status=status)
             assert cause in output and SECRET not in output
-    no_ffmpeg = faced("watch", "door", "notes.mp4", status=1, PATH=str(tmp_path))
-    assert "apt install ffmpeg" in no_ffmpeg
     assert recorder.frames.empty()
+
+
+@pytest.mark.skipif(bool(EMULATED), reason="the emulator itself is found through PATH")
+def test_a_missing_ffmpeg_is_explained(recorder, tmp_path):
+    write(tmp_path / "notes.mp4", b"not a video")
+    output = recorder.faced("watch", "door", "notes.mp4", status=1, PATH=str(tmp_path))
+    assert "apt install ffmpeg" in output
 
 
 def test_a_lost_camera_is_reported_once_and_found_again(recorder):
