@@ -1,6 +1,7 @@
 #include "server/config/settings.h"
 
 #include "core/base/common.h"
+#include "server/base/clock.h"
 #include "server/base/text.h"
 #include "server/config/resources.h"
 
@@ -11,7 +12,7 @@
 
 // OpenBLAS has buffers for 128 callers at once.
 enum { MAX_THREADS = 64 };
-enum { MAX_NAME = 48, MAX_HELP = 160, MAX_LINE = 4096, DAY = 86400 };
+enum { MAX_NAME = 48, MAX_HELP = 160, MAX_LINE = 4096 };
 
 typedef enum { TEXT, SECRET, CHOICE, INT, INT64, BYTES } SettingType;
 
@@ -51,10 +52,11 @@ static const Setting SETTINGS[] = {
      "memory for all requests, or 0 for a quarter of all", 0, (int64_t)1 << 40},
     {"max_connections", INT, AT(http.max_connections), "N", "1024", "open connections", 1, 100000},
     {"request_seconds", INT, AT(http.request_seconds), "N", "60",
-     "time to arrive and get a turn", 1, DAY},
-    {"idle_seconds", INT, AT(http.idle_seconds), "N", "75", "time between requests", 1, DAY},
+     "time to arrive and get a turn", 1, SECONDS_PER_DAY},
+    {"idle_seconds", INT, AT(http.idle_seconds), "N", "75", "time between requests",
+     1, SECONDS_PER_DAY},
     {"erasure_seconds", INT, AT(service.erasure_seconds), "N", "600",
-     "time until models forget a deleted person", 0, 30 * DAY},
+     "time until models forget a deleted person", 0, 30 * SECONDS_PER_DAY},
     {"audit_days", INT, AT(service.audit_days), "N", "0",
      "days to keep the audit trail, or 0 for ever", 0, 36500},
     {"search_kernel", TEXT, AT(service.search_kernel), "NAME", NULL,

@@ -1,5 +1,6 @@
 #include "server/service/invitations.h"
 
+#include "server/service/keys.h"
 #include "server/service/liveness.h"
 #include "server/service/turn.h"
 
@@ -12,10 +13,8 @@ static const char PLAIN_CONSENT[] =
 bool invitation_create(const Call *call, const PersonName *name, Invitation *invitation,
                        IdText *secret) {
     Key *key = &invitation->key;
-    if (!id_generate_text(&key->id, call->error) || !id_generate_text(secret, call->error))
+    if (!key_mint(call, key, secret))
         return false;
-    access_hash(secret->text, key->hash);
-    key->expires_at = FACED_MIN(key->expires_at, call->key.expires_at);
     Db *db = store_write(call->service->store, call->error);
     CollectionRecord collection;
     if (!db || !store_collection(db, call->gallery->id, &collection))

@@ -6,13 +6,19 @@ static void audit(const Call *call, Db *db, const char *action, const Key *key) 
                    .action = action, .collection_id = key->collection_id, .subject = key->id.text});
 }
 
-bool keys_create(const Call *call, Key *key, IdText *secret) {
-    const char *collection = *key->collection ? key->collection : NULL;
-    if (!access_allows(&call->key, ROLE_ADMIN, collection, call->error) ||
-        !id_generate_text(&key->id, call->error) || !id_generate_text(secret, call->error))
+bool key_mint(const Call *call, Key *key, IdText *secret) {
+    if (!id_generate_text(&key->id, call->error) || !id_generate_text(secret, call->error))
         return false;
     access_hash(secret->text, key->hash);
     key->expires_at = FACED_MIN(key->expires_at, call->key.expires_at);
+    return true;
+}
+
+bool keys_create(const Call *call, Key *key, IdText *secret) {
+    const char *collection = *key->collection ? key->collection : NULL;
+    if (!access_allows(&call->key, ROLE_ADMIN, collection, call->error) ||
+        !key_mint(call, key, secret))
+        return false;
     Db *db = store_write(call->service->store, call->error);
     if (!db)
         return false;

@@ -3,8 +3,10 @@
 
 #include "server/service/service.h"
 
-// Fills in the ids, the hash and the time of `key`. The secret is given this once. The new key
-// expires no later than the caller's.
+// Gives a key or an invitation its id, its secret and that secret's hash, and lets it expire no
+// later than the caller's key.
+bool key_mint(const Call *call, Key *key, IdText *secret);
+// Fills in the ids, the hash and the time of `key`. The secret is given this once.
 bool keys_create(const Call *call, Key *key, IdText *secret);
 bool keys_list(const Call *call, Page *page, void (*visit)(void *context, const Key *key),
                void *context);
