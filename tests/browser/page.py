@@ -59,6 +59,8 @@ const extras = shown.flatMap((e) => [e.title, e.placeholder, e.ariaLabel, e.alt,
     ...[...(e.options ?? [])].map((option) => option.text)]);
 return [document.title, document.body.innerText, ...extras].join(' ');
 """
+# Pictures load as they come into view, which may be just after a test has deleted their owner.
+LATE_PICTURE = re.compile(r"(?:/image|/faces\?identity=\S*) - Failed to load .* status of 404")
 RESEARCH_TERMS = re.compile(
     r"\b(?:descriptor|method|subspace|projection|dims\b|dimension|metric|distance|threshold"
     r"|calibrat|feature|bas[ie]s\b|model|train|network|embedding|vector|matri[xc]|gradient|cosine"
@@ -179,7 +181,8 @@ class Page:
         return file
 
     def drop(self, *paths):
-        box = self.boxes(".source")[0]
+        """Not on a screen that is about to go: the browser would open the file in a new tab."""
+        box = self.boxes("main:not([aria-busy]) .source")[0]
         data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
         for step in ("dragEnter", "dragOver", "drop"):
             self.command(
@@ -245,5 +248,6 @@ class Page:
             entry["message"]
             for entry in self.driver.get_log("browser")
             if entry["level"] in ("WARNING", "SEVERE")
+            and not LATE_PICTURE.search(entry["message"])
             and not ((match := failed.search(entry["message"])) and match[1] in self.refusals)
         ]
