@@ -38,7 +38,8 @@ struct FacedPool {
     atomic_bool stopping;
     pthread_t helpers[FACED_MAX_POOL_THREADS - 1];
     sem_t wake, finished;
-    pthread_key_t alone; // not NULL in a thread that wants no help
+    pthread_key_t alone;   // not NULL in a thread that wants no help
+    pthread_key_t working; // not NULL in a helper, and in a caller until its outermost loop ends
 };
 
 // Takes half of a thread's share of what is left, so that takings are few and end together.
@@ -86,6 +87,7 @@ static bool has_tasks(const FacedPool *pool) {
 static void *help(void *context) {
     FacedPool *pool = context;
     const int number = ++pool->numbered;
+    pthread_setspecific(pool->working, pool);
     while (!pool->stopping) {
         pool->sleepers++;
         if (has_room(pool, number) && has_tasks(pool)) // a round began, and may not have seen us
@@ -102,15 +104,24 @@ static void *help(void *context) {
     return NULL;
 }
 
+static bool create_keys(FacedPool *pool) {
+    if (pthread_key_create(&pool->alone, NULL) != 0)
+        return false;
+    if (pthread_key_create(&pool->working, NULL) == 0)
+        return true;
+    pthread_key_delete(pool->alone);
+    return false;
+}
+
 FacedPool *faced_pool_new(int cores, FacedError *error) {
     FacedPool *pool = aligned_alloc(_Alignof(FacedPool), sizeof *pool);
-    pthread_key_t alone;
-    if (!pool || pthread_key_create(&alone, NULL) != 0) {
+    if (pool)
+        *pool = (FacedPool){.cores = cores};
+    if (!pool || !create_keys(pool)) {
         free(pool);
         faced_out_of_memory(error);
         return NULL;
     }
-    *pool = (FacedPool){.cores = cores, .alone = alone};
     sem_init(&pool->wake, 0, 0);
     sem_init(&pool->finished, 0, 0);
     // A helper that cannot start costs only speed.
@@ -129,6 +140,7 @@ void faced_pool_free(FacedPool *pool) {
     for (int i = 0; i < pool->helper_count; i++)
         pthread_join(pool->helpers[i], NULL);
     pthread_key_delete(pool->alone);
+    pthread_key_delete(pool->working);
     sem_destroy(&pool->wake);
     sem_destroy(&pool->finished);
     free(pool);
@@ -151,8 +163,8 @@ void faced_pool_set_alone(FacedPool *pool, bool alone) {
 int faced_pool_size(const FacedPool *pool) {
     if (!pool || pool->lent || pthread_getspecific(pool->alone))
         return 1;
-    const int idle_cores = pool->cores - pool->callers;
-    return FACED_MAX(1, FACED_MIN(idle_cores, pool->helper_count + 1));
+    const int other_callers = pool->callers - (pthread_getspecific(pool->working) != NULL);
+    return FACED_MAX(1, FACED_MIN(pool->cores - other_callers, pool->helper_count + 1));
 }
 
 int faced_pool_thread_index(const FacedPool *pool) {
@@ -162,27 +174,41 @@ int faced_pool_thread_index(const FacedPool *pool) {
     return 0;
 }
 
+static bool borrow_helpers(FacedPool *pool) {
+    return pool && pool->callers < pool->cores && !pthread_getspecific(pool->alone) &&
+           !atomic_exchange(&pool->lent, true);
+}
+
+static void lead_round(FacedPool *pool, size_t count, FacedTask *task, void *context) {
+    pool->task = task;
+    pool->context = context;
+    pool->unfinished = count;
+    pool->untaken = (Range){0, (uint32_t)count};
+    wake_sleepers(pool);
+    pool->unfinished -= work(pool, false);
+    for (int i = 0; i < CALLER_SPINS && pool->unfinished; i++)
+        ;
+    if (pool->unfinished && atomic_fetch_or(&pool->unfinished, caller_sleeps))
+        wait_for(&pool->finished);
+    pool->lent = false;
+}
+
 void faced_pool_run(FacedPool *pool, size_t count, FacedTask *task, void *context) {
-    const bool core_is_idle = pool && ++pool->callers < pool->cores;
-    if (core_is_idle && count > 1 && !pthread_getspecific(pool->alone) &&
-        !atomic_exchange(&pool->lent, true)) {
-        pool->task = task;
-        pool->context = context;
-        pool->unfinished = count;
-        pool->untaken = (Range){0, (uint32_t)count};
-        wake_sleepers(pool);
-        pool->unfinished -= work(pool, false);
-        for (int i = 0; i < CALLER_SPINS && pool->unfinished; i++)
-            ;
-        if (pool->unfinished && atomic_fetch_or(&pool->unfinished, caller_sleeps))
-            wait_for(&pool->finished);
-        pool->lent = false;
-    } else {
+    // A loop within a task fills no further core. Counting it would send the helpers to sleep.
+    const bool outermost = pool && !pthread_getspecific(pool->working);
+    if (outermost) {
+        pthread_setspecific(pool->working, pool);
+        pool->callers++;
+    }
+    if (count > 1 && borrow_helpers(pool))
+        lead_round(pool, count, task, context);
+    else
         for (size_t i = 0; i < count; i++)
             task(context, i);
-    }
-    if (pool)
+    if (outermost) {
         pool->callers--;
+        pthread_setspecific(pool->working, NULL);
+    }
 }
 
 typedef struct {

@@ -33,6 +33,7 @@ int faced_pool_size(const FacedPool *pool);
 int faced_pool_thread_index(const FacedPool *pool);
 // Runs the tasks 0 to `count` - 1, each once and on any thread, and returns when all are done.
 // The caller starts from the first and helpers from the last, which keeps neighbours in one cache.
+// A task may run a loop of its own, which gets the helpers if the outer loop has not.
 void faced_pool_run(FacedPool *pool, size_t count, FacedTask *task, void *context);
 
 typedef bool FacedFallibleTask(void *context, size_t index, FacedError *error);

@@ -333,8 +333,7 @@ static bool confirm_batch(Finder *finder, const FacedDetection *candidates, size
     FacedCutouts *found = finder->found;
     Batch batch = {finder, candidates, found->faces + found->count};
     memset(batch.faces, 0, count * sizeof *batch.faces);
-    // A lone face leaves the pool free for the layers of its network.
-    const bool ok = faced_pool_try(count > 1 ? finder->pool : NULL, count, confirm, &batch, error);
+    const bool ok = faced_pool_try(finder->pool, count, confirm, &batch, error);
     for (size_t i = 0; i < count; i++) {
         const FacedDetection *face = &batch.faces[i].in_photo;
         const bool is_face = face->confidence >= finder->min_confidence ||

@@ -50,6 +50,7 @@ static void each_task_runs_once_whoever_else_calls(void **state) {
 }
 
 typedef struct {
+    FacedPool *pool;
     sem_t begun;
     bool finished;
 } Relay;
@@ -79,6 +80,41 @@ static void a_helper_comes_and_its_long_task_is_waited_for(void **state) {
     faced_pool_free(pool);
 }
 
+static void begin_relay(void *context, size_t index) {
+    (void)index;
+    relay(context, 0);
+}
+
+static void relay_within_a_loop(void *context, size_t index) {
+    Relay *both = context;
+    if (index == 0)
+        faced_pool_run(both->pool, 1, begin_relay, both);
+    else
+        relay(both, index);
+}
+
+static void run_relay(void *context, size_t index) {
+    (void)index;
+    Relay *both = context;
+    assert_int_equal(faced_pool_size(both->pool), 2);
+    faced_pool_run(both->pool, 2, relay, both);
+}
+
+static void a_loop_within_a_task_keeps_no_helper_away(void **state) {
+    (void)state;
+    FacedPool *pool = faced_pool_new(2, &(FacedError){0});
+    for (int round = 0; round < 6; round++) {
+        Relay both = {.pool = pool};
+        sem_init(&both.begun, 0, 0);
+        if (round % 2)
+            faced_pool_run(pool, 1, run_relay, &both);
+        else
+            faced_pool_run(pool, 2, relay_within_a_loop, &both);
+        assert_true(both.finished);
+    }
+    faced_pool_free(pool);
+}
+
 // Slow enough that a helper would have come.
 static void check_for_helper(void *pool, size_t index) {
     (void)index;
@@ -102,6 +138,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_whoever_else_calls),
         cmocka_unit_test(a_helper_comes_and_its_long_task_is_waited_for),
+        cmocka_unit_test(a_loop_within_a_task_keeps_no_helper_away),
         cmocka_unit_test(a_thread_that_wants_no_help_gets_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
