@@ -8,12 +8,13 @@
 // 3. Turn. If no face is clearly upright, the scan's strongest responses are tried the other ways
 //    up. A photo that proves to be turned is scanned again the right way up.
 // 4. Sharpen. A large JPEG is first decoded at a reduced size. If that leaves a face with too few
-//    pixels, it is decoded again in more detail, and the faces are confirmed anew.
+//    pixels, the part with the faces is decoded again in more detail, and they are confirmed anew.
 //
 // A camera's leads confine the scan to a part of the frame, and add candidates of their own.
 #include "core/face/finder.h"
 
 #include "core/face/liveness.h"
+#include "core/face/photo.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,6 +44,9 @@ enum {
 };
 // The side of a cutout or a window, in units of the longer side of its face's box.
 static const float cutout_span = 1.8f;
+// The side of what is decoded in detail around a candidate. It has room for the cutout, or for the
+// surroundings that liveness needs, wherever the second look may move the face.
+static const float detail_span = 3, surroundings_span = 6;
 // A candidate needs this share of the confidence that a face needs, and a tiny one the faint share.
 // That falls with the scale, since the more a photo is shrunk, the more of its faces are tiny.
 static const float likely_share = 0.7f, faint_share = 0.3f;
@@ -57,12 +61,11 @@ static const float max_clear_roll = 0.2f; // radians
 
 typedef struct {
     const FacedSession *yunet;
-    FacedPool *pool;
-    const FacedFrame *frame;
+    FacedPhoto photo;
     FacedBox scanned;
-    FacedImage image, storage; // the photo, decoded no larger than the work so far has needed
     float min_confidence;
     size_t max_faces;
+    bool surroundings;
     bool sharpened;
     bool only_scanned;          // every candidate is as the first scan gave it
     FacedDetections candidates; // in pixels of the full photo, like the hints
@@ -72,72 +75,30 @@ typedef struct {
     FacedCutouts *found;
 } Finder;
 
-static int scaled(int length, float scale) {
-    return FACED_MAX(1, (int)lroundf(length * scale));
-}
-
 // The scale, at most 1, that brings the longer side down to `side`.
 static float scale_within(const FacedFrame *frame, int side) {
     return fminf(1, (float)side / FACED_MAX(frame->width, frame->height));
 }
 
-static float decoded_scale(const Finder *finder) {
-    return (float)FACED_MAX(finder->image.width, finder->image.height) /
-           FACED_MAX(finder->frame->width, finder->frame->height);
+static FacedArea area_around(const FacedDetection *face, float span) {
+    const float reach = faced_detection_side(face) * span / 2;
+    return (FacedArea){{face->centre.x - reach, face->centre.y - reach},
+                       {face->centre.x + reach, face->centre.y + reach}};
 }
 
-// Decodes the photo, again if need be, so that it has at least this scale.
-static bool decode(Finder *finder, float scale, FacedError *error) {
-    const FacedShape least = {scaled(finder->frame->height, fminf(scale, 1)),
-                              scaled(finder->frame->width, fminf(scale, 1))};
-    if (finder->image.width >= least.columns && finder->image.height >= least.rows)
-        return true;
-    faced_image_free(&finder->storage);
-    return faced_frame_decode(finder->frame, 3, least, &finder->storage, &finder->image, error);
-}
-
-static bool shrink(Finder *finder, float scale, FacedImage *copy, FacedError *error) {
-    return decode(finder, scale, error) &&
-           faced_image_resize(&finder->image, scaled(finder->frame->width, scale),
-                              scaled(finder->frame->height, scale), finder->pool, copy, error);
-}
-
-// Resizes a part of the decoded photo, in whose pixels the box is.
-static bool resize_part(const Finder *finder, FacedBox box, float scale, FacedImage *resized,
-                        FacedError *error) {
-    const FacedImage *image = &finder->image;
-    FacedImage part;
-    if (!faced_image_allocate(&part, box.width, box.height, 3, error))
-        return false;
-    for (size_t row = 0; row < (size_t)box.height; row++)
-        memcpy(part.pixels + 3 * row * box.width,
-               image->pixels + 3 * ((box.y + row) * image->width + box.x), 3 * (size_t)box.width);
-    const bool ok = faced_image_resize(&part, scaled(box.width, scale), scaled(box.height, scale),
-                                       finder->pool, resized, error);
-    faced_image_free(&part);
-    return ok;
-}
-
-// What the decoded photo has of a rectangle in the full one. It is never empty.
-static FacedBox decoded_box(const Finder *finder, FacedPoint from, FacedPoint to) {
-    const FacedImage *image = &finder->image;
-    const float scale = decoded_scale(finder);
-    const int left = fminf(fmaxf(from.x * scale, 0), image->width - 1);
-    const int top = fminf(fmaxf(from.y * scale, 0), image->height - 1);
-    return (FacedBox){left, top, fmaxf(fminf(to.x * scale, image->width) - left, 1),
-                      fmaxf(fminf(to.y * scale, image->height) - top, 1)};
+static float decoded_scale(const Finder *finder, const FacedDetection *face) {
+    return faced_photo_pixels(&finder->photo, area_around(face, cutout_span)).scale;
 }
 
 // Copies a face and its margin, as far as the photo has them.
 static bool cut_out(const Finder *finder, const FacedDetection *face, FacedImage *cutout,
                     FacedSimilarity *to_photo, FacedError *error) {
-    const float scale = decoded_scale(finder), reach = faced_detection_side(face) * cutout_span / 2;
-    const FacedPoint centre = face->centre;
-    const FacedBox box = decoded_box(finder, (FacedPoint){centre.x - reach, centre.y - reach},
-                                     (FacedPoint){centre.x + reach, centre.y + reach});
-    const float fit = fminf(1, (float)FACED_CUTOUT_SIDE / FACED_MAX(box.width, box.height));
-    *to_photo = (FacedSimilarity){1 / (fit * scale), 0, {box.x / scale, box.y / scale}};
-    return resize_part(finder, box, fit, cutout, error);
+    FacedExcerpt copy;
+    const bool ok = faced_photo_copy(&finder->photo, area_around(face, cutout_span), 1,
+                                     FACED_CUTOUT_SIDE, &copy, error);
+    *cutout = copy.image;
+    *to_photo = faced_excerpt_to_photo(&copy);
+    return ok;
 }
 
 static float scan_scale(const FacedFrame *frame) {
@@ -153,44 +114,39 @@ float faced_find_scale(const FacedFrame *frame, const FacedDetection *faces, siz
     return fminf(scale, 1);
 }
 
-// Shrinks the part to be scanned, and gives its corner in the full photo.
-static bool shrink_scanned(Finder *finder, float scale, FacedImage *copy, FacedPoint *corner,
-                           FacedError *error) {
+static bool shrink_scanned(Finder *finder, float scale, FacedExcerpt *copy, FacedError *error) {
+    FacedPhoto *photo = &finder->photo;
     const FacedBox part = finder->scanned;
-    if (!decode(finder, faced_find_scale(finder->frame, NULL, 0), error))
+    if (!faced_photo_decode(photo, faced_find_scale(photo->frame, NULL, 0), error))
         return false;
-    if (part.width == finder->frame->width && part.height == finder->frame->height)
-        return shrink(finder, scale, copy, error);
-    const FacedBox box = decoded_box(finder, (FacedPoint){part.x, part.y},
-                                     (FacedPoint){part.x + part.width, part.y + part.height});
-    const float decoded = decoded_scale(finder);
-    *corner = (FacedPoint){box.x / decoded, box.y / decoded};
-    return resize_part(finder, box, scale / decoded, copy, error);
+    if (part.width == photo->frame->width && part.height == photo->frame->height)
+        return faced_photo_shrink(photo, scale, copy, error);
+    const FacedArea area = {{part.x, part.y}, {part.x + part.width, part.y + part.height}};
+    return faced_photo_copy(photo, area, scale, MAX_SCAN_SIDE, copy, error);
 }
 
 // Adds candidates for faces that are rolled by about these quarter turns.
 static bool scan(Finder *finder, int quarter_turns, FacedError *error) {
     if (!finder->scanned.width)
         return true;
-    const float scale = scan_scale(finder->frame);
-    FacedImage copy = {0};
-    FacedPoint corner = {0, 0};
+    const float scale = scan_scale(finder->photo.frame);
+    FacedExcerpt copy = {.scale = scale};
     FacedSimilarity turn = {.a = 1};
-    bool ok = shrink_scanned(finder, scale, &copy, &corner, error);
+    bool ok = shrink_scanned(finder, scale, &copy, error);
     if (ok && quarter_turns) {
-        FacedImage unturned = copy;
-        ok = faced_turn_back(&unturned, quarter_turns, finder->pool, &copy, &turn, error);
+        FacedImage unturned = copy.image;
+        ok = faced_turn_back(&unturned, quarter_turns, finder->photo.pool, &copy.image, &turn,
+                             error);
         faced_image_free(&unturned);
     }
     const FacedSimilarity to_photo = {
-        turn.a / scale,
-        turn.b / scale,
-        {corner.x + turn.shift.x / scale, corner.y + turn.shift.y / scale}};
+        turn.a / copy.scale, turn.b / copy.scale,
+        faced_similarity_apply(faced_excerpt_to_photo(&copy), turn.shift)};
     const float faint = faint_share * scale * finder->min_confidence;
     FacedDetections *all = &finder->candidates;
-    ok = ok &&
-         faced_yunet_detect(finder->yunet, &copy, fminf(faint, least_hint), to_photo, all, error);
-    faced_image_free(&copy);
+    ok = ok && faced_yunet_detect(finder->yunet, &copy.image, fminf(faint, least_hint), to_photo,
+                                  all, error);
+    faced_image_free(&copy.image);
     faced_detections_merge(all);
 
     size_t kept = 0, tiny = 0;
@@ -242,7 +198,8 @@ static bool detect_in_window(const Finder *finder, const FacedImage *cutout,
     FacedImage window = {0};
     FacedDetections seen = {0};
     const bool ok =
-        faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE, finder->pool, &window, error) &&
+        faced_warp(cutout, to_cutout, WINDOW_SIDE, WINDOW_SIDE, finder->photo.pool, &window,
+                   error) &&
         faced_yunet_detect(finder->yunet, &window, min_confidence, to_cutout, &seen, error);
     faced_detections_merge(&seen);
     *face = (FacedDetection){0};
@@ -279,8 +236,8 @@ static bool try_turns(const Finder *finder, const FacedImage *cutout,
     return true;
 }
 
-static bool is_blurred(const Finder *finder, const FacedDetection *face) {
-    const float scale = decoded_scale(finder);
+// `scale` is that of the pixels in which the face was seen.
+static bool is_blurred(const Finder *finder, const FacedDetection *face, float scale) {
     return !finder->sharpened && scale < 1 && faced_detection_side(face) * scale < SHARP_SIDE;
 }
 
@@ -292,7 +249,7 @@ static bool is_found(const FacedCutouts *found, const FacedDetection *face) {
 }
 
 static bool is_beyond_doubt(const Finder *finder, const FacedDetection *candidate) {
-    const float side = faced_detection_side(candidate) * scan_scale(finder->frame);
+    const float side = faced_detection_side(candidate) * scan_scale(finder->photo.frame);
     return finder->only_scanned && candidate->confidence >= upright_confidence &&
            candidate->confidence >= finder->min_confidence && side >= MIN_CLEAR_SIDE &&
            side <= MAX_CLEAR_SIDE && fabsf(faced_roll(candidate->landmarks)) < max_clear_roll;
@@ -313,6 +270,7 @@ static bool confirm(void *context, size_t index, FacedError *error) {
     FacedSimilarity to_photo;
     if (!cut_out(finder, candidate, &face->image, &to_photo, error))
         return false;
+    face->decoded_scale = decoded_scale(finder, candidate);
     const FacedDetection in_cutout =
         faced_detection_moved(candidate, faced_similarity_inverse(to_photo));
     FacedDetection seen = in_cutout;
@@ -333,11 +291,12 @@ static bool confirm_batch(Finder *finder, const FacedDetection *candidates, size
     FacedCutouts *found = finder->found;
     Batch batch = {finder, candidates, found->faces + found->count};
     memset(batch.faces, 0, count * sizeof *batch.faces);
-    const bool ok = faced_pool_try(finder->pool, count, confirm, &batch, error);
+    const bool ok = faced_pool_try(finder->photo.pool, count, confirm, &batch, error);
     for (size_t i = 0; i < count; i++) {
         const FacedDetection *face = &batch.faces[i].in_photo;
-        const bool is_face = face->confidence >= finder->min_confidence ||
-                             (face->confidence > 0 && is_blurred(finder, face));
+        const bool is_face =
+            face->confidence >= finder->min_confidence ||
+            (face->confidence > 0 && is_blurred(finder, face, batch.faces[i].decoded_scale));
         if (is_face && !is_found(found, face))
             found->faces[found->count++] = batch.faces[i];
         else
@@ -412,38 +371,55 @@ static bool scan_again_if_turned(Finder *finder, FacedError *error) {
     return scan(finder, quarter_turns, error) && confirm_all(finder, error);
 }
 
+static bool decode_candidates(Finder *finder, float scale, FacedError *error) {
+    const FacedDetections *candidates = &finder->candidates;
+    FacedArea all = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    for (size_t i = 0; i < candidates->count; i++) {
+        const FacedArea own = area_around(&candidates->faces[i],
+                                          finder->surroundings ? surroundings_span : detail_span);
+        all = (FacedArea){{fminf(all.from.x, own.from.x), fminf(all.from.y, own.from.y)},
+                          {fmaxf(all.to.x, own.to.x), fmaxf(all.to.y, own.to.y)}};
+    }
+    return faced_photo_decode_area(&finder->photo, all, scale, error);
+}
+
 // Decodes in the detail that the scan's sure faces will need, so that they are confirmed only once.
 static bool anticipate(Finder *finder, FacedError *error) {
     float scale = 0;
     for (size_t i = 0; i < finder->candidates.count; i++) {
         const FacedDetection *face = &finder->candidates.faces[i];
-        if (face->confidence >= finder->min_confidence && is_blurred(finder, face))
+        if (face->confidence >= finder->min_confidence &&
+            is_blurred(finder, face, decoded_scale(finder, face)))
             scale = fmaxf(scale, SHARP_SIDE / faced_detection_side(face));
     }
-    return decode(finder, scale, error);
+    return scale == 0 || decode_candidates(finder, scale, error);
 }
 
 static bool sharpen(Finder *finder, FacedError *error) {
+    const FacedCutouts *found = finder->found;
     float scale = 0;
-    for (size_t i = 0; i < finder->found->count; i++) {
-        const FacedDetection *face = &finder->found->faces[i].in_photo;
-        if (is_blurred(finder, face))
-            scale = fmaxf(scale, SHARP_SIDE / faced_detection_side(face));
+    bool blurred = false;
+    for (size_t i = 0; i < found->count; i++) {
+        const FacedCutout *face = &found->faces[i];
+        blurred |= is_blurred(finder, &face->in_photo, face->decoded_scale);
+        scale = fmaxf(scale, SHARP_SIDE / faced_detection_side(&face->in_photo));
     }
-    if (scale == 0)
+    if (!blurred)
         return true;
     finder->sharpened = true;
     reopen(finder);
-    return decode(finder, scale, error) && confirm_all(finder, error);
+    return decode_candidates(finder, scale, error) && confirm_all(finder, error);
 }
 
 static bool cut_surroundings(const Finder *finder, FacedError *error) {
-    const FacedSimilarity to_decoded = {.a = decoded_scale(finder)};
     bool ok = true;
     for (size_t i = 0; ok && i < finder->found->count; i++) {
         FacedCutout *face = &finder->found->faces[i];
-        const FacedDetection decoded = faced_detection_moved(&face->in_photo, to_decoded);
-        ok = faced_liveness_cut(&finder->image, &decoded, &face->surroundings, error);
+        const FacedExcerpt pixels =
+            faced_photo_pixels(&finder->photo, area_around(&face->in_photo, cutout_span));
+        const FacedDetection decoded = faced_detection_moved(
+            &face->in_photo, faced_similarity_inverse(faced_excerpt_to_photo(&pixels)));
+        ok = faced_liveness_cut(&pixels.image, &decoded, &face->surroundings, error);
     }
     return ok;
 }
@@ -452,21 +428,21 @@ bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
                       const FacedFindOptions *options, FacedCutouts *found, FacedError *error) {
     *found = (FacedCutouts){0};
     const FacedLeads *leads = options->leads;
-    Finder finder = {yunet,
-                     faced_session_pool(yunet),
-                     frame,
-                     leads ? leads->changed : (FacedBox){0, 0, frame->width, frame->height},
-                     leads ? leads->decoded : (FacedImage){0},
-                     .min_confidence = options->min_confidence,
-                     .max_faces = options->max_faces,
-                     .only_scanned = !leads,
-                     .found = found};
+    Finder finder = {
+        yunet,
+        {frame, faced_session_pool(yunet), .whole = leads ? leads->decoded : (FacedImage){0}},
+        leads ? leads->changed : (FacedBox){0, 0, frame->width, frame->height},
+        .min_confidence = options->min_confidence,
+        .max_faces = options->max_faces,
+        .surroundings = options->surroundings,
+        .only_scanned = !leads,
+        .found = found};
     const bool ok = scan(&finder, 0, error) && follow(&finder, leads, error) &&
                     anticipate(&finder, error) && confirm_all(&finder, error) &&
                     scan_again_if_turned(&finder, error) && sharpen(&finder, error) &&
                     (!options->surroundings || cut_surroundings(&finder, error));
     free(finder.candidates.faces);
-    faced_image_free(&finder.storage);
+    faced_photo_free(&finder.photo);
     return ok;
 }
 
@@ -475,9 +451,12 @@ bool faced_assume_face(const FacedFrame *frame, FacedCutouts *found, FacedError 
     *found = (FacedCutouts){face, face != NULL};
     if (!face)
         return faced_out_of_memory(error);
-    Finder finder = {.frame = frame};
-    const bool ok = shrink(&finder, scale_within(frame, FACED_CUTOUT_SIDE), &face->image, error);
-    faced_image_free(&finder.storage);
+    FacedPhoto photo = {.frame = frame};
+    FacedExcerpt copy;
+    const bool ok =
+        faced_photo_shrink(&photo, scale_within(frame, FACED_CUTOUT_SIDE), &copy, error);
+    faced_photo_free(&photo);
+    face->image = copy.image;
     const int width = frame->width, height = frame->height;
     face->in_photo =
         (FacedDetection){{width / 2.0f, height / 2.0f}, width, height, .confidence = 1};

@@ -6,16 +6,12 @@
 
 enum { FACED_CUTOUT_SIDE = 256 };
 
-// In pixels of the upright image, and inside it.
-typedef struct {
-    int x, y, width, height;
-} FacedBox;
-
 // A face with a wide margin, which is all of the photo that the later steps see.
 typedef struct {
     FacedDetection in_photo;               // in pixels of the upright photo at its full size
     FacedImage image;                      // RGB, with no side longer than FACED_CUTOUT_SIDE
     FacedPoint landmarks[FACED_LANDMARKS]; // in that image
+    float decoded_scale;                   // of the photo from which it was cut
     FacedImage surroundings;               // for liveness; empty unless asked for, and of use
 } FacedCutout;
 

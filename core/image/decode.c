@@ -236,11 +236,21 @@ bool faced_frame_decode(const FacedFrame *frame, int channels, FacedShape least,
         *image = frame->pixels;
         return true;
     }
-    const FacedDecodeOptions options = {channels, frame->max_pixels, least.columns, least.rows,
-                                        NULL};
+    const FacedDecodeOptions options = {channels, frame->max_pixels, least.columns,
+                                        .min_height = least.rows};
     const bool ok = frame->pixels.pixels
                         ? faced_image_convert(&frame->pixels, channels, storage, error)
                         : faced_image_decode(frame->file, &options, storage, NULL, error);
     *image = *storage;
+    return ok;
+}
+
+bool faced_frame_decode_part(const FacedFrame *frame, FacedShape least, FacedBox *part,
+                             FacedImage *image, FacedError *error) {
+    const FacedDecodeOptions options = {3, frame->max_pixels, least.columns, least.rows,
+                                        .part = *part};
+    FacedImageInfo info;
+    const bool ok = faced_image_decode(frame->file, &options, image, &info, error);
+    *part = info.part;
     return ok;
 }

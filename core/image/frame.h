@@ -21,3 +21,7 @@ FacedFrame faced_frame_of_pixels(const FacedImage *pixels);
 // the frame's pixels if they will do, and else those of `storage`, which the caller frees.
 bool faced_frame_decode(const FacedFrame *frame, int channels, FacedShape least,
                         FacedImage *storage, FacedImage *image, FacedError *error);
+// For a frame of a file: decodes a part of it in RGB, at a scale that would give the whole at least
+// `least`. `part` is widened to what the image shows, which may be all. The caller frees `image`.
+bool faced_frame_decode_part(const FacedFrame *frame, FacedShape least, FacedBox *part,
+                             FacedImage *image, FacedError *error);

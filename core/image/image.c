@@ -153,17 +153,36 @@ static inline void follow(Walk walk, FacedImage area, size_t stride, size_t chan
     }
 }
 
+static FacedBox transposed(FacedBox box, int orientation) {
+    return faced_orientation_swaps_sides(orientation)
+               ? (FacedBox){box.y, box.x, box.height, box.width}
+               : box;
+}
+
+// Within the stored image.
+static FacedBox mirrored(FacedBox box, int orientation, int upright_width, int upright_height) {
+    const FacedBox all = transposed((FacedBox){0, 0, upright_width, upright_height}, orientation);
+    return (FacedBox){starts_at_right(orientation) ? all.width - box.x - box.width : box.x,
+                      starts_at_bottom(orientation) ? all.height - box.y - box.height : box.y,
+                      box.width, box.height};
+}
+
+FacedBox faced_box_upright(FacedBox stored, int orientation, int width, int height) {
+    return transposed(mirrored(stored, orientation, width, height), orientation);
+}
+
+FacedBox faced_box_as_stored(FacedBox upright, int orientation, int width, int height) {
+    return mirrored(transposed(upright, orientation), orientation, width, height);
+}
+
 void faced_image_place(const FacedImage *part, int left, int top, int orientation,
                        const FacedImage *upright) {
     const bool swapped = faced_orientation_swaps_sides(orientation);
-    if (starts_at_right(orientation))
-        left = (swapped ? upright->height : upright->width) - left - part->width;
-    if (starts_at_bottom(orientation))
-        top = (swapped ? upright->width : upright->height) - top - part->height;
+    const FacedBox box = faced_box_upright((FacedBox){left, top, part->width, part->height},
+                                           orientation, upright->width, upright->height);
     const size_t stride = faced_image_row_size(upright), channels = part->channels;
-    const FacedImage area = {
-        swapped ? part->height : part->width, swapped ? part->width : part->height, part->channels,
-        faced_image_row(upright, swapped ? left : top) + (swapped ? top : left) * channels};
+    const FacedImage area = {box.width, box.height, part->channels,
+                             faced_image_row(upright, box.y) + box.x * channels};
     const Walk walk = plan_walk(part, orientation);
     if (!swapped && walk.across > 0)
         for (int y = 0; y < area.height; y++)

@@ -15,10 +15,16 @@ typedef struct {
     uint8_t *pixels;
 } FacedImage;
 
+// In pixels of the upright image at its full size, and inside it, unless it says otherwise.
+typedef struct {
+    int x, y, width, height;
+} FacedBox;
+
 typedef struct {
     const char *format; // static, such as "JPEG"
     int width, height;  // once upright
     size_t memory;      // about the most bytes that decoding it at full size holds at once
+    FacedBox part;      // what the decoded image shows
 } FacedImageInfo;
 
 typedef struct {
@@ -28,6 +34,7 @@ typedef struct {
     // Zeros ask for the full size.
     int min_width, min_height;
     FacedPool *pool; // lends cores to a HEIC or a PNG; may be NULL
+    FacedBox part;   // lets a decoder leave out the rest; zeros ask for all
 } FacedDecodeOptions;
 
 // Loads the decoders that are files of their own. Decoding does that too, when it needs them.

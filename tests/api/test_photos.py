@@ -26,7 +26,7 @@ from harness.photos import (
     opened,
     scene,
 )
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 PHONE = (3000, 4000)
 
@@ -122,6 +122,20 @@ def test_an_unsupported_format_is_not_taken_for_no_face(door):
     for reply in enrolment(door, pdf), door.request("POST", "/identify", face_fields(pdf)):
         assert reply.status == 415
         assert "PDF" in reply.message
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+def test_small_faces_in_a_large_jpeg_lose_no_detail(door, portraits, orientation):
+    """Only a part of the JPEG is decoded in detail, but all of the BMP."""
+    placed = (portraits[0][1], 2611, 407, 75), (portraits[1][1], 1713, 911, 90)
+    file = turned(scene((3001, 1703), *placed), "JPEG", orientation)
+    whole = door.identify_all(encode(ImageOps.exif_transpose(Image.open(io.BytesIO(file))), "BMP"))
+    faces = door.identify_all(file)
+    assert [face["identity"] for face in faces] == ["bob", "alice"]
+    for face, exact in zip(faces, whole, strict=True):
+        assert middle(face) == pytest.approx(middle(exact), abs=3)
+        distances = (each["candidates"][0]["distance"] for each in (face, exact))
+        assert next(distances) == pytest.approx(next(distances), abs=0.04)
 
 
 def test_a_small_face_in_a_4k_frame(door, portraits):

@@ -32,7 +32,8 @@ static void decode(FacedBytes input, FacedDecodeOptions options) {
     }
     size_t pixels = (size_t)image.width * (size_t)image.height;
     require(pixels > 0 && pixels <= MAX_PIXELS && image.channels == options.channels);
-    require(options.min_width || (image.width == info.width && image.height == info.height));
+    require(options.min_width ||
+            (image.width == info.part.width && image.height == info.part.height));
     free(copy_input((FacedBytes){image.pixels, pixels * (size_t)image.channels}));
     faced_image_free(&image);
 }
@@ -40,8 +41,14 @@ static void decode(FacedBytes input, FacedDecodeOptions options) {
 static void run_image(FacedBytes input) {
     FacedImageInfo info;
     FacedError error;
-    if (!faced_image_read_header(input, &info, &error))
+    if (!faced_image_read_header(input, &info, &error)) {
         require_explained(&error);
+    } else if (faced_image_is_jpeg(input)) {
+        const FacedBox middle = {info.width / 2, info.height / 2, info.width / 4 + 1,
+                                 info.height / 4 + 1};
+        const int min_width = info.width >> input.size % 3;
+        decode(input, (FacedDecodeOptions){3, MAX_PIXELS, min_width, .part = middle});
+    }
     decode(input, (FacedDecodeOptions){.channels = 3, .max_pixels = MAX_PIXELS});
     decode(input, (FacedDecodeOptions){1, MAX_PIXELS, .min_width = 2, .min_height = 2});
 }

@@ -106,8 +106,9 @@ static void the_pixel_limit_is_exact_in_every_format(void **state) {
         FacedBuffer file = smooth_file(&image_writers[i], 30, 20);
         FacedImage image =
             decode(faced_buffer_bytes(&file), (FacedDecodeOptions){3, .max_pixels = 600});
-        FacedError error = refusal(faced_buffer_bytes(&file),
-                                   (FacedDecodeOptions){3, 599, 1, 1, NULL}, "image_too_large");
+        FacedError error =
+            refusal(faced_buffer_bytes(&file), (FacedDecodeOptions){3, 599, 1, .min_height = 1},
+                    "image_too_large");
         assert_int_equal(error.kind, FACED_TOO_LARGE);
         assert_non_null(strstr(error.message, "30 x 20"));
         faced_image_free(&image);
@@ -158,22 +159,6 @@ static void a_file_with_changed_bytes_decodes_within_the_limit_or_is_blamed(void
     }
 }
 
-static FacedBuffer splice(FacedBuffer *file, size_t at, const void *bytes, size_t size) {
-    FacedBuffer result = {0};
-    FacedError error;
-    assert_true(faced_buffer_append(&result, file->data, at, &error) &&
-                faced_buffer_append(&result, bytes, size, &error) &&
-                faced_buffer_append(&result, file->data + at, file->size - at, &error));
-    return result;
-}
-
-static FacedBuffer with_orientation(FacedBuffer *jpeg, int orientation) {
-    char segment[] = "\xff\xe1\0\x22"
-                     "Exif\0\0MM\0*\0\0\0\x08\0\1\x01\x12\0\3\0\0\0\1\0?\0\0\0\0\0\0";
-    *(char *)memchr(segment, '?', sizeof segment) = (char)orientation;
-    return splice(jpeg, 2, segment, sizeof segment - 1);
-}
-
 // By the standard's table of which sides of the scene the stored first row and column show.
 static const uint8_t *stored_pixel(const FacedImage *stored, int orientation, int x, int y) {
     int right = stored->width - 1, bottom = stored->height - 1;
@@ -217,7 +202,7 @@ static void a_jpeg_shrinks_on_load_but_not_below_the_upright_minimum(void **stat
     int cases[][3] = {{0, 0, 160},   {20, 40, 20}, {21, 0, 40},    {0, 81, 80},
                       {80, 160, 80}, {81, 1, 160}, {999, 999, 160}};
     for (size_t i = 0; i < FACED_COUNT(cases); i++) {
-        FacedDecodeOptions options = {1, 1 << 20, cases[i][0], cases[i][1], NULL};
+        FacedDecodeOptions options = {1, 1 << 20, cases[i][0], .min_height = cases[i][1]};
         FacedImage image;
         FacedImageInfo info;
         assert_true(faced_image_decode(faced_buffer_bytes(&tall), &options, &image, &info,
@@ -235,7 +220,7 @@ static void stray_bytes_in_a_jpeg_are_forgiven_but_do_not_hide_a_cut(void **stat
     (void)state;
     FacedBuffer plain = smooth_file(&image_writers[0], 64, 64);
     size_t tables = (uint8_t *)memmem(plain.data, plain.size, "\xff\xdb", 2) - plain.data;
-    FacedBuffer untidy = splice(&plain, tables, "stray", 5);
+    FacedBuffer untidy = spliced(&plain, tables, "stray", 5);
     FacedImage image = decode(faced_buffer_bytes(&plain), rgb);
     assert_decodes_to(faced_buffer_bytes(&untidy), &image, 0);
     untidy.size -= 50;

@@ -1,4 +1,4 @@
-// JPEGs that are cut short, in every coding, and progressive ones that are shrunk.
+// JPEGs in every coding that are cut short or read in part, and progressive ones that are shrunk.
 #include "core/base/common.h"
 #include "tests/unit/support/image_files.h"
 
@@ -13,7 +13,8 @@
 typedef enum { BASELINE, ARITHMETIC, SCAN_PER_COLOUR, PROGRESSIVE } Coding;
 
 // Each sample is random in the bits of `mask`.
-static FacedBuffer grainy_jpeg(FacedRandom *random, Coding coding, int quality, uint8_t mask) {
+static FacedBuffer sampled_jpeg(FacedRandom *random, Coding coding, int quality, uint8_t mask,
+                                FacedShape luma_samples) {
     static const jpeg_scan_info scans[] = {
         {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}};
     struct jpeg_error_mgr errors;
@@ -28,6 +29,8 @@ static FacedBuffer grainy_jpeg(FacedRandom *random, Coding coding, int quality, 
     codec.in_color_space = JCS_RGB;
     jpeg_set_defaults(&codec);
     jpeg_set_quality(&codec, quality, TRUE);
+    codec.comp_info->h_samp_factor = luma_samples.columns;
+    codec.comp_info->v_samp_factor = luma_samples.rows;
     codec.restart_interval = 7 * faced_random_below(random, 2);
     codec.arith_code = coding == ARITHMETIC;
     if (coding == SCAN_PER_COLOUR) {
@@ -47,6 +50,10 @@ static FacedBuffer grainy_jpeg(FacedRandom *random, Coding coding, int quality, 
     jpeg_destroy_compress(&codec);
     file.size = file.capacity = size;
     return file;
+}
+
+static FacedBuffer grainy_jpeg(FacedRandom *random, Coding coding, int quality, uint8_t mask) {
+    return sampled_jpeg(random, coding, quality, mask, (FacedShape){2, 2});
 }
 
 static FacedBuffer noisy_jpeg(FacedRandom *random, Coding coding) {
@@ -143,12 +150,65 @@ static void a_shrunken_progressive_file_leaves_out_only_what_hardly_shows(void *
     }
 }
 
+static FacedBox random_box(FacedRandom *random, int width, int height) {
+    const int x = (int)faced_random_below(random, width),
+              y = (int)faced_random_below(random, height);
+    return (FacedBox){x, y, 1 + (int)faced_random_below(random, width - x),
+                      1 + (int)faced_random_below(random, height - y)};
+}
+
+// But for its rim, where colours are smoothed without their neighbours.
+static void assert_part_of(const FacedImage *part, int left, int top, const FacedImage *whole) {
+    assert_true(left + part->width <= whole->width && top + part->height <= whole->height);
+    for (size_t y = 1; part->width > 2 && y + 1 < (size_t)part->height; y++)
+        assert_memory_equal(part->pixels + 3 * (y * part->width + 1),
+                            whole->pixels + 3 * ((top + y) * whole->width + left + 1),
+                            3 * (size_t)(part->width - 2));
+}
+
+static void a_part_has_the_pixels_of_the_whole(void **state) {
+    (void)state;
+    static const FacedShape samples[] = {{2, 2}, {1, 2}, {1, 1}, {2, 1}, {1, 4}, {2, 4}, {4, 2}};
+    FacedRandom random = {5};
+    for (int round = 0; round < 84; round++) {
+        const FacedShape luma = samples[round % FACED_COUNT(samples)];
+        FacedBuffer plain = sampled_jpeg(&random, round % 4, 60, 63, luma);
+        FacedBuffer file = with_orientation(&plain, 1 + (int)faced_random_below(&random, 8));
+        const FacedBytes bytes = faced_buffer_bytes(&file);
+        const int factor = 1 << round % 3;
+        FacedImageInfo info;
+        FacedImage whole, part;
+        FacedError error;
+        assert_true(faced_image_read_header(bytes, &info, &error));
+        FacedDecodeOptions options = {3, .min_width = info.width / factor};
+        assert_true(faced_image_decode(bytes, &options, &whole, NULL, &error));
+        const FacedBox asked = options.part = random_box(&random, info.width, info.height);
+        assert_true(faced_image_decode(bytes, &options, &part, &info, &error));
+
+        const FacedBox given = info.part;
+        const int spare = FACED_MAX(luma.rows, luma.columns) > 2 ? info.width + info.height : 20;
+        assert_in_range(asked.x - given.x, 0, spare);
+        assert_in_range(asked.y - given.y, 0, spare);
+        assert_in_range(given.x + given.width - asked.x - asked.width, 0, spare);
+        assert_in_range(given.y + given.height - asked.y - asked.height, 0, spare);
+        assert_int_equal(part.width, faced_divide_up(given.width, factor));
+        assert_int_equal(part.height, faced_divide_up(given.height, factor));
+        assert_part_of(&part, (int)faced_divide_up(given.x, factor),
+                       (int)faced_divide_up(given.y, factor), &whole);
+        faced_image_free(&part);
+        faced_image_free(&whole);
+        faced_buffer_free(&file);
+        faced_buffer_free(&plain);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cut_anywhere_is_refused),
         cmocka_unit_test(a_file_may_lose_its_last_bytes_in_every_coding),
         cmocka_unit_test(a_file_that_ends_between_scans_is_refused),
         cmocka_unit_test(a_shrunken_progressive_file_leaves_out_only_what_hardly_shows),
+        cmocka_unit_test(a_part_has_the_pixels_of_the_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

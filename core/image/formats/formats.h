@@ -75,6 +75,11 @@ bool faced_image_allocate_upright(FacedImage *upright, const FacedImage *stored,
 void faced_image_place(const FacedImage *part, int left, int top, int orientation,
                        const FacedImage *upright);
 
+// Where a box of the stored image lies once that is upright, and the other way round. Both take the
+// size of the upright image.
+FacedBox faced_box_upright(FacedBox stored, int orientation, int width, int height);
+FacedBox faced_box_as_stored(FacedBox upright, int orientation, int width, int height);
+
 // A reader passes each 16-bit sample through this. Repeating the top bits keeps white at 65,535.
 static inline uint16_t faced_depth_stretch(FacedDepth *depth, unsigned sample) {
     depth->seen |= sample;

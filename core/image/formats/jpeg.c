@@ -163,19 +163,46 @@ static bool read_header(FacedReading *reading, j_decompress_ptr codec) {
     return true;
 }
 
+// libjpeg-turbo before 3.0 leaves pixels unset if it crops colours that are sampled more coarsely.
+static bool can_crop(const struct jpeg_decompress_struct *codec) {
+    return codec->max_h_samp_factor <= 2 && codec->max_v_samp_factor <= 2;
+}
+
+// Goes to the part that is wanted, and gives its number of rows. The codes of the rows above it
+// must still be read, but those below need not.
+static int seek_part(FacedReading *reading, j_decompress_ptr codec) {
+    FacedImageInfo *info = &reading->info;
+    if (!reading->options->part.width || !can_crop(codec))
+        return (int)codec->output_height;
+    const FacedBox wanted = faced_box_as_stored(reading->options->part, reading->orientation,
+                                                info->width, info->height);
+    const int factor = (int)codec->scale_denom;
+    JDIMENSION left = wanted.x / factor;
+    JDIMENSION columns = faced_divide_up(wanted.x + wanted.width, factor) - left;
+    const int top = wanted.y / factor;
+    const int rows = (int)faced_divide_up(wanted.y + wanted.height, factor) - top;
+    jpeg_crop_scanline(codec, &left, &columns); // which widens it to a block's edge
+    jpeg_skip_scanlines(codec, top);
+    FacedBox read = {.x = (int)left * factor, .y = top * factor};
+    read.width = FACED_MIN((int)columns * factor, (int)codec->image_width - read.x);
+    read.height = FACED_MIN(rows * factor, (int)codec->image_height - read.y);
+    info->part = faced_box_upright(read, reading->orientation, info->width, info->height);
+    return rows;
+}
+
 static bool read_pixels(FacedReading *reading, j_decompress_ptr codec) {
     FacedImage *image = &reading->image;
-    jpeg_calc_output_dimensions(codec);
-    if (!faced_image_allocate(image, (int)codec->output_width, (int)codec->output_height,
-                              codec->output_components, reading->error))
-        return false;
     jpeg_start_decompress(codec);
-    for (int top; (top = (int)codec->output_scanline) < image->height;) {
+    const int height = seek_part(reading, codec);
+    if (!faced_image_allocate(image, (int)codec->output_width, height, codec->output_components,
+                              reading->error))
+        return false;
+    for (int top = 0; top < height;) {
         JSAMPROW rows[ROWS_AT_ONCE];
         const int count = FACED_MIN(ROWS_AT_ONCE, image->height - top);
         for (int i = 0; i < count; i++)
             rows[i] = faced_image_row(image, top + i);
-        jpeg_read_scanlines(codec, rows, (JDIMENSION)count);
+        top += (int)jpeg_read_scanlines(codec, rows, (JDIMENSION)count);
     }
     if (codec->out_color_space == JCS_CMYK)
         inks_to_rgb(image);

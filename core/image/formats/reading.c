@@ -31,6 +31,7 @@ bool faced_reading_measure(FacedReading *reading, int64_t width, int64_t height)
     bool swapped = faced_orientation_swaps_sides(reading->orientation);
     reading->info.width = (int)(swapped ? height : width);
     reading->info.height = (int)(swapped ? width : height);
+    reading->info.part = (FacedBox){0, 0, reading->info.width, reading->info.height};
     return true;
 }
 

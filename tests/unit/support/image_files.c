@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -189,3 +190,19 @@ static const uint8_t linked_boxes[] =
     "\0\0\0\x0c" "mdat" "data";
 // clang-format on
 const FacedBytes linked_heif = {linked_boxes, sizeof linked_boxes - 1};
+
+FacedBuffer spliced(const FacedBuffer *file, size_t at, const void *bytes, size_t size) {
+    FacedBuffer result = {0};
+    FacedError error;
+    assert_true(faced_buffer_append(&result, file->data, at, &error) &&
+                faced_buffer_append(&result, bytes, size, &error) &&
+                faced_buffer_append(&result, file->data + at, file->size - at, &error));
+    return result;
+}
+
+FacedBuffer with_orientation(const FacedBuffer *jpeg, int orientation) {
+    char segment[] = "\xff\xe1\0\x22"
+                     "Exif\0\0MM\0*\0\0\0\x08\0\1\x01\x12\0\3\0\0\0\1\0?\0\0\0\0\0\0";
+    *(char *)memchr(segment, '?', sizeof segment) = (char)orientation;
+    return spliced(jpeg, 2, segment, sizeof segment - 1);
+}

@@ -19,6 +19,10 @@ FacedImage noise_image(FacedRandom *random, int max_side, int channels, int leve
 // Gentle slopes of colour, which survive lossy coding.
 FacedImage smooth_image(int width, int height, int channels);
 
+// Copies of a file: with bytes put in at an offset, and of a JPEG with an EXIF orientation.
+FacedBuffer spliced(const FacedBuffer *file, size_t at, const void *bytes, size_t size);
+FacedBuffer with_orientation(const FacedBuffer *jpeg, int orientation);
+
 // The boxes of a HEIC with an iPhone's links: a grid of HEVC tiles, and an HDR version. No pixels.
 extern const FacedBytes linked_heif;
 
