@@ -1,7 +1,6 @@
 #include "core/face/photo.h"
 
 #include <math.h>
-#include <string.h>
 
 static int scaled(int length, float scale) {
     return FACED_MAX(1, (int)lroundf(length * scale));
@@ -90,16 +89,8 @@ bool faced_photo_copy(const FacedPhoto *photo, FacedArea area, float scale, int 
     *copy = (FacedExcerpt){
         .corner = {source.corner.x + box.x / source.scale, source.corner.y + box.y / source.scale},
         .scale = fit * source.scale};
-    FacedImage part;
-    if (!faced_image_allocate(&part, box.width, box.height, 3, error))
-        return false;
-    for (size_t row = 0; row < (size_t)box.height; row++)
-        memcpy(part.pixels + 3 * row * box.width,
-               image->pixels + 3 * ((box.y + row) * image->width + box.x), 3 * (size_t)box.width);
-    const bool ok = faced_image_resize(&part, scaled(box.width, fit), scaled(box.height, fit),
-                                       photo->pool, &copy->image, error);
-    faced_image_free(&part);
-    return ok;
+    return faced_image_resize_part(image, box, scaled(box.width, fit), scaled(box.height, fit),
+                                   photo->pool, &copy->image, error);
 }
 
 bool faced_photo_shrink(FacedPhoto *photo, float scale, FacedExcerpt *copy, FacedError *error) {

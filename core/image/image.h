@@ -60,6 +60,9 @@ void faced_image_free(FacedImage *image);
 // Anti-aliased when it shrinks, and an exact copy at the same size. `pool` may be NULL.
 bool faced_image_resize(const FacedImage *source, int width, int height, FacedPool *pool,
                         FacedImage *resized, FacedError *error);
+// The same for a part, which is in the source's own pixels.
+bool faced_image_resize_part(const FacedImage *source, FacedBox part, int width, int height,
+                             FacedPool *pool, FacedImage *resized, FacedError *error);
 // A copy with 1 or 3 channels.
 bool faced_image_convert(const FacedImage *source, int channels, FacedImage *copy,
                          FacedError *error);

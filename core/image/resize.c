@@ -54,14 +54,20 @@ static void free_filter(Filter *filter) {
     free(filter->weights);
 }
 
+// A part of an image, whose rows are `pitch` bytes apart.
+typedef struct {
+    const uint8_t *pixels;
+    size_t row_size, pitch;
+} Rows;
+
 // Takes two rows at a time, to halve the traffic to `line`. An odd last row pairs with padding.
-FACED_VECTORISED static void blend_rows(const FacedImage *source, Taps taps, const float *weights,
+FACED_VECTORISED static void blend_rows(Rows source, Taps taps, const float *weights,
                                         float *restrict line) {
-    size_t size = faced_image_row_size(source);
+    const size_t size = source.row_size;
     memset(line, 0, size * sizeof *line);
     for (int j = 0; j < taps.count; j += 2) {
-        const uint8_t *upper = faced_image_row(source, taps.first + j);
-        const uint8_t *lower = j + 1 < taps.count ? upper + size : upper;
+        const uint8_t *upper = source.pixels + (size_t)(taps.first + j) * source.pitch;
+        const uint8_t *lower = j + 1 < taps.count ? upper + source.pitch : upper;
         float upper_weight = weights[j], lower_weight = weights[j + 1];
         for (size_t x = 0; x < size; x++)
             line[x] += upper_weight * upper[x] + lower_weight * lower[x];
@@ -99,7 +105,8 @@ FACED_VECTORISED static void round_row(const float *blended, size_t size, uint8_
 }
 
 typedef struct {
-    const FacedImage *source, *resized;
+    Rows source;
+    const FacedImage *resized;
     Filter across, down;
     size_t bands;
     // For each band, a line of the source and one of the result. Both end in padding, which whole
@@ -110,29 +117,33 @@ typedef struct {
 
 static void resize_band(void *context, size_t band) {
     const Resizing *work = context;
-    const FacedImage *source = work->source, *resized = work->resized;
+    const FacedImage *resized = work->resized;
     float *line = work->lines + band * work->both_lines, *blended = line + work->source_line;
     const size_t height = resized->height;
     for (size_t y = height * band / work->bands; y < height * (band + 1) / work->bands; y++) {
-        blend_rows(source, work->down.taps[y], work->down.weights + y * work->down.stride, line);
-        (source->channels == 1 ? blend_grey : blend_rgb)(line, work->across, resized->width,
+        blend_rows(work->source, work->down.taps[y], work->down.weights + y * work->down.stride, line);
+        (resized->channels == 1 ? blend_grey : blend_rgb)(line, work->across, resized->width,
                                                          blended);
         round_row(blended, faced_image_row_size(resized), faced_image_row(resized, (int)y));
     }
 }
 
-bool faced_image_resize(const FacedImage *source, int width, int height, FacedPool *pool,
-                        FacedImage *resized, FacedError *error) {
+bool faced_image_resize_part(const FacedImage *source, FacedBox part, int width, int height,
+                             FacedPool *pool, FacedImage *resized, FacedError *error) {
     if (!faced_image_allocate(resized, width, height, source->channels, error))
         return false;
-    if (width == source->width && height == source->height) {
-        memcpy(resized->pixels, source->pixels, faced_image_row_size(source) * (size_t)height);
+    const size_t channels = source->channels;
+    const Rows rows = {faced_image_row(source, part.y) + part.x * channels, part.width * channels,
+                       faced_image_row_size(source)};
+    if (width == part.width && height == part.height) {
+        for (int y = 0; y < height; y++)
+            memcpy(faced_image_row(resized, y), rows.pixels + y * rows.pitch, rows.row_size);
         return true;
     }
-    Resizing work = {.source = source, .resized = resized, .bands = faced_pool_size(pool)};
-    bool ok = make_filter(&work.across, source->width, width, error) &&
-              make_filter(&work.down, source->height, height, error);
-    work.source_line = faced_image_row_size(source) + work.across.stride + VECTOR;
+    Resizing work = {.source = rows, .resized = resized, .bands = faced_pool_size(pool)};
+    bool ok = make_filter(&work.across, part.width, width, error) &&
+              make_filter(&work.down, part.height, height, error);
+    work.source_line = rows.row_size + work.across.stride + VECTOR;
     work.both_lines = work.source_line + faced_image_row_size(resized) + CACHE_LINE_FLOATS;
     ok = ok && ((work.lines = calloc(work.bands * work.both_lines, sizeof(float))) ||
                 faced_out_of_memory(error));
@@ -144,4 +155,10 @@ bool faced_image_resize(const FacedImage *source, int width, int height, FacedPo
     if (!ok)
         faced_image_free(resized);
     return ok;
+}
+
+bool faced_image_resize(const FacedImage *source, int width, int height, FacedPool *pool,
+                        FacedImage *resized, FacedError *error) {
+    const FacedBox all = {0, 0, source->width, source->height};
+    return faced_image_resize_part(source, all, width, height, pool, resized, error);
 }

@@ -150,13 +150,6 @@ static void a_shrunken_progressive_file_leaves_out_only_what_hardly_shows(void *
     }
 }
 
-static FacedBox random_box(FacedRandom *random, int width, int height) {
-    const int x = (int)faced_random_below(random, width),
-              y = (int)faced_random_below(random, height);
-    return (FacedBox){x, y, 1 + (int)faced_random_below(random, width - x),
-                      1 + (int)faced_random_below(random, height - y)};
-}
-
 // But for its rim, where colours are smoothed without their neighbours.
 static void assert_part_of(const FacedImage *part, int left, int top, const FacedImage *whole) {
     assert_true(left + part->width <= whole->width && top + part->height <= whole->height);

@@ -72,6 +72,31 @@ static void white_stays_white_at_the_most_extreme_scales(void **state) {
     faced_image_free(&dot);
 }
 
+static void a_part_is_resized_as_a_copy_of_it_is(void **state) {
+    (void)state;
+    FacedRandom random = {7};
+    for (int round = 0; round < 200; round++) {
+        FacedImage source = noise_image(&random, 40, round % 2 ? 1 : 3, 256), copy, resized;
+        const FacedBox box = random_box(&random, source.width, source.height);
+        const size_t channels = source.channels;
+        FacedError error;
+        assert_true(faced_image_allocate(&copy, box.width, box.height, source.channels, &error));
+        for (size_t y = 0; y < (size_t)box.height; y++)
+            memcpy(copy.pixels + y * box.width * channels,
+                   source.pixels + ((box.y + y) * source.width + box.x) * channels,
+                   box.width * channels);
+        const int width = round % 3 ? 1 + round % 17 : box.width;
+        FacedImage expected = resize(&copy, width, box.height);
+        assert_true(
+            faced_image_resize_part(&source, box, width, box.height, NULL, &resized, &error));
+        assert_int_equal(image_difference(&resized, &expected), 0);
+        faced_image_free(&expected);
+        faced_image_free(&resized);
+        faced_image_free(&copy);
+        faced_image_free(&source);
+    }
+}
+
 static void an_empty_size_is_refused(void **state) {
     (void)state;
     FacedImage resized;
@@ -97,6 +122,7 @@ int main(void) {
         cmocka_unit_test(any_resize_is_the_definition_rounded),
         cmocka_unit_test(the_same_size_is_a_copy),
         cmocka_unit_test(white_stays_white_at_the_most_extreme_scales),
+        cmocka_unit_test(a_part_is_resized_as_a_copy_of_it_is),
         cmocka_unit_test(an_empty_size_is_refused),
         cmocka_unit_test(grey_is_bt601_luma),
     };

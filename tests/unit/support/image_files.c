@@ -206,3 +206,10 @@ FacedBuffer with_orientation(const FacedBuffer *jpeg, int orientation) {
     *(char *)memchr(segment, '?', sizeof segment) = (char)orientation;
     return spliced(jpeg, 2, segment, sizeof segment - 1);
 }
+
+FacedBox random_box(FacedRandom *random, int width, int height) {
+    const int x = (int)faced_random_below(random, width),
+              y = (int)faced_random_below(random, height);
+    return (FacedBox){x, y, 1 + (int)faced_random_below(random, width - x),
+                      1 + (int)faced_random_below(random, height - y)};
+}

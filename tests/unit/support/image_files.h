@@ -16,6 +16,8 @@ extern const ImageWriter image_writers[IMAGE_WRITER_COUNT];
 
 // Of a random size up to `max_side`, each sample one of `levels` evenly spaced values.
 FacedImage noise_image(FacedRandom *random, int max_side, int channels, int levels);
+// Of at least one pixel, within an image of this size.
+FacedBox random_box(FacedRandom *random, int width, int height);
 // Gentle slopes of colour, which survive lossy coding.
 FacedImage smooth_image(int width, int height, int channels);
 
