@@ -70,7 +70,7 @@ static const FacedEmbedder *find_loaded(const FacedNetworks *networks, const cha
 }
 
 // Whatever kept a network from loading becomes one error, unless trying again may help.
-static void report_unavailable(const FacedNetworks *networks, FacedError *error) {
+static void report_unavailable(const char *remedy, FacedError *error) {
     FacedError cause = *error;
     char *last_stop = strrchr(cause.message, '.');
     if (last_stop && !last_stop[1]) // some causes are whole sentences
@@ -79,13 +79,13 @@ static void report_unavailable(const FacedNetworks *networks, FacedError *error)
         error->code = "photos_unavailable";
     else if (cause.kind != FACED_UNAVAILABLE)
         faced_error_set(error, FACED_UNUSABLE, "photos_unavailable", "%.220s. %s", cause.message,
-                        networks->remedy);
+                        remedy);
 }
 
 typedef FacedSession *Opener(const char *folder, FacedPool *pool, FacedError *error);
 
 static const FacedSession *open_once(FacedNetworks *networks, FacedSession *_Atomic *kept,
-                                     Opener *open, FacedError *error) {
+                                     Opener *open, const char *remedy, FacedError *error) {
     if (*kept)
         return *kept;
     pthread_mutex_lock(&networks->loading);
@@ -94,16 +94,17 @@ static const FacedSession *open_once(FacedNetworks *networks, FacedSession *_Ato
     const FacedSession *session = *kept;
     pthread_mutex_unlock(&networks->loading);
     if (!session)
-        report_unavailable(networks, error);
+        report_unavailable(remedy, error);
     return session;
 }
 
 const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error) {
-    return open_once(networks, &networks->detector, faced_yunet_open, error);
+    return open_once(networks, &networks->detector, faced_yunet_open, networks->remedy, error);
 }
 
-const FacedSession *faced_networks_liveness(FacedNetworks *networks, FacedError *error) {
-    return open_once(networks, &networks->liveness, faced_liveness_open, error);
+const FacedSession *faced_networks_liveness(FacedNetworks *networks, const char *remedy,
+                                            FacedError *error) {
+    return open_once(networks, &networks->liveness, faced_liveness_open, remedy, error);
 }
 
 const FacedEmbedder *faced_networks_embedder(FacedNetworks *networks, const char *name,
@@ -125,6 +126,6 @@ const FacedEmbedder *faced_networks_embedder(FacedNetworks *networks, const char
     }
     pthread_mutex_unlock(&networks->loading);
     if (!embedder)
-        report_unavailable(networks, error);
+        report_unavailable(networks->remedy, error);
     return embedder;
 }

@@ -19,7 +19,9 @@ void faced_networks_trim(FacedNetworks *networks);
 
 // Where files or ONNX Runtime are missing, these fail with the code "photos_unavailable".
 const FacedSession *faced_networks_detector(FacedNetworks *networks, FacedError *error);
-const FacedSession *faced_networks_liveness(FacedNetworks *networks, FacedError *error);
+// Photos can do without this one, so it takes a remedy of its own.
+const FacedSession *faced_networks_liveness(FacedNetworks *networks, const char *remedy,
+                                            FacedError *error);
 // The embedder called `name`, or the default one for NULL. It is of no use without the detector, so
 // that must load too.
 const FacedEmbedder *faced_networks_embedder(FacedNetworks *networks, const char *name,

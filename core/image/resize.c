@@ -121,9 +121,10 @@ static void resize_band(void *context, size_t band) {
     float *line = work->lines + band * work->both_lines, *blended = line + work->source_line;
     const size_t height = resized->height;
     for (size_t y = height * band / work->bands; y < height * (band + 1) / work->bands; y++) {
-        blend_rows(work->source, work->down.taps[y], work->down.weights + y * work->down.stride, line);
+        blend_rows(work->source, work->down.taps[y], work->down.weights + y * work->down.stride,
+                   line);
         (resized->channels == 1 ? blend_grey : blend_rgb)(line, work->across, resized->width,
-                                                         blended);
+                                                          blended);
         round_row(blended, faced_image_row_size(resized), faced_image_row(resized, (int)y));
     }
 }

@@ -17,10 +17,14 @@ bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadli
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) == 0;
 }
 
-int64_t clock_milliseconds(void) {
+double clock_unix_time(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+int64_t clock_milliseconds(void) {
+    return (int64_t)(clock_unix_time() * 1000);
 }
 
 int64_t clock_days_ago(double days) {

@@ -14,7 +14,8 @@ double clock_seconds(void);
 // Waits for the condition until clock_seconds() reaches `deadline`. False if it did.
 bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double deadline);
 
-// Unix time now.
+// Unix time now, in seconds and in milliseconds.
+double clock_unix_time(void);
 int64_t clock_milliseconds(void);
 // As Unix time.
 int64_t clock_days_ago(double days);

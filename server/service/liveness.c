@@ -1,7 +1,5 @@
 #include "server/service/liveness.h"
 
-#include <string.h>
-
 LivenessRule liveness_rule(const Call *call) {
     Gallery *gallery = call->gallery;
     pthread_rwlock_rdlock(&gallery->lock);
@@ -12,19 +10,10 @@ LivenessRule liveness_rule(const Call *call) {
 }
 
 const FacedSession *liveness_network(const Call *call) {
-    FacedError cause;
-    const FacedSession *network = faced_networks_liveness(call->service->networks, &cause);
-    if (network)
-        return network;
-    // The usual remedy, a collection of crops, is none here.
-    char *remedy = strstr(cause.message, NETWORKS_REMEDY);
-    if (remedy)
-        *remedy = 0;
-    faced_error_set(call->error, cause.kind, cause.code, "%.300s%s", cause.message,
-                    remedy ? "Run `make models` or `faced-models` again, which adds it, or set "
-                             "\"liveness\" to \"off\"."
-                           : "");
-    return NULL;
+    return faced_networks_liveness(call->service->networks,
+                                   "Run `make models` or `faced-models` again, which adds it, or "
+                                   "set \"liveness\" to \"off\".",
+                                   call->error);
 }
 
 bool liveness_prepare(const Call *call, LivenessRule rule, FacedExtractOptions *options) {

@@ -6,7 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 // Frames without a time may come from a file, far faster than they were taken. So each counts as
 // this many seconds at least.
@@ -83,9 +82,7 @@ static bool match_visits(const Call *call, Tracking *tracking) {
 bool tracking_open(const Call *call, FrameOrigin origin, FacedBytes file,
                    FacedExtractOptions options, Tracking *tracking) {
     *tracking = (Tracking){0};
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
-    const double arrival = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    const double arrival = clock_unix_time();
     Extraction *faces = &tracking->faces;
     if (!check_origin(origin, arrival, call->error) ||
         !extraction_open(call, file, &options, faces) ||

@@ -4,7 +4,6 @@
 #include "server/cli/common/signals.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 static const double MOMENT = 0.1, FIRST_PAUSE = 0.5, LONGEST_PAUSE = 10;
 
@@ -25,14 +24,12 @@ struct Feed {
 static bool deliver(void *context, FacedBytes image, double duration, FacedError *error) {
     Feed *feed = context;
     const bool is_file = feed->reading.source->kind == SOURCE_FILE;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    const double now = clock_unix_time();
     pthread_mutex_lock(&feed->lock);
     while (is_file && feed->has_frame && !feed->stop)
         pthread_cond_wait(&feed->changed, &feed->lock);
     Frame *frame = &feed->frame;
-    frame->time = is_file ? (double)feed->count / feed->reading.fps
-                          : (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    frame->time = is_file ? (double)feed->count / feed->reading.fps : now;
     frame->duration = duration;
     frame->image.size = 0;
     const bool ok = feed->has_frame =
