@@ -12,7 +12,8 @@ ARG ONNX_RUNTIME=0
 RUN make models && make deb ARCH=$TARGETARCH ONNX_RUNTIME=$ONNX_RUNTIME && \
     mkdir /package && find build -maxdepth 2 -name 'faced_*.deb' -exec mv -t /package {} +
 
-FROM docker.io/library/debian:trixie-slim
+# Without the platform, Debian 12's buildah and podman would keep the first stage's.
+FROM --platform=$TARGETPLATFORM docker.io/library/debian:trixie-slim
 # The user's number is fixed, for the owner of the volume and for Kubernetes' runAsNonRoot.
 # libopenblas holds all of LAPACK. Naming it keeps apt from adding a second copy, and the link
 # replaces a third, of 7 MB each.

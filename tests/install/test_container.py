@@ -10,13 +10,13 @@ import subprocess
 
 import pytest
 import yaml
-from harness.daemon import BINARY, ROOT
+from harness.daemon import ROOT
 from harness.image_files import LOSSY
 from PIL import Image
 
 from install import job
 from install.checkout import clone, copy_makers_files, run
-from install.roots import bare_root
+from install.roots import arm64_namespace, bare_root
 
 DOCKERFILE = "docker/Dockerfile"
 MAX_MEGABYTES = 200
@@ -24,8 +24,8 @@ MAX_MEGABYTES = 200
 LEFT_OUT = [f"usr/share/{name}/*" for name in ("doc", "info", "lintian", "locale", "man")]
 
 
-def slim_root(folder):
-    root = bare_root("trixie", folder)
+def slim_root(folder, arm64=None):
+    root = bare_root("trixie", folder, arm64)
     rules = [f"path-exclude /{pattern}\n" for pattern in LEFT_OUT]
     rules += ["path-include /usr/share/doc/*/copyright\n", "force-unsafe-io\n"]
     (root / "etc/dpkg/dpkg.cfg.d/slim").write_text("".join(rules))
@@ -35,35 +35,54 @@ def slim_root(folder):
     return root
 
 
+@pytest.fixture(scope="module", params=["native", "arm64"])
+def arm64(request):
+    """What to put before a command to have ARM64 emulated. It is empty for this machine's image."""
+    if request.param == "native":
+        yield []
+    elif platform.machine() != "x86_64":
+        pytest.skip("cross-builds on x86-64")
+    else:
+        with arm64_namespace() as enter:
+            yield enter
+
+
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, arm64):
     folder = tmp_path_factory.mktemp("container")
     yield folder
     shutil.rmtree(folder)
 
 
+def add_base(buildah, root, name, *options):
+    base = run(*buildah, "from", "scratch").strip()
+    run(*buildah, "add", base, root, "/")
+    run(*buildah, "config", *options, base)
+    run(*buildah, "commit", "--rm", "--manifest", name, base)
+
+
 @pytest.fixture(scope="module")
-def buildah(folder):
+def buildah(folder, arm64):
     """The start of a command, with a store of its own that holds the base image."""
     job.need_models()
-    command = ["env", "BUILDAH_ISOLATION=chroot", "BUILDAH_FORMAT=docker", "buildah"]
+    command = [*arm64, "env", "BUILDAH_ISOLATION=chroot", "BUILDAH_FORMAT=docker", "buildah"]
     command += ["--storage-driver=vfs", "--root", folder / "store", "--runroot", folder / "run"]
-    checkout = clone(folder)
-    copy_makers_files(checkout / "models")
-    base_name = re.search(r"^FROM (\S+)$", (checkout / DOCKERFILE).read_text(), re.MULTILINE)[1]
-    base = run(*command, "from", "scratch").strip()
-    run(*command, "add", base, slim_root(folder / "base"), "/")
-    run(*command, "commit", "--rm", base, base_name)
+    base_name = re.search(r"^FROM \S+ (\S+)$", (ROOT / DOCKERFILE).read_text(), re.MULTILINE)[1]
+    add_base(command, slim_root(folder / "base"), base_name)
+    if arm64:
+        add_base(command, slim_root(folder / "base-arm64", arm64), base_name, "--arch=arm64")
     return command
 
 
-def build(buildah, folder, *flags):
-    run(*buildah, "build", "--pull-never", "--file", DOCKERFILE, *flags, cwd=folder / "checkout")
-
-
 @pytest.fixture(scope="module")
-def image(buildah, folder):
-    build(buildah, folder, "--tag", "faced")
+def image(buildah, folder, arm64):
+    checkout = clone(folder)
+    copy_makers_files(checkout / "models")
+    flags = ["--pull-never", "--tag=faced", "--file", checkout / DOCKERFILE]
+    if arm64:  # Debian 12's buildah does not set the arguments by itself
+        flags += ["--platform=linux/arm64", "--build-arg=TARGETPLATFORM=linux/arm64"]
+        flags += ["--build-arg=BUILDPLATFORM=linux/amd64"]
+    run(*buildah, "build", *flags, checkout)
     return json.loads(run(*buildah, "inspect", "--type", "image", "faced"))
 
 
@@ -76,7 +95,7 @@ def test_size(image):
 
 
 @pytest.fixture
-def enter(buildah, image, tmp_path):
+def enter(buildah, image, arm64, tmp_path):
     """The start of a command that runs in a new container, with nothing writable but its volume."""
     container = run(*buildah, "from", "--pull-never", "faced").strip()
     (volume,) = image["Docker"]["config"]["Volumes"]
@@ -84,8 +103,8 @@ def enter(buildah, image, tmp_path):
     # As Docker does, a new volume gets the owner and mode of the image's folder.
     run("cp", "--archive", root + volume, tmp_path / "volume")
     job.write_images(tmp_path / "photos", "photo")
-    # Other formats than JPEG take a confined worker, and the image's own decoders.
-    visitors = sorted((tmp_path / "photos/visitors").iterdir())
+    # Other formats than JPEG take the image's own decoders, and a worker that QEMU cannot confine.
+    visitors = [] if arm64 else sorted((tmp_path / "photos/visitors").iterdir())
     for path, format in zip(visitors, ("HEIC", "AVIF", "TIFF holding a JPEG"), strict=False):
         path.write_bytes(LOSSY[format](Image.open(path)))
     (tmp_path / "empty").mkdir()
@@ -96,8 +115,9 @@ def enter(buildah, image, tmp_path):
     return [*buildah, "run", *options, container, "--"]
 
 
-def test_enrols_and_identifies_with_only_its_volume_writable(enter, image, tmp_path):
+def test_enrols_and_identifies_with_only_its_volume_writable(enter, image, arm64, tmp_path):
     config = image["Docker"]["config"]
+    assert run(*enter, "uname", "-m").strip() == ("aarch64" if arm64 else platform.machine())
     assert int(run(*enter, "id", "-u")) != os.geteuid() == 0
     writable = "find / -xdev -writable -not -type l 2>/dev/null || true"
     assert run(*enter, "sh", "-c", writable).split() == list(config["Volumes"])
@@ -128,23 +148,3 @@ def test_compose_file_fits_the_image(image):
     assert [mount.partition(":")[2] for mount in service["volumes"]] == list(config["Volumes"])
     ports = [f"{mapping.rpartition(':')[2]}/tcp" for mapping in service["ports"]]
     assert ports == list(config["ExposedPorts"])
-
-
-# Unpacks only what the package depends on, and runs the program with that.
-RUN_THE_PACKAGE = """
-depends=$(dpkg-deb --field /package/*.deb Depends | sed 's/([^)]*)//g; s/ //g; s/,/ /g')
-config/sysroot.sh arm64 /tmp/root $depends >&2
-dpkg-deb --extract /package/faced_*_arm64.deb /tmp/faced
-qemu-aarch64 -L /tmp/root -E LD_BIND_NOW=1 /tmp/faced/usr/bin/faced --version
-"""
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="cross-builds on x86-64")
-def test_the_first_stage_cross_builds_a_package_that_runs_on_arm64(buildah, folder):
-    """The last stage runs ARM64 programs, which takes a handler in this machine's kernel."""
-    # Debian 12's buildah does not set the second by itself.
-    platforms = ["--platform=linux/arm64", "--build-arg=BUILDPLATFORM=linux/amd64"]
-    build(buildah, folder, *platforms, "--target=build", "--tag=cross")
-    container = run(*buildah, "from", "--pull-never", "localhost/cross").strip()
-    version = run(*buildah, "run", container, "--", "sh", "-ec", RUN_THE_PACKAGE)
-    assert version == run(BINARY, "--version")
