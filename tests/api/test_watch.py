@@ -216,6 +216,21 @@ def test_a_lost_camera_is_reported_once_and_found_again(recorder):
     assert watch.err().count("status 503") == 1
 
 
+def test_a_break_is_reported_though_the_daemon_was_busy_all_through_it(recorder):
+    def reply(camera):
+        return 503 if camera.requests == 2 else 200, "image/jpeg", [picture(0)]
+
+    recorder.open.clear()
+    with (
+        http_camera(reply) as camera,
+        running(recorder.faced, "watch", "door", f"http://{camera.host}") as watch,
+    ):
+        eventually(lambda: camera.requests > 3)
+        recorder.open.set()
+        eventually(lambda: "sends pictures" in watch.err())
+    assert watch.err().count("status 503") == 1
+
+
 def test_a_file_loses_no_frame_to_a_daemon_that_is_away(recorder, tmp_path):
     encode_video([picture(number) for number in range(10)], tmp_path / "-a:b c.mp4")
     recorder.statuses += [200, 502, 200]

@@ -17,7 +17,8 @@ struct Feed {
     pthread_cond_t changed;
     Frame frame;
     bool has_frame;
-    FeedNews news; // that comes after the frame
+    FeedNews news;
+    bool news_is_older; // than the frame, so that a slow taker still hears of a short break
     FacedError error;
 };
 
@@ -34,7 +35,7 @@ static bool deliver(void *context, FacedBytes image, double duration, FacedError
     frame->image.size = 0;
     const bool ok = feed->has_frame =
         faced_buffer_append(&frame->image, image.data, image.size, error);
-    feed->news = FEED_QUIET;
+    feed->news_is_older = feed->news != FEED_QUIET;
     feed->count++;
     pthread_cond_broadcast(&feed->changed);
     pthread_mutex_unlock(&feed->lock);
@@ -57,6 +58,7 @@ static void *run(void *context) {
         pause = feed->count > before ? FIRST_PAUSE : FACED_MIN(2 * pause, LONGEST_PAUSE);
         pthread_mutex_lock(&feed->lock);
         feed->news = news;
+        feed->news_is_older = false;
         feed->error = error;
         pthread_cond_broadcast(&feed->changed);
         pthread_mutex_unlock(&feed->lock);
@@ -89,7 +91,7 @@ FeedNews feed_take(Feed *feed, Frame *frame, FacedError *error) {
     while (!feed->has_frame && feed->news == FEED_QUIET &&
            clock_wait(&feed->changed, &feed->lock, deadline))
         continue;
-    const FeedNews news = feed->has_frame ? FEED_FRAME : feed->news;
+    const FeedNews news = feed->has_frame && !feed->news_is_older ? FEED_FRAME : feed->news;
     if (news == FEED_FRAME) {
         const Frame spare = *frame;
         *frame = feed->frame;
@@ -99,6 +101,7 @@ FeedNews feed_take(Feed *feed, Frame *frame, FacedError *error) {
     } else if (news != FEED_QUIET) {
         *error = feed->error;
         feed->news = FEED_QUIET;
+        feed->news_is_older = false;
     }
     pthread_mutex_unlock(&feed->lock);
     return news;
