@@ -59,8 +59,8 @@ const extras = shown.flatMap((e) => [e.title, e.placeholder, e.ariaLabel, e.alt,
     ...[...(e.options ?? [])].map((option) => option.text)]);
 return [document.title, document.body.innerText, ...extras].join(' ');
 """
-# Pictures load as they come into view, which may be just after a test has deleted their owner.
-LATE_PICTURE = re.compile(r"(?:/image|/faces\?identity=\S*) - Failed to load .* status of 404")
+# Pictures load as they come into view, which may be just after a test has removed what they show.
+LATE_PICTURE = re.compile(r"/(?:image|bases/\d+|faces\?identity=\S*) - Failed .* status of 404")
 RESEARCH_TERMS = re.compile(
     r"\b(?:descriptor|method|subspace|projection|dims\b|dimension|metric|distance|threshold"
     r"|calibrat|feature|bas[ie]s\b|model|train|network|embedding|vector|matri[xc]|gradient|cosine"
