@@ -25,6 +25,7 @@ from bench.scenes import (
     framed,
     opened,
     pairs_of_photos,
+    scan_scale,
     shrunken,
     times,
 )
@@ -100,15 +101,24 @@ def all_cores(effort):
     yield faster(f"{work}, processor time for each", min(spent["faced"]), PEER, min(spent["peer"]))
 
 
+def decode_in_full(file):
+    image = opened(file)
+    return image, scan_scale(*image.shape[1::-1])
+
+
 def alone(effort):
+    """A small face needs all of its pixels. OpenVINO is told that, but faced has to find it out."""
     gallery, probes = photos()
-    peer = Peer(describe, gallery).names
+    known = Peer(describe, gallery)
+    near, far = ([framed(file, 1920, 1080, side) for file in probes[:10]] for side in (None, 250))
     with serving() as daemon:
         ours = partial(faced_names, enrolled(daemon, "default", gallery))
-        for what, files in (
-            ("a 250x250 photo", probes[: effort.queries]),
-            ("a 1080p frame", [framed(file, 1920, 1080) for file in probes[:10]]),
+        for what, files, decoder in (
+            ("a 250x250 photo", probes[: effort.queries], decode),
+            ("a 1080p frame", near, decode),
+            ("a 1080p frame with a small face", far, decode_in_full),
         ):
+            peer = partial(known.names, decode=decoder)
             by_faced, by_peer = times(effort, files, [ours], [peer])
             yield faster(f"Identify {what}", by_faced, PEER, by_peer, TARGET)
 

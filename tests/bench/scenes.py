@@ -72,8 +72,8 @@ def scene(file, width, height, side=None):
     return cv2.add(frame, random.integers(0, 14, (height, width, 1), np.uint8).repeat(3, 2))
 
 
-def framed(file, width, height):
-    return encoded(scene(file, width, height), ".jpg")
+def framed(file, width, height, side=None):
+    return encoded(scene(file, width, height, side), ".jpg")
 
 
 def pairs_of_photos(describers):

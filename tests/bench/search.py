@@ -62,9 +62,9 @@ class Index:
         if not LIBRARY.set_group(self.handle, self.group, people.ctypes, len(people)):
             raise MemoryError
 
-    def search(self, query, top):
+    def search(self, query, top, everyone=False):
         best = np.empty(top, NEIGHBOUR)
-        SEARCH(self.handle, self.group, query.ctypes, np.inf, top, best.ctypes)
+        SEARCH(self.handle, 0 if everyone else self.group, query.ctypes, np.inf, top, best.ctypes)
         return best
 
 
@@ -163,14 +163,15 @@ def after_deletions(effort, gallery, strangers):
 
 
 def in_groups(effort, gallery, strangers):
-    """Scattered groups, beside a search of everyone."""
+    """Scattered groups, beside a search of everyone. Two indexes could differ by where they lie."""
     random = np.random.default_rng(1)
-    index, everyone = Index(gallery), Index(gallery)
+    index = Index(gallery)
     for size in 100, MILLION // 100, MILLION // 2, MILLION * 99 // 100:
         members = np.sort(random.choice(len(gallery), size, replace=False))
         index.confine(members)
         check_answers(index, flat_index(gallery[members]), strangers, 10, members.take)
-        sides = ([each(partial(one.search, top=10), strangers)] for one in (index, everyone))
+        searches = (partial(index.search, top=10, everyone=flag) for flag in (False, True))
+        sides = ([each(search, strangers)] for search in searches)
         ours, theirs = best_of(effort.rounds, *sides, 1)
         work = f"Search a group of {size:,} among {MILLION:,} x 128 network features, top 10"
         yield faster(work, ours, "searching everyone", theirs, None)
