@@ -18,4 +18,5 @@ NEED_A_KERNEL = {
     "test_limits.py::test_under_a_cap_on_memory_each_request_is_answered": NO_LIMIT,
     "test_sharing.py::test_images_that_do_not_fit_together_take_turns": NO_LIMIT,
     "test_photos.py::test_memory_is_bounded": NO_LIMIT,
+    "test_soak.py::test_memory_stays_flat_under_mixed_requests": NO_LIMIT,
 }
