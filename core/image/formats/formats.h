@@ -33,7 +33,8 @@ bool faced_read_pnm(FacedReading *reading);
 bool faced_read_tiff(FacedReading *reading);
 bool faced_read_webp(FacedReading *reading);
 
-// Fills `image`, which is allocated, from a PNG of 8-bit samples that is not interlaced.
+// Fills `image`, which is allocated, from a PNG of 8-bit samples that is not interlaced. Only
+// on x86-64.
 bool faced_png_read_rows(FacedReading *reading);
 
 // For a file that begins as a TIFF does.

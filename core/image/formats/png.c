@@ -1,5 +1,5 @@
 // PNG, on libpng. Samples are taken as stored: gamma and colour profiles are left aside.
-// The rows of the plain kind that photos have are read by png_rows.c.
+// On x86-64, the rows of the plain kind that photos have are read by png_rows.c.
 #include "core/image/formats/formats.h"
 #include "core/image/formats/png_chunks.h"
 
@@ -60,10 +60,12 @@ static void on_deep_row(png_structp png, png_row_infop row, png_bytep samples) {
 }
 
 static bool read_pixels(FacedReading *reading, png_structp png, png_infop header) {
+#ifdef __x86_64__
     const bool plain = png_get_bit_depth(png, header) == 8 &&
                        png_get_interlace_type(png, header) == PNG_INTERLACE_NONE &&
                        png_get_color_type(png, header) != PNG_COLOR_TYPE_PALETTE &&
                        !png_get_valid(png, header, PNG_INFO_tRNS);
+#endif
     png_set_expand(png);
     if (png_get_bit_depth(png, header) == 16) {
         png_set_read_user_transform_fn(png, on_deep_row);
@@ -76,8 +78,10 @@ static bool read_pixels(FacedReading *reading, png_structp png, png_infop header
                               (int)png_get_image_height(png, header), png_get_channels(png, header),
                               reading->error))
         return false;
+#ifdef __x86_64__
     if (plain)
         return faced_png_read_rows(reading);
+#endif
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < image->height; y++)
             png_read_row(png, faced_image_row(image, y), NULL);

@@ -3,9 +3,13 @@
 //
 // libpng is bound to zlib, and ISA-L inflates three times as fast. Neither step can be split among
 // cores, so one core inflates a band of rows while another undoes the predictions of the last band.
+//
+// This is for x86-64 alone. Debian 12's ISA-L for ARM64 rewrites its own code as it loads, which
+// the systemd unit forbids.
 #include "core/image/formats/formats.h"
 #include "core/image/formats/png_chunks.h"
 
+#ifdef __x86_64__
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
@@ -157,3 +161,4 @@ bool faced_png_read_rows(FacedReading *reading) {
     free(zeros);
     return ok;
 }
+#endif
