@@ -10,6 +10,8 @@ SIZE = 6
 SETTINGS = {"input": "matrix", "size": SIZE, "sighting_days": 1}
 # With all dimensions kept, each of these only turns the space, so distances stay as they are.
 RIGID_TRAININGS = [{}, {"method": "glram", "dims": [SIZE, 1]}]
+# Deleting someone with more faces may take several writes.
+FACES_DELETED_AT_ONCE = 80
 
 
 def snapshot(collection):
@@ -33,12 +35,14 @@ class Traffic:
         self.names = [f"{prefix}{number}" for number in range(12)]
         self.people = {}
         self.intended = {}
+        self.deleting = None
 
     def vector(self):
         return tuple(self.random.randrange(-999, 999) / 8 for _ in range(SIZE))
 
     def step(self):
         self.intended = {name: list(vectors) for name, vectors in self.people.items()}
+        self.deleting = None
         actions = [self.enrol] * 3 + [self.batch, self.delete_face, self.delete, self.rename]
         actions += [self.train, self.pass_by, self.regroup, self.invite]
         self.random.choice(actions)(self.random.choice(self.names))
@@ -65,6 +69,7 @@ class Traffic:
             self.collection.request("DELETE", f"/faces/{face_id}").expect(204)
 
     def delete(self, name):
+        self.deleting = name
         self.intended.pop(name, None)
         self.collection.person("DELETE", name).expect(204 if name in self.people else 404)
 
@@ -124,11 +129,16 @@ class Traffic:
         assert np.allclose([found[name] for name in expected], list(expected.values()), rtol=1e-3)
 
     def resolve(self, counts):
-        """After a write whose reply was lost or an error: it is whole, or absent. True if whole."""
+        """After a write whose reply was lost or an error: it is whole, or absent. True if whole.
+
+        Only a large deletion may stop halfway, and then each face is whole or gone.
+        """
         mine = {name: count for name, count in counts.items() if name in self.names}
         whole = mine == counts_of(self.intended)
         if whole:
             self.people = self.intended
+        elif len(vectors := self.people.get(self.deleting, [])) > FACES_DELETED_AT_ONCE:
+            vectors[:] = [v for v in vectors if self.collection.nearest(v)["distance"] < 0.1]
         assert mine == counts_of(self.people)
         self.check()
         return whole
