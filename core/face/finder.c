@@ -10,6 +10,9 @@
 // 4. Sharpen. A large JPEG is first decoded at a reduced size. If that leaves a face with too few
 //    pixels, the part with the faces is decoded again in more detail, and they are confirmed anew.
 //
+// Some faces on their side give the scan no response at all. So a photo that should show a face and
+// seems to have none is scanned every other way up.
+//
 // A camera's leads confine the scan to a part of the frame, and add candidates of their own.
 #include "core/face/finder.h"
 
@@ -411,6 +414,16 @@ static bool sharpen(Finder *finder, FacedError *error) {
     return decode_candidates(finder, scale, error) && confirm_all(finder, error);
 }
 
+static bool scan_every_turn_if_none(Finder *finder, FacedError *error) {
+    if (finder->found->count)
+        return true;
+    reopen(finder);
+    finder->sharpened = false;
+    finder->min_confidence = fmaxf(finder->min_confidence, least_turned_confidence);
+    return scan(finder, 1, error) && scan(finder, 2, error) && scan(finder, 3, error) &&
+           confirm_all(finder, error) && sharpen(finder, error);
+}
+
 static bool cut_surroundings(const Finder *finder, FacedError *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < finder->found->count; i++) {
@@ -440,6 +453,7 @@ bool faced_find_faces(const FacedSession *yunet, const FacedFrame *frame,
     const bool ok = scan(&finder, 0, error) && follow(&finder, leads, error) &&
                     anticipate(&finder, error) && confirm_all(&finder, error) &&
                     scan_again_if_turned(&finder, error) && sharpen(&finder, error) &&
+                    (!options->face_expected || scan_every_turn_if_none(&finder, error)) &&
                     (!options->surroundings || cut_surroundings(&finder, error));
     free(finder.candidates.faces);
     faced_photo_free(&finder.photo);

@@ -33,6 +33,7 @@ typedef struct {
     float min_confidence;
     size_t max_faces; // the largest are kept
     bool surroundings;
+    bool face_expected;      // if none is found, the photo is scanned the other ways up too
     const FacedLeads *leads; // or NULL
 } FacedFindOptions;
 

@@ -57,7 +57,8 @@ FacedFindOptions faced_find_options(const FacedExtractOptions *options) {
         .min_confidence =
             options->min_confidence > 0 ? options->min_confidence : default_min_confidence,
         .max_faces = options->max_faces ? options->max_faces : DEFAULT_MAX_FACES,
-        .surroundings = options->liveness};
+        .surroundings = options->liveness,
+        .face_expected = options->face_expected};
 }
 
 static bool find_faces(const FacedRecipe *recipe, const FacedFrame *frame,

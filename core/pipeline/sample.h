@@ -29,6 +29,7 @@ typedef struct {
     size_t max_faces;     // 0 for the default
     bool boxes_only;      // find the faces without describing them
     bool whole_image;     // take a photo as one face, without looking for it
+    bool face_expected;   // look harder before finding none
     int pick;             // for faced_capture(): a FacedPick, or a position in largest-first order
     const FacedSession *liveness; // the network that judges it, or NULL
 } FacedExtractOptions;

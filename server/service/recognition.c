@@ -281,12 +281,13 @@ bool compare_faces(const Call *call, Probe a, Probe b, double *score, bool *barr
 // Gives the largest face of a photo, and writes its features.
 static bool take_largest(const Call *call, const FacedRecognizer *recognizer, FacedBytes file,
                          FacedDetectedFace *face, float *features) {
+    const FacedExtractOptions options = {.max_faces = 1, .face_expected = true};
     Extraction faces = {0};
-    const bool ok = extract(call, &faced_recognizer_info(recognizer)->recipe, file,
-                            &(FacedExtractOptions){.max_faces = 1}, &faces) &&
-                    require_face(&faces, call->error) &&
-                    faced_recognizer_project(recognizer, faces.detected.faces->matrix, 1, features,
-                                             call->error);
+    const bool ok =
+        extract(call, &faced_recognizer_info(recognizer)->recipe, file, &options, &faces) &&
+        require_face(&faces, call->error) &&
+        faced_recognizer_project(recognizer, faces.detected.faces->matrix, 1, features,
+                                 call->error);
     if (ok) {
         *face = faces.detected.faces[0];
         face->matrix = NULL;

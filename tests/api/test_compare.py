@@ -1,9 +1,11 @@
 """POST /v1/compare: two photos and no collection."""
 
 import base64
+import itertools
 
 import pytest
 from harness import photos
+from harness.client import face_fields
 from harness.drawing import encode
 from harness.specification import CheckedClient
 from harness.wire import multipart
@@ -55,6 +57,18 @@ def test_a_selfie_against_a_card_any_way_up(client, albums, turns):
     assert photos.middle(reply["b"]) == pytest.approx(expected, abs=30)
     assert photos.middle(reply["a"]) == pytest.approx((125, 125), abs=30)
     assert not compare(client, other, card).expect(200)["match"]
+
+
+def test_a_sideways_card_that_one_scan_misses(client):
+    photos.need_photos(client)
+
+    def missed(card):
+        return not client.request("POST", "/v1/detect", face_fields(card)).expect(200)["faces"]
+
+    portraits = (paths[0].read_bytes() for paths in photos.people().values())
+    pairs = ((portrait, identity_card(portrait, 1)) for portrait in portraits)
+    hard = list(itertools.islice((pair for pair in pairs if missed(pair[1])), 2))
+    assert [compare(client, *pair).expect(200)["match"] for pair in hard] == [True, True]
 
 
 def test_a_lower_rate_asks_for_more(client, albums):
